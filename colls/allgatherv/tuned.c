@@ -1,0 +1,27 @@
+// Sends little data from many ranks through rank 0, and the rest round the ring: sooner if neighbours share a node.
+//
+// Cost: that of the choice, and the node layout and a table on first use.
+#include "algorithms.h"
+#include "common/block.h"
+#include "common/tuning.h"
+
+static const TuningRule allgatherv_rules[] = {
+    TUNING_RULE(0, 0, 0, allgatherv_ring),
+    TUNING_RULE(4, 0, 0, allgatherv_gather_bcast),
+    TUNING_RULE(4, 0, 1024, allgatherv_ring),
+    TUNING_RULE(4, 2, 256, allgatherv_ring),
+};
+
+int allgatherv_tuned(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf, const int* recvcounts,
+                     const int* displs, MPI_Datatype recvtype, MPI_Comm comm) {
+  static Tuning tuning = TUNING_FROM(allgatherv_rules);
+  int size;
+  MPI_Comm_size(comm, &size);
+  const Layout all = layout_ragged(recvbuf, recvcounts, displs, recvtype);
+  const MPI_Count bytes = layout_bytes(&all, size);
+  AnyAlgorithm* chosen;
+  const int error = tuning_choose(&tuning, bytes, comm, &chosen);
+  return error != MPI_SUCCESS ? error
+                              : ((AllgathervAlgorithm*)chosen)(sendbuf, sendcount, sendtype, recvbuf, recvcounts,
+                                                               displs, recvtype, comm);
+}

@@ -1,0 +1,24 @@
+#include "common/cache.h"
+
+#include <stddef.h>
+
+#include "common/try.h"
+
+int comm_cache_get(CommCache* cache, MPI_Comm comm, void** state) {
+  int error = MPI_SUCCESS;
+  int found = 0;
+  void* built = NULL;
+  if (cache->key == MPI_KEYVAL_INVALID) {
+    TRY(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, cache->destroy, &cache->key, NULL));
+  }
+  TRY(MPI_Comm_get_attr(comm, cache->key, state, &found));
+  if (found) goto done;
+
+  TRY(cache->build(comm, &built));
+  TRY(MPI_Comm_set_attr(comm, cache->key, built));
+  *state = built;
+
+done:
+  if (error != MPI_SUCCESS && built != NULL) cache->destroy(comm, cache->key, built, NULL);
+  return error;
+}

@@ -1,0 +1,14 @@
+// State that is built once for a communicator, and freed with it.
+#pragma once
+
+#include <mpi.h>
+
+typedef struct {
+  int key;  // Starts as MPI_KEYVAL_INVALID.
+  // Sets *state as soon as there is something to destroy, even if it then fails.
+  int (*build)(MPI_Comm comm, void** state);
+  MPI_Comm_delete_attr_function* destroy;
+} CommCache;
+
+// Collective the first time that it is called on a communicator.
+int comm_cache_get(CommCache* cache, MPI_Comm comm, void** state);

@@ -1,0 +1,25 @@
+// Reduces short vectors at one rank when there are enough ranks to save steps by it, and goes pairwise otherwise.
+//
+// Cost: that of the choice, and the node layout and a table on first use.
+#include "algorithms.h"
+#include "common/reduce_blocks.h"
+#include "common/tuning.h"
+
+static const TuningRule reduce_scatter_rules[] = {
+    TUNING_RULE(0, 0, 0, reduce_blocks_pairwise),    TUNING_RULE(4, 0, 0, reduce_blocks_centrally),
+    TUNING_RULE(4, 0, 256, reduce_blocks_pairwise),  TUNING_RULE(8, 2, 256, reduce_blocks_centrally),
+    TUNING_RULE(8, 2, 1024, reduce_blocks_pairwise),
+};
+
+static int reduce_blocks_tuned(const Layout* input, MPI_Aint total, void* result, MPI_Op op, MPI_Comm comm) {
+  static Tuning tuning = TUNING_FROM(reduce_scatter_rules);
+  const MPI_Count bytes = total * block_bytes(block_at(input->data, 1, input->type));
+  AnyAlgorithm* chosen;
+  const int error = tuning_choose(&tuning, bytes, comm, &chosen);
+  return error != MPI_SUCCESS ? error : ((ReduceBlocks*)chosen)(input, total, result, op, comm);
+}
+
+int reduce_scatter_tuned(const void* sendbuf, void* recvbuf, const int* recvcounts, MPI_Datatype type, MPI_Op op,
+                         MPI_Comm comm) {
+  return reduce_scatter_by(reduce_blocks_tuned, sendbuf, recvbuf, recvcounts, type, op, comm);
+}
