@@ -6,6 +6,7 @@
 #include "common/tuning.h"
 
 static const TuningRule allgather_rules[] = {
+    // ranks, ranks a node, bytes
     TUNING_RULE(0, 0, 0, allgather_ring),
     TUNING_RULE(4, 0, 0, allgather_bruck),
     TUNING_RULE(4, 0, 512, allgather_ring),
@@ -15,10 +16,7 @@ static const TuningRule allgather_rules[] = {
 int allgather_tuned(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf, int recvcount,
                     MPI_Datatype recvtype, MPI_Comm comm) {
   static Tuning tuning = TUNING_FROM(allgather_rules);
-  const MPI_Count bytes = block_bytes(block_at(recvbuf, recvcount, recvtype));
-  AnyAlgorithm* chosen;
-  const int error = tuning_choose(&tuning, bytes, comm, &chosen);
-  return error != MPI_SUCCESS
-             ? error
-             : ((ExchangeAlgorithm*)chosen)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm);
+  const Choice choice = tuning_choose(&tuning, block_bytes(block_at(recvbuf, recvcount, recvtype)), comm);
+  if (choice.error != MPI_SUCCESS) return choice.error;
+  return ((ExchangeAlgorithm*)choice.algorithm)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm);
 }

@@ -6,6 +6,7 @@
 #include "common/tuning.h"
 
 static const TuningRule allgatherv_rules[] = {
+    // ranks, ranks a node, bytes
     TUNING_RULE(0, 0, 0, allgatherv_ring),
     TUNING_RULE(4, 0, 0, allgatherv_gather_bcast),
     TUNING_RULE(4, 0, 1024, allgatherv_ring),
@@ -19,9 +20,8 @@ int allgatherv_tuned(const void* sendbuf, int sendcount, MPI_Datatype sendtype, 
   MPI_Comm_size(comm, &size);
   const Layout all = layout_ragged(recvbuf, recvcounts, displs, recvtype);
   const MPI_Count bytes = layout_bytes(&all, size);
-  AnyAlgorithm* chosen;
-  const int error = tuning_choose(&tuning, bytes, comm, &chosen);
-  return error != MPI_SUCCESS ? error
-                              : ((AllgathervAlgorithm*)chosen)(sendbuf, sendcount, sendtype, recvbuf, recvcounts,
-                                                               displs, recvtype, comm);
+  const Choice choice = tuning_choose(&tuning, bytes, comm);
+  if (choice.error != MPI_SUCCESS) return choice.error;
+  return ((AllgathervAlgorithm*)choice.algorithm)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype,
+                                                  comm);
 }

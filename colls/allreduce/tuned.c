@@ -6,6 +6,7 @@
 #include "common/tuning.h"
 
 static const TuningRule allreduce_rules[] = {
+    // ranks, ranks a node, bytes
     TUNING_RULE(0, 0, 0, allreduce_recursive_doubling),
     TUNING_RULE(0, 0, 32, allreduce_rabenseifner),
     TUNING_RULE(4, 2, 0, allreduce_two_level),
@@ -14,8 +15,7 @@ static const TuningRule allreduce_rules[] = {
 
 int allreduce_tuned(const void* sendbuf, void* recvbuf, int count, MPI_Datatype type, MPI_Op op, MPI_Comm comm) {
   static Tuning tuning = TUNING_FROM(allreduce_rules);
-  const MPI_Count bytes = block_bytes(block_at(recvbuf, count, type));
-  AnyAlgorithm* chosen;
-  const int error = tuning_choose(&tuning, bytes, comm, &chosen);
-  return error != MPI_SUCCESS ? error : ((RootlessReduceAlgorithm*)chosen)(sendbuf, recvbuf, count, type, op, comm);
+  const Choice choice = tuning_choose(&tuning, block_bytes(block_at(recvbuf, count, type)), comm);
+  if (choice.error != MPI_SUCCESS) return choice.error;
+  return ((RootlessReduceAlgorithm*)choice.algorithm)(sendbuf, recvbuf, count, type, op, comm);
 }

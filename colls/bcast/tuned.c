@@ -6,6 +6,7 @@
 #include "common/tuning.h"
 
 static const TuningRule bcast_rules[] = {
+    // ranks, ranks a node, bytes
     TUNING_RULE(0, 0, 0, bcast_binomial),
     TUNING_RULE(4, 2, 16, bcast_two_level),
     TUNING_RULE(8, 2, 0, bcast_two_level),
@@ -13,8 +14,7 @@ static const TuningRule bcast_rules[] = {
 
 int bcast_tuned(void* buffer, int count, MPI_Datatype type, int root, MPI_Comm comm) {
   static Tuning tuning = TUNING_FROM(bcast_rules);
-  const MPI_Count bytes = block_bytes(block_at(buffer, count, type));
-  AnyAlgorithm* chosen;
-  const int error = tuning_choose(&tuning, bytes, comm, &chosen);
-  return error != MPI_SUCCESS ? error : ((BcastAlgorithm*)chosen)(buffer, count, type, root, comm);
+  const Choice choice = tuning_choose(&tuning, block_bytes(block_at(buffer, count, type)), comm);
+  if (choice.error != MPI_SUCCESS) return choice.error;
+  return ((BcastAlgorithm*)choice.algorithm)(buffer, count, type, root, comm);
 }

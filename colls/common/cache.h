@@ -7,7 +7,7 @@ typedef struct {
   int key;  // Starts as MPI_KEYVAL_INVALID.
   // Sets *state as soon as there is something to destroy, even if it then fails.
   int (*build)(MPI_Comm comm, void** state);
-  MPI_Comm_delete_attr_function* destroy;
+  void (*destroy)(void* state);
 } CommCache;
 
 // Collective the first time that it is called on a communicator.

@@ -27,11 +27,9 @@ done:
   return error;
 }
 
-static int destroy_channel(MPI_Comm comm, int key, void* state, void* extra) {
-  (void)comm, (void)key, (void)extra;
+static void destroy_channel(void* state) {
   channel_close(state);
   free(state);
-  return MPI_SUCCESS;
 }
 
 int channel_of(MPI_Comm comm, const Channel** channel) {

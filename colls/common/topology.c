@@ -58,14 +58,12 @@ done:
   return error;
 }
 
-static int destroy_topology(MPI_Comm comm, int key, void* state, void* extra) {
-  (void)comm, (void)key, (void)extra;
+static void destroy_topology(void* state) {
   Topology* topology = state;
   channel_close(&topology->leaders);
   channel_close(&topology->node);
   free(topology->places);
   free(topology);
-  return MPI_SUCCESS;
 }
 
 int topology_of(MPI_Comm comm, const Topology** topology) {

@@ -41,8 +41,9 @@ static int build_table(Tuning* tuning) {
   return MPI_SUCCESS;
 }
 
-int tuning_choose(Tuning* tuning, MPI_Count bytes, MPI_Comm comm, AnyAlgorithm** chosen) {
+Choice tuning_choose(Tuning* tuning, MPI_Count bytes, MPI_Comm comm) {
   int error = MPI_SUCCESS;
+  AnyAlgorithm* chosen = NULL;
   int size;
   const Topology* topology;
   MPI_Comm_size(comm, &size);
@@ -50,10 +51,10 @@ int tuning_choose(Tuning* tuning, MPI_Count bytes, MPI_Comm comm, AnyAlgorithm**
   if (tuning->table == NULL) TRY(build_table(tuning));
   const unsigned char* row =
       table_row(tuning, size_class(size, RANK_CLASSES), size_class(topology->widest, NODE_CLASSES));
-  *chosen = tuning->rules[row[size_class(bytes, BYTE_CLASSES)]].algorithm;
+  chosen = tuning->rules[row[size_class(bytes, BYTE_CLASSES)]].algorithm;
 
 done:
-  return error;
+  return (Choice){error, chosen};
 }
 
 void colls_release_tables(void) {

@@ -29,5 +29,10 @@ typedef struct Tuning {
 #define TUNING_FROM(list) \
   { .rules = list, .rule_count = sizeof list / sizeof *list }
 
+typedef struct {
+  int error;
+  AnyAlgorithm* algorithm;
+} Choice;
+
 // All ranks must give the same `bytes`, so it cannot be a count: ranks may use different types.
-int tuning_choose(Tuning* tuning, MPI_Count bytes, MPI_Comm comm, AnyAlgorithm** chosen);
+Choice tuning_choose(Tuning* tuning, MPI_Count bytes, MPI_Comm comm);

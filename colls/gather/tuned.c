@@ -6,6 +6,7 @@
 #include "common/tuning.h"
 
 static const TuningRule gather_rules[] = {
+    // ranks, ranks a node, bytes
     TUNING_RULE(0, 0, 0, gather_linear),    TUNING_RULE(4, 0, 0, gather_binomial),
     TUNING_RULE(4, 0, 128, gather_linear),  TUNING_RULE(8, 2, 128, gather_binomial),
     TUNING_RULE(8, 2, 1024, gather_linear),
@@ -16,9 +17,7 @@ int gather_tuned(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void
   static Tuning tuning = TUNING_FROM(gather_rules);
   const Layout all = layout_even(recvbuf, recvcount, recvtype);
   const MPI_Count bytes = block_bytes(block_or_in_place(block_at(sendbuf, sendcount, sendtype), &all, root));
-  AnyAlgorithm* chosen;
-  const int error = tuning_choose(&tuning, bytes, comm, &chosen);
-  return error != MPI_SUCCESS
-             ? error
-             : ((RootedAlgorithm*)chosen)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm);
+  const Choice choice = tuning_choose(&tuning, bytes, comm);
+  if (choice.error != MPI_SUCCESS) return choice.error;
+  return ((RootedAlgorithm*)choice.algorithm)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm);
 }

@@ -6,6 +6,7 @@
 #include "common/tuning.h"
 
 static const TuningRule reduce_scatter_rules[] = {
+    // ranks, ranks a node, bytes
     TUNING_RULE(0, 0, 0, reduce_blocks_pairwise),    TUNING_RULE(4, 0, 0, reduce_blocks_centrally),
     TUNING_RULE(4, 0, 256, reduce_blocks_pairwise),  TUNING_RULE(8, 2, 256, reduce_blocks_centrally),
     TUNING_RULE(8, 2, 1024, reduce_blocks_pairwise),
@@ -14,9 +15,9 @@ static const TuningRule reduce_scatter_rules[] = {
 static int reduce_blocks_tuned(const Layout* input, MPI_Aint total, void* result, MPI_Op op, MPI_Comm comm) {
   static Tuning tuning = TUNING_FROM(reduce_scatter_rules);
   const MPI_Count bytes = total * block_bytes(block_at(input->data, 1, input->type));
-  AnyAlgorithm* chosen;
-  const int error = tuning_choose(&tuning, bytes, comm, &chosen);
-  return error != MPI_SUCCESS ? error : ((ReduceBlocks*)chosen)(input, total, result, op, comm);
+  const Choice choice = tuning_choose(&tuning, bytes, comm);
+  if (choice.error != MPI_SUCCESS) return choice.error;
+  return ((ReduceBlocks*)choice.algorithm)(input, total, result, op, comm);
 }
 
 int reduce_scatter_tuned(const void* sendbuf, void* recvbuf, const int* recvcounts, MPI_Datatype type, MPI_Op op,
