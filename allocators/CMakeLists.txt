@@ -1,0 +1,2 @@
+add_library(collcheck_allocators STATIC arena.cpp tracking.cpp)
+target_include_directories(collcheck_allocators PUBLIC .)

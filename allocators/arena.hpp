@@ -1,0 +1,38 @@
+// A stretch of address space that is handed out from low to high.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace collcheck::alloc {
+
+class Arena {
+ public:
+  explicit Arena(std::size_t capacity);  // reserves addresses, not memory
+  Arena(const Arena&) = delete;
+  Arena& operator=(const Arena&) = delete;
+  ~Arena();
+
+  // Null when it is full.
+  std::byte* take(std::size_t bytes, std::size_t alignment);
+
+  // Everything from `top` on may be handed out again.
+  void rewind(std::byte* top);
+
+  // Gives the whole pages in the range back to the system. They read as zero afterwards.
+  static void discard(std::byte* from, std::byte* to);
+
+  [[nodiscard]] bool contains(const void* address) const {
+    return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(base_) < capacity_;
+  }
+  [[nodiscard]] std::byte* base() const { return base_; }
+  [[nodiscard]] std::byte* top() const { return top_; }
+  [[nodiscard]] std::size_t used() const { return static_cast<std::size_t>(top_ - base_); }
+
+ private:
+  std::size_t capacity_;
+  std::byte* base_;
+  std::byte* top_;
+};
+
+}  // namespace collcheck::alloc

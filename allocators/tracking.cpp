@@ -1,0 +1,137 @@
+#include "tracking.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace collcheck::alloc {
+namespace {
+
+constexpr std::size_t arena_bytes = std::size_t{48} << 30;
+
+// Before the first block, so that a pointer shifted far down still lands in the arena.
+constexpr std::size_t lead_bytes = std::size_t{64} << 20;
+
+// Freed blocks above this height go back to the system, and are then known only by their records.
+constexpr std::size_t quarantine_bytes = std::size_t{512} << 20;
+
+// Of a giant block only the start is poisoned: the rest may never be touched.
+constexpr std::size_t most_poisoned = std::size_t{64} << 20;
+
+// The empty space on each side grows with the block, since a wrong index tends to miss by about a block.
+std::size_t clearance(std::size_t size) { return std::clamp<std::size_t>(size, 4 * TrackingAllocator::guard_size, 1 << 16); }
+
+void fill(std::byte* from, std::size_t size, std::byte value) { std::memset(from, static_cast<int>(value), size); }
+
+const std::byte* first_unlike(const std::byte* from, std::size_t size, std::byte value) {
+  if (size == 0 || (*from == value && std::memcmp(from, from + 1, size - 1) == 0)) return nullptr;
+  return std::find_if(from, from + size, [=](std::byte b) { return b != value; });
+}
+
+std::optional<Violation> check_guards(const Allocation& block) {
+  constexpr std::size_t size = TrackingAllocator::guard_size;
+  for (const std::byte* guard : {block.end(), block.begin - size}) {
+    if (const std::byte* bad = first_unlike(guard, size, TrackingAllocator::guard_byte)) {
+      return Violation{Violation::Type::overflow, &block, bad - block.begin};
+    }
+  }
+  return std::nullopt;
+}
+
+bool stays_poisoned(const Allocation& block, const Arena& arena) {
+  return block.source != Source::argument && block.end() < arena.base() + lead_bytes + quarantine_bytes;
+}
+
+}  // namespace
+
+TrackingAllocator::TrackingAllocator() : arena_(arena_bytes) { arena_.take(lead_bytes, 1); }
+
+Allocation* TrackingAllocator::allocate(std::size_t size, std::size_t alignment, Source source, int owner, const Frames& site) {
+  if (size > most_live_bytes - live_bytes_ || arena_.take(clearance(size), 1) == nullptr) return nullptr;
+  std::byte* begin = arena_.take(size + clearance(size), std::max(alignment, alignof(std::max_align_t)));
+  if (begin == nullptr) return nullptr;
+  fill(begin - guard_size, guard_size, guard_byte);
+  fill(begin + size, guard_size, guard_byte);
+  if (source != Source::argument) fill(begin, std::min(size, most_poisoned), poison_);
+  live_bytes_ += size;
+  starts_.push_back(begin);
+  return &blocks_.emplace_back(Allocation{begin, size, source, owner, true, site, {}});
+}
+
+std::optional<Violation> TrackingAllocator::release(const void* pointer, Source source, const Frames& site) {
+  const auto* address = static_cast<const std::byte*>(pointer);
+  Allocation* block = nearest(address, 0);
+  if (block == nullptr) return Violation{Violation::Type::invalid_free, nullptr, 0};
+  if (address != block->begin || (block->source == Source::argument) != (source == Source::argument)) {
+    return Violation{Violation::Type::invalid_free, block, address - block->begin};
+  }
+  if (!block->live) return Violation{Violation::Type::double_free, block, 0};
+  block->live = false;
+  block->freed = site;
+  live_bytes_ -= block->size;
+  if (stays_poisoned(*block, arena_)) {
+    fill(block->begin, block->size, freed_byte);
+  } else if (source != Source::argument) {
+    Arena::discard(block->begin, block->end());
+  }
+  if (block->source != source) return Violation{Violation::Type::mismatched_free, block, 0};
+  return check_guards(*block);
+}
+
+Allocation* TrackingAllocator::nearest(const std::byte* from, std::size_t size) {
+  Allocation*& recent = recent_[(reinterpret_cast<std::uintptr_t>(from) >> 8) % recent_.size()];
+  if (recent != nullptr && recent->begin <= from && from < recent->end()) return recent;
+  if (blocks_.empty()) return nullptr;
+  auto above = static_cast<std::size_t>(std::upper_bound(starts_.begin(), starts_.end(), from) - starts_.begin());
+  if (above == 0) return &blocks_.front();
+  Allocation& below = blocks_[above - 1];
+  if (from < below.end() || above == blocks_.size()) return recent = &below;
+  const bool is_closer_above = starts_[above] - from < from - below.end() ||
+                               (from > below.end() && size > static_cast<std::size_t>(starts_[above] - from));
+  return is_closer_above ? &blocks_[above] : &below;
+}
+
+std::optional<Violation> TrackingAllocator::check_access(const Allocation* block, const std::byte* from, std::size_t size, int owner) {
+  if (block == nullptr) return Violation{Violation::Type::overflow, nullptr, 0};
+  const std::int64_t offset = from - block->begin;
+  if (owner >= 0 && block->owner != owner) return Violation{Violation::Type::foreign_block, block, offset};
+  if (from < block->begin || from >= block->end()) return Violation{Violation::Type::overflow, block, offset};
+  if (!block->live) return Violation{Violation::Type::use_after_free, block, offset};
+  if (size > static_cast<std::size_t>(block->end() - from)) {
+    return Violation{Violation::Type::overflow, block, static_cast<std::int64_t>(block->size)};
+  }
+  return std::nullopt;
+}
+
+bool TrackingAllocator::is_harmless(const Allocation& block, const std::byte* from, std::size_t size) const {
+  const std::byte* low = block.begin - clearance(block.size);
+  const std::byte* high = block.end() + clearance(block.size);
+  return owns(from) && low <= from && from <= high && size <= static_cast<std::size_t>(high - from);
+}
+
+std::optional<Violation> TrackingAllocator::find_damage() const {
+  for (const Allocation& block : blocks_) {
+    if (block.live) {
+      if (auto violation = check_guards(block)) return violation;
+    } else if (stays_poisoned(block, arena_)) {
+      if (const std::byte* bad = first_unlike(block.begin, block.size, freed_byte)) {
+        return Violation{Violation::Type::use_after_free, &block, bad - block.begin};
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+void TrackingAllocator::recycle() {
+  std::erase_if(blocks_, [](const Allocation& block) { return !block.live; });
+  starts_.clear();
+  for (const Allocation& block : blocks_) {
+    starts_.push_back(block.begin);
+    // Damage has been reported by now, and must not be laid on a later case.
+    fill(block.begin - guard_size, guard_size, guard_byte);
+    fill(block.end(), guard_size, guard_byte);
+  }
+  recent_.fill(nullptr);
+  arena_.rewind(blocks_.empty() ? arena_.base() + lead_bytes : blocks_.back().end() + clearance(blocks_.back().size));
+}
+
+}  // namespace collcheck::alloc

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "cli/session.hpp"
+
+namespace collcheck {
+
+ExitCode list_command(const Options& options);
+ExitCode run_command(const Options& options);
+ExitCode replay_command(const Options& options);
+
+}  // namespace collcheck

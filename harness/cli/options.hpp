@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "run/catalog.hpp"
+#include "run/search.hpp"
+
+namespace collcheck {
+
+struct Options {
+  std::string program;  // how the user starts collcheck, for the commands that reports print
+  std::string command;
+  std::vector<std::string> arguments;  // targets, or case lines and files
+
+  Budget budget;
+  std::uint64_t seed = 1;
+  std::vector<std::string> settings;
+  Shard shard;
+  std::int64_t repeat = 1;
+  int jobs = 0;  // 0: all cores
+
+  UserCode user;
+
+  std::vector<std::string> suppression_files;
+  bool no_suppressions = false;
+  bool fail_on_unused = false;
+  bool show_known = false;
+
+  std::string json;
+  std::string write_suppressions;
+  std::string write_cases;
+};
+
+// Nothing if the user only asked for help or the version. Throws InputError.
+std::optional<Options> parse_options(int argc, const char* const* argv);
+
+}  // namespace collcheck

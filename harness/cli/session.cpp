@@ -1,0 +1,135 @@
+#include "cli/session.hpp"
+
+#include <fmt/core.h>
+#include <sched.h>
+
+#include <algorithm>
+
+#include "engine/interruption.hpp"
+#include "model/errors.hpp"
+#include "model/text.hpp"
+#include "report/json_report.hpp"
+#include "report/output_file.hpp"
+#include "report/records.hpp"
+#include "report/text_report.hpp"
+
+namespace collcheck {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string replay_options(const Options& options) {
+  std::string text;
+  const auto add = [&](const char* name, const std::string& value) {
+    if (!value.empty()) text += fmt::format(" {}{}{}", name, value.starts_with('-') ? "=" : " ", shell_quote(value));
+  };
+  const UserCode& user = options.user;
+  for (const std::string& source : user.sources) add("--source", source);
+  add("--library", user.library);
+  for (const std::string& entry : user.entries) add("--entry", entry);
+  add("--cleanup", user.cleanup);
+  for (const std::string& flags : user.cflags) add("--cflags", flags);
+  add("--colls", user.colls);
+  if (options.repeat > 1) add("--repeat", std::to_string(options.repeat));
+  return text;
+}
+
+int usable_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+bool has_family(const std::vector<Target>& targets, std::string_view family) {
+  return std::any_of(targets.begin(), targets.end(), [&](const Target& target) { return target.name.family == family; });
+}
+
+}  // namespace
+
+Session::Session(const Options& options)
+    : options_(options), spare_engine_(make_simgrid_engine()), library_(spare_engine_->greeting()), catalog_(options.user, library_) {
+  for (const std::string& path : {options.json, options.write_suppressions, options.write_cases}) {
+    if (!path.empty()) require_writable(path);
+  }
+  results_.command = options.command;
+  results_.seed = options.seed;
+  results_.library = fmt::format("{} (SimGrid {})", library_.library, library_.version);
+  results_.library_build = symbolizer_.file(library_.library).build_id();
+  results_.replay_prefix = options.program + " replay";
+  results_.replay_suffix = replay_options(options);
+}
+
+Crew Session::crew() {
+  const auto make_engine = [this](const Target& /*target*/) {
+    const std::lock_guard lock(spare_mutex_);
+    return spare_engine_ ? std::move(spare_engine_) : make_simgrid_engine();
+  };
+  return {options_.jobs > 0 ? options_.jobs : usable_cores(), make_engine, symbolizer_, {}};
+}
+
+SuppressionSet Session::load_suppressions(const std::vector<Target>& targets, bool shipped) {
+  std::vector<Suppression> entries;
+  const auto load = [&](const fs::path& path, const std::string& name, bool is_shipped) {
+    for (Suppression& entry : parse_suppressions(read_text_file(path), name)) {
+      results_.suppressions.push_back({entry, is_shipped});
+      entries.push_back(std::move(entry));
+    }
+  };
+  for (const std::string& file : options_.suppression_files) load(file, file, false);
+  if (shipped && !options_.no_suppressions && has_family(targets, "simgrid")) {
+    const std::string name = fmt::format("suppressions/simgrid-{}.txt", library_.version);
+    if (fs::exists(data_path(name))) {
+      load(data_path(name), name, true);
+    } else {
+      results_.remarks.push_back(fmt::format("there is no baseline of known faults for SimGrid {}, so all findings are shown", library_.version));
+    }
+  }
+  return {std::move(entries), results_.library_build};
+}
+
+void Session::prepare(std::vector<Target>& targets) {
+  catalog_.build(targets);
+  if (has_family(targets, "user")) {
+    // A missing symbol is refused before anything runs.
+    const std::unique_ptr<Engine> loader = make_simgrid_engine();
+    for (const Target& target : targets) {
+      if (target.name.family == "user") loader->run({}, target.code, {});
+    }
+  }
+  const bool prebuilt = has_family(targets, "user") && !options_.user.library.empty();
+  if (has_family(targets, "simgrid") || prebuilt) {
+    results_.not_checked.emplace_back("direct reads by a prebuilt library's own instructions (--tool valgrind sees them)");
+  }
+  if (has_family(targets, "user") && !prebuilt) results_.not_checked.emplace_back("overruns of stack and static arrays (--tool asan sees them)");
+}
+
+void Session::write_reports() const {
+  if (!options_.json.empty()) write_whole(options_.json, json_report(results_));
+  if (!options_.write_suppressions.empty()) write_whole(options_.write_suppressions, suppressions_file(results_));
+  if (const fs::path path = options_.write_cases; !path.empty()) {
+    write_whole(path, cases_file(results_, fs::is_regular_file(path) ? read_text_file(path) : ""));
+  }
+}
+
+ExitCode Session::exit_code() const {
+  const auto any = [](const auto& items, auto predicate) { return std::any_of(items.begin(), items.end(), predicate); };
+  if (results_.interrupted) return exit_interrupted;
+  if (any(results_.findings, std::mem_fn(&Finding::is_new))) return exit_findings;
+  const auto was_checked = [](const Tally& tally) { return tally.cases() > tally.unsupported; };
+  const auto was_refused = [&](const Tally& tally) { return tally.unsupported > 0 && !was_checked(tally); };
+  if (any(results_.targets, [&](const Tally& tally) { return tally.named && was_refused(tally); }) ||
+      (any(results_.targets, was_refused) && !any(results_.targets, was_checked))) {
+    return exit_unchecked;
+  }
+  return options_.fail_on_unused && any(results_.suppressions, std::mem_fn(&SuppressionUse::is_unused)) ? exit_findings : exit_clean;
+}
+
+ExitCode Session::finish() {
+  results_.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  results_.interrupted = is_interrupted();
+  fmt::print("{}", text_report(results_, options_.show_known));
+  std::fflush(stdout);
+  write_reports();
+  return exit_code();
+}
+
+}  // namespace collcheck

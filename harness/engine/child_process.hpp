@@ -1,0 +1,40 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+namespace collcheck {
+
+// A program in a process group of its own, which ends with this object. It has a socket to this process.
+class ChildProcess {
+ public:
+  // The child finds its end of the socket at each of `descriptors`. `environment` holds NAME=VALUE additions.
+  ChildProcess(const std::vector<std::string>& command, const std::vector<int>& descriptors,
+               const std::vector<std::string>& environment = {});
+  ChildProcess(const ChildProcess&) = delete;
+  ChildProcess& operator=(const ChildProcess&) = delete;
+  ~ChildProcess();
+
+  [[nodiscard]] int socket() const { return socket_; }
+
+  // Returns the wait status.
+  int wait();
+
+ private:
+  pid_t pid_ = 0;
+  int socket_ = -1;
+};
+
+struct CommandResult {
+  bool succeeded;
+  std::string output;  // standard output and standard error
+};
+
+CommandResult capture_output_of(const std::vector<std::string>& command);
+
+// Throws InputError, naming the package, if the program is not on the PATH.
+std::string require_program(const std::string& name, const std::string& package);
+
+}  // namespace collcheck

@@ -1,0 +1,22 @@
+// Ctrl-C and SIGTERM: the child processes end at once, and the threads that waited on them unwind.
+#pragma once
+
+#include <sys/types.h>
+
+#include <exception>
+
+namespace collcheck {
+
+struct Interrupted : std::exception {
+  [[nodiscard]] const char* what() const noexcept override { return "interrupted"; }
+};
+
+void catch_interruptions();
+[[nodiscard]] bool is_interrupted();
+void throw_if_interrupted();
+
+// The process groups to end.
+void register_process_group(pid_t group);
+void unregister_process_group(pid_t group);
+
+}  // namespace collcheck

@@ -1,0 +1,68 @@
+// The functions of an x86-64 ELF file, and the calls in them.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+struct Dwfl;
+struct Dwfl_Module;
+struct Elf;
+
+namespace collcheck {
+
+struct SourceLine {
+  std::string file;
+  int line = 0;
+};
+
+class CodeFile {
+ public:
+  struct Function {
+    std::uint64_t start;
+    std::uint64_t end;
+    std::string symbol;  // empty if it was stripped
+  };
+
+  struct CallSite {
+    std::uint64_t return_address;
+    std::uint64_t target;  // a function's start, or the slot through which an imported one is called
+    std::string symbol;    // of the callee
+  };
+
+  explicit CodeFile(const std::string& path);
+  CodeFile(const CodeFile&) = delete;
+  CodeFile& operator=(const CodeFile&) = delete;
+
+  [[nodiscard]] const std::map<std::uint64_t, Function>& functions() const { return functions_; }
+  [[nodiscard]] const Function* function_at(std::uint64_t address) const;
+
+  // Direct calls, by address. With `tail_calls`, jumps to other functions instead.
+  [[nodiscard]] std::vector<CallSite> calls_in(const Function& function, bool tail_calls = false) const;
+
+  // Code inlined from a system header counts as the line that called it.
+  [[nodiscard]] std::optional<SourceLine> line_at(std::uint64_t address) const;
+
+  [[nodiscard]] std::string build_id() const;
+
+ private:
+  void read_sections();
+  void read_unwind_table(std::uint64_t address, std::string_view table);
+  [[nodiscard]] std::string_view code_at(std::uint64_t address) const;
+  [[nodiscard]] std::optional<CallSite> resolve(std::uint64_t return_address, std::uint64_t target) const;
+
+  std::unique_ptr<Dwfl, void (*)(Dwfl*)> session_;
+  Dwfl_Module* module_ = nullptr;
+  Elf* elf_ = nullptr;
+  std::map<std::uint64_t, std::string_view> code_;
+  std::map<std::uint64_t, Function> functions_;
+  std::map<std::uint64_t, std::string> imports_;  // by slot
+};
+
+bool is_system_header(std::string_view path);
+
+}  // namespace collcheck

@@ -1,0 +1,134 @@
+// The one table of collectives. Each is a set of pieces, a piece going from a sender to a receiver, which either keeps
+// the pieces side by side or folds them with an op.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace collcheck {
+
+// The parameters of the MPI functions. A `buffer`, `count` or `datatype` serves for both directions.
+enum class Parameter {
+  sendbuf, sendcount, sendcounts, sdispls, sendtype, sendtypes,
+  recvbuf, recvcount, recvcounts, rdispls, recvtype, recvtypes,
+  buffer, count, datatype, op, root, comm
+};
+
+struct ParameterList {
+  std::array<Parameter, 9> items{};
+  std::size_t length = 0;
+
+  constexpr ParameterList(std::initializer_list<Parameter> list) : length(list.size()) {
+    std::copy(list.begin(), list.end(), items.begin());
+  }
+  [[nodiscard]] constexpr const Parameter* begin() const { return items.data(); }
+  [[nodiscard]] constexpr const Parameter* end() const { return items.data() + length; }
+};
+
+// The ranks on which a direction's arguments are significant.
+enum class Who { nobody, root, others, all };
+
+// A buffer holds a single block, or one for each rank.
+enum class Holds { one, each };
+
+// Whose pieces a receiver folds.
+enum class Fold { nothing, everyone, up_to_self, below_self };
+
+// Who may pass MPI_IN_PLACE, and for which buffer.
+enum class InPlace { never, root_for_send, all_for_send, root_for_receive };
+
+struct Direction {
+  Who who;
+  Holds holds;
+};
+
+struct Collective {
+  std::string_view name;
+  Direction send;
+  Direction receive;
+  Fold fold;
+  InPlace in_place;
+  ParameterList parameters;
+
+  [[nodiscard]] constexpr bool takes(Parameter parameter) const {
+    return std::find(parameters.begin(), parameters.end(), parameter) != parameters.end();
+  }
+  [[nodiscard]] constexpr bool moves_data() const { return send.who != Who::nobody; }
+  [[nodiscard]] constexpr bool has_root() const { return takes(Parameter::root); }
+  [[nodiscard]] constexpr bool reduces() const { return fold != Fold::nothing; }
+  [[nodiscard]] constexpr bool is_ragged() const { return takes(Parameter::sendcounts) || takes(Parameter::recvcounts); }
+  [[nodiscard]] constexpr bool has_displacements() const { return takes(Parameter::sdispls) || takes(Parameter::rdispls); }
+  [[nodiscard]] constexpr bool has_type_lists() const { return takes(Parameter::sendtypes); }
+};
+
+inline constexpr auto collectives = [] {
+  using enum Parameter;
+  constexpr Direction none{Who::nobody, Holds::one};
+  constexpr Direction root_one{Who::root, Holds::one};
+  constexpr Direction root_each{Who::root, Holds::each};
+  constexpr Direction others_one{Who::others, Holds::one};
+  constexpr Direction all_one{Who::all, Holds::one};
+  constexpr Direction all_each{Who::all, Holds::each};
+  // clang-format off
+  return std::to_array<Collective>({
+      {"barrier", none, none, Fold::nothing, InPlace::never, {comm}},
+      {"bcast", root_one, others_one, Fold::nothing, InPlace::never, {buffer, count, datatype, root, comm}},
+      {"gather", all_one, root_each, Fold::nothing, InPlace::root_for_send,
+       {sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm}},
+      {"gatherv", all_one, root_each, Fold::nothing, InPlace::root_for_send,
+       {sendbuf, sendcount, sendtype, recvbuf, recvcounts, rdispls, recvtype, root, comm}},
+      {"scatter", root_each, all_one, Fold::nothing, InPlace::root_for_receive,
+       {sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm}},
+      {"scatterv", root_each, all_one, Fold::nothing, InPlace::root_for_receive,
+       {sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcount, recvtype, root, comm}},
+      {"allgather", all_one, all_each, Fold::nothing, InPlace::all_for_send,
+       {sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm}},
+      {"allgatherv", all_one, all_each, Fold::nothing, InPlace::all_for_send,
+       {sendbuf, sendcount, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm}},
+      {"alltoall", all_each, all_each, Fold::nothing, InPlace::all_for_send,
+       {sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm}},
+      {"alltoallv", all_each, all_each, Fold::nothing, InPlace::all_for_send,
+       {sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm}},
+      {"alltoallw", all_each, all_each, Fold::nothing, InPlace::all_for_send,
+       {sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, comm}},
+      {"reduce", all_one, root_one, Fold::everyone, InPlace::root_for_send,
+       {sendbuf, recvbuf, count, datatype, op, root, comm}},
+      {"allreduce", all_one, all_one, Fold::everyone, InPlace::all_for_send,
+       {sendbuf, recvbuf, count, datatype, op, comm}},
+      {"reduce_scatter", all_each, all_one, Fold::everyone, InPlace::all_for_send,
+       {sendbuf, recvbuf, recvcounts, datatype, op, comm}},
+      {"reduce_scatter_block", all_each, all_one, Fold::everyone, InPlace::all_for_send,
+       {sendbuf, recvbuf, count, datatype, op, comm}},
+      {"scan", all_one, all_one, Fold::up_to_self, InPlace::all_for_send,
+       {sendbuf, recvbuf, count, datatype, op, comm}},
+      {"exscan", all_one, all_one, Fold::below_self, InPlace::all_for_send,
+       {sendbuf, recvbuf, count, datatype, op, comm}},
+  });
+  // clang-format on
+}();
+
+constexpr bool includes(Who who, int rank, int root) {
+  return who == Who::all || (who == Who::root && rank == root) || (who == Who::others && rank != root);
+}
+
+// MPI_Allreduce, MPI_Iallreduce, MPI_Allreduce_init.
+enum class Form { blocking, nonblocking, persistent };
+
+// One MPI function.
+struct Operation {
+  const Collective* collective = collectives.data();
+  Form form = Form::blocking;
+
+  static Operation named(std::string_view name);
+  [[nodiscard]] std::string name() const;
+  [[nodiscard]] std::string mpi_name() const;
+  [[nodiscard]] std::size_t row() const { return static_cast<std::size_t>(collective - collectives.data()); }
+  const Collective* operator->() const { return collective; }
+  bool operator==(const Operation&) const = default;
+};
+
+}  // namespace collcheck

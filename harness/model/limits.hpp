@@ -1,0 +1,17 @@
+// Past these, a case is refused as bad input. docs/cases.md states them.
+#pragma once
+
+#include <cstdint>
+
+namespace collcheck::limits {
+
+constexpr int ranks = 8192;
+constexpr int count = 1 << 28;
+constexpr int calls = 10'000;
+constexpr std::int64_t buffer_bytes = std::int64_t{1} << 30;  // all ranks' buffers, for the calls that are open at once
+constexpr std::int64_t blocks = std::int64_t{1} << 25;        // all ranks' blocks in one call
+constexpr int type_depth = 8;
+constexpr std::int64_t type_runs = 4096;
+constexpr std::int64_t type_bytes = 1 << 20;
+
+}  // namespace collcheck::limits

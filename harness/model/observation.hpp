@@ -1,0 +1,102 @@
+// What an engine saw of one case. It holds addresses, not names: the judge looks those up.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace collcheck {
+
+enum class Kind {
+  leak,
+  handle_leak,
+  double_free,
+  invalid_free,
+  mismatched_free,
+  overflow,
+  use_after_free,
+  uninitialized,
+  wrong_result,
+  clobber,
+  deadlock,
+  hang,
+  crash,
+  error_return,
+  stray_message,
+  unshared_scratch,
+  irreproducible_sum,  // a note: MPI only advises that all ranks get the same bits
+};
+
+// In the order of Kind.
+const std::vector<std::string>& kind_names();
+inline const std::string& name_of(Kind kind) { return kind_names()[static_cast<std::size_t>(kind)]; }
+Kind kind_named(std::string_view name);
+
+// A return address, as an offset in the file that holds the code.
+struct CodeAddress {
+  std::string module;
+  std::uint64_t offset = 0;
+
+  auto operator<=>(const CodeAddress&) const = default;
+};
+
+// Innermost frame first.
+using Stack = std::vector<CodeAddress>;
+
+// Where something happened: its role is "allocated", "freed", "written", ...
+struct Place {
+  std::string role;
+  Stack stack;
+};
+
+// One thing that went wrong.
+struct Symptom {
+  Kind kind = Kind::crash;
+  int rank = -1;              // in the case's communicator; -1 if it is no one rank's
+  std::string what;           // goes on from "rank 3 "
+  std::vector<Place> places;  // the first is the site, for kinds that have one
+  std::vector<std::string> details;
+  std::string detector = "native";
+  std::uint64_t fingerprint = 0;  // of wrong data, to tell whether it changes with the poison
+  std::int64_t leaked = 0;        // how many blocks or handles, to tell how a leak grows
+  bool timed_out = false;         // a hang by the clock, which more patience may cure
+  int block = -1;                 // the scratch block concerned: an index into Trace::blocks
+};
+
+// Steps count events across all ranks, in the order in which they happened.
+struct TracedMessage {
+  int from = 0;
+  int to = 0;
+  std::int64_t bytes = 0;
+  std::int64_t sent_step = 0;
+  std::int64_t received_step = -1;  // -1: never
+};
+
+struct TracedBlock {
+  int rank = 0;
+  std::int64_t bytes = 0;
+  std::string allocator;  // "tmp", "malloc", "new" or "new[]"
+  Stack allocated;
+  Stack freed;  // empty: never
+  std::int64_t allocated_step = 0;
+  std::int64_t freed_step = -1;
+};
+
+struct Trace {
+  std::vector<TracedMessage> messages;
+  std::vector<TracedBlock> blocks;
+  std::vector<int> allocations;     // by rank: how many an injection can choose from
+  std::vector<int> communications;  // likewise
+  std::int64_t peak_scratch = 0;    // bytes, all ranks together
+};
+
+struct Observation {
+  std::vector<Symptom> symptoms;
+  std::string refusal;            // not empty: the case is unsupported, for this reason
+  bool binding_involved = false;  // SimGrid's binding did more than pass the arguments on
+  std::size_t cases_before = 0;   // how many cases the same process had run
+  Trace trace;                    // only when asked for
+};
+
+}  // namespace collcheck

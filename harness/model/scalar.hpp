@@ -1,0 +1,97 @@
+// MPI's predefined C types.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// X(MPI name, family, C type of the value). A list macro, so that code with <mpi.h> can turn it into handles.
+#define COLLCHECK_SCALARS(X)                         \
+  X(MPI_INT, integer, int)                           \
+  X(MPI_UNSIGNED, integer, unsigned)                 \
+  X(MPI_SHORT, integer, short)                       \
+  X(MPI_UNSIGNED_SHORT, integer, unsigned short)     \
+  X(MPI_LONG, integer, long)                         \
+  X(MPI_UNSIGNED_LONG, integer, unsigned long)       \
+  X(MPI_LONG_LONG, integer, long long)               \
+  X(MPI_UNSIGNED_LONG_LONG, integer, unsigned long long) \
+  X(MPI_SIGNED_CHAR, integer, signed char)           \
+  X(MPI_UNSIGNED_CHAR, integer, unsigned char)       \
+  X(MPI_INT8_T, integer, int8_t)                     \
+  X(MPI_INT16_T, integer, int16_t)                   \
+  X(MPI_INT32_T, integer, int32_t)                   \
+  X(MPI_INT64_T, integer, int64_t)                   \
+  X(MPI_UINT8_T, integer, uint8_t)                   \
+  X(MPI_UINT16_T, integer, uint16_t)                 \
+  X(MPI_UINT32_T, integer, uint32_t)                 \
+  X(MPI_UINT64_T, integer, uint64_t)                 \
+  X(MPI_AINT, multi_language, intptr_t)              \
+  X(MPI_OFFSET, multi_language, long long)           \
+  X(MPI_COUNT, multi_language, long long)            \
+  X(MPI_DOUBLE, floating, double)                    \
+  X(MPI_FLOAT, floating, float)                      \
+  X(MPI_LONG_DOUBLE, floating, long double)          \
+  X(MPI_C_DOUBLE_COMPLEX, complex, double)           \
+  X(MPI_C_FLOAT_COMPLEX, complex, float)             \
+  X(MPI_C_LONG_DOUBLE_COMPLEX, complex, long double) \
+  X(MPI_C_BOOL, logical, unsigned char)              \
+  X(MPI_BYTE, byte, unsigned char)                   \
+  X(MPI_CHAR, character, char)                       \
+  X(MPI_WCHAR, character, wchar_t)                   \
+  X(MPI_2INT, pair, int)                             \
+  X(MPI_SHORT_INT, pair, short)                      \
+  X(MPI_LONG_INT, pair, long)                        \
+  X(MPI_FLOAT_INT, pair, float)                      \
+  X(MPI_DOUBLE_INT, pair, double)                    \
+  X(MPI_LONG_DOUBLE_INT, pair, long double)
+
+namespace collcheck {
+
+// The groups by which the standard says which ops are legal (MPI 3.1, 5.9.2).
+enum class Family { integer, multi_language, floating, complex, logical, byte, character, pair };
+
+enum class Representation { signed_integer, unsigned_integer, floating };
+
+// One number within a scalar. Complex numbers and pairs have two.
+struct Field {
+  Representation representation;
+  int offset;
+  int width;
+  int value_bytes;  // the rest of the width is padding
+};
+
+struct Scalar {
+  std::string name;
+  std::string_view mpi_name;
+  std::string_view c_type;  // of the first field
+  Family family;
+  int size;  // padding included
+  int alignment;
+  std::vector<Field> fields;
+
+  [[nodiscard]] bool has_padding() const;
+};
+
+// In the order of COLLCHECK_SCALARS.
+std::span<const Scalar> all_scalars();
+
+// Takes "int", "INT" and "MPI_INT" alike.
+const Scalar& scalar_named(std::string_view name);
+
+// Calls `visit` with a zero of the field's C++ type.
+template <class Visitor>
+decltype(auto) visit_field(const Field& field, Visitor&& visit) {
+  if (field.representation == Representation::floating) {
+    if (field.width == sizeof(float)) return visit(0.0F);
+    return field.width == sizeof(double) ? visit(0.0) : visit(0.0L);
+  }
+  const bool is_signed = field.representation == Representation::signed_integer;
+  if (field.width == 1) return is_signed ? visit(std::int8_t{}) : visit(std::uint8_t{});
+  if (field.width == 2) return is_signed ? visit(std::int16_t{}) : visit(std::uint16_t{});
+  if (field.width == 4) return is_signed ? visit(std::int32_t{}) : visit(std::uint32_t{});
+  return is_signed ? visit(std::int64_t{}) : visit(std::uint64_t{});
+}
+
+}  // namespace collcheck

@@ -1,0 +1,39 @@
+// Reading what people type: numbers, lists, names with typos, and files of lines.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace collcheck {
+
+std::string lower_case(std::string_view text);
+std::string_view trim(std::string_view text);
+
+// Separators inside parentheses do not count.
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+// Splits at blanks, except those inside parentheses or beside a comma or a comparison sign.
+std::vector<std::string> split_words(std::string_view text);
+
+std::int64_t parse_number(std::string_view text, std::string_view what, std::int64_t low, std::int64_t high);
+
+// "unknown key 'cuont'; did you mean 'count'?", or a list of the choices if none is near.
+std::string unknown_name(std::string_view what, std::string_view name, const std::vector<std::string>& choices);
+
+// The position of `name` among `choices`, whatever its case.
+std::size_t parse_choice(std::string_view name, std::string_view what, const std::vector<std::string>& choices);
+
+std::string demangle(std::string_view name);
+std::string shell_quote(std::string_view word);
+std::string plural(std::int64_t count, std::string_view noun);
+
+// Calls `visit` on each line that is neither blank nor a comment, and puts "name:line:" before its InputErrors.
+using LineVisitor = std::function<void(std::string_view line, int number)>;
+void for_each_line(std::string_view content, std::string_view name, const LineVisitor& visit);
+std::string read_text_file(const std::filesystem::path& path);
+
+}  // namespace collcheck

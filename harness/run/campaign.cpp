@@ -1,0 +1,146 @@
+#include "run/campaign.hpp"
+
+#include <fmt/core.h>
+
+#include <atomic>
+#include <deque>
+
+#include "run/diagnosis.hpp"
+#include "run/ledger.hpp"
+
+namespace collcheck {
+namespace {
+
+// Each takes a tenth of a second or more, and by then the hang has been seen often enough.
+constexpr std::int64_t most_timeouts = 100;
+
+class Scheduler {
+ public:
+  Scheduler(Campaign& campaign, const SuppressionSet& known, Results& results, Ledger& ledger)
+      : campaign_(campaign), known_(known), results_(results), ledger_(ledger), running_jobs_(campaign.targets.size()) {}
+
+  Task next(bool all_idle) {
+    for (; investigated_ < searching_ && running_jobs_[investigated_] == 0; ++investigated_) {
+      // A binding goes on hearing from the algorithms behind it.
+      const TargetName& done = campaign_.targets[investigated_].name;
+      if (!done.is_binding()) queue_investigations(&done);
+    }
+    if (queue_.empty()) {
+      if (Task job = next_job()) return job;
+      if (investigated_ < searching_ && running_jobs_[investigated_] == 0) return next(all_idle);
+    }
+    while (queue_.empty() && all_idle && !closing_stages_.empty()) {
+      (this->*closing_stages_.front())();
+      closing_stages_.pop_front();
+    }
+    if (queue_.empty()) return {};
+    Task task = std::move(queue_.front());
+    queue_.pop_front();
+    return task;
+  }
+
+ private:
+  Task next_job() {
+    for (; searching_ < campaign_.targets.size(); ++searching_) {
+      if (ledger_.timeouts(searching_) >= most_timeouts) {
+        results_.targets[searching_].remark = fmt::format("stopped early, after {} cases that ran out of time", most_timeouts);
+        continue;
+      }
+      Job job = campaign_.searches[searching_]->next();
+      if (!job) continue;
+      ++running_jobs_[searching_];
+      return [this, job = std::move(job), index = searching_](Checker& checker) {
+        const Target& target = campaign_.targets[index];
+        job([&](std::span<const Case> cases, std::uint64_t order, const RunOptions& options) {
+          std::vector<Attributed> batch = checker.check_and_attribute(target, cases, options);
+          ledger_.book(index, target, batch, order);
+          return batch;
+        });
+        --running_jobs_[index];
+      };
+    }
+    return {};
+  }
+
+  void queue_investigations(const TargetName* target) {
+    for (FailureGroup* group : ledger_.take_groups(target)) {
+      queue_.emplace_back([this, group](Checker& checker) {
+        std::vector<Sighting> sightings;
+        for (const auto& [order, sighting] : group->kept) sightings.push_back(sighting);
+        ledger_.settle(*group, investigate(checker, group->target, campaign_.settings, known_, std::move(sightings), group->total));
+      });
+    }
+  }
+
+  void queue_bindings() { queue_investigations(nullptr); }
+
+  [[nodiscard]] Target target_of(const Case& c) const {
+    const auto found = std::find_if(campaign_.targets.begin(), campaign_.targets.end(), [&](const Target& t) { return t.name == c.target; });
+    return found != campaign_.targets.end() ? *found : Target{c.target, {}, {}, {}};
+  }
+
+  void queue_example(const Suppression& entry) {
+    const std::optional<Case> example = entry.example();
+    if (!example) return;
+    queue_.emplace_back([this, c = *example](Checker& checker) {
+      for (const Fault& fault : checker.check_one(target_of(c), c).faults) ledger_.book_if_known(c, fault);
+    });
+  }
+
+  void queue_examples() {
+    for (const SuppressionUse& use : results_.suppressions) {
+      if (campaign_.try_examples && use.is_unused()) queue_example(use.entry);
+    }
+  }
+
+  // The entry's own example is smaller than any case that the search met.
+  void queue_traces() {
+    if (!campaign_.trace_known_faults) return;
+    for (auto& known_finding : ledger_.known_findings()) {
+      queue_.emplace_back([this, &known_finding](Checker& checker) {
+        Finding& finding = known_finding.second;
+        for (const Case& c : {results_.suppressions[known_finding.first].entry.example().value_or(finding.c), finding.c}) {
+          RunOptions options;
+          options.trace = is_worth_tracing(c);
+          Verdict verdict = checker.check_one(target_of(c), c, options);
+          if (verdict.find(finding.fault.signature) == nullptr) continue;
+          finding.c = c;
+          finding.fault = *verdict.find(finding.fault.signature);
+          finding.trace = std::move(verdict.trace);
+          break;
+        }
+      });
+    }
+  }
+
+  Campaign& campaign_;
+  const SuppressionSet& known_;
+  Results& results_;
+  Ledger& ledger_;
+  std::vector<std::atomic<int>> running_jobs_;  // by target
+  std::size_t searching_ = 0;
+  std::size_t investigated_ = 0;
+  std::deque<Task> queue_;
+  std::deque<void (Scheduler::*)()> closing_stages_ = {&Scheduler::queue_bindings, &Scheduler::queue_examples, &Scheduler::queue_traces};
+};
+
+}  // namespace
+
+void Campaign::run(Crew crew, const SuppressionSet& known, Results& results) {
+  for (const Target& target : targets) {
+    results.targets.push_back({target.name, target.named});
+    for (SuppressionUse& use : results.suppressions) use.in_scope |= use.entry.target == target.name;
+  }
+  Ledger ledger(results, known);
+  Scheduler scheduler(*this, known, results, ledger);
+  const auto rewrite_line = [](const std::string& text) { fmt::print(stderr, "\r{}\033[K", text); };
+  if (show_progress) crew.on_tick = [&] { rewrite_line(ledger.progress()); };
+  crew.work([&](bool all_idle) { return scheduler.next(all_idle); });
+  if (show_progress) rewrite_line("");
+  ledger.close();
+  for (std::size_t index = 0; index < targets.size(); ++index) {
+    if (std::string& remark = results.targets[index].remark; remark.empty()) remark = searches[index]->remark();
+  }
+}
+
+}  // namespace collcheck

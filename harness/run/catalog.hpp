@@ -1,0 +1,64 @@
+// The targets that there are, and what it takes to run each.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "engine/engine.hpp"
+#include "engine/installation.hpp"
+#include "generate/generator.hpp"
+#include "suppress/restrictions.hpp"
+
+namespace collcheck {
+
+struct Target {
+  TargetName name;
+  CodeLocation code;  // empty for a library's own algorithm
+  std::vector<Restriction> restrictions;
+  InnerOptions inner;
+  bool named = false;  // asked for without a pattern
+};
+
+// The user's code, as the command line gives it.
+struct UserCode {
+  std::vector<std::string> sources;
+  std::string library;
+  std::vector<std::string> entries;  // COLLECTIVE=SYMBOL
+  std::string cleanup;
+  std::vector<std::string> cflags;
+  std::vector<std::string> restrictions;
+  std::string colls;  // another directory of bundled algorithms
+};
+
+class Catalog {
+ public:
+  Catalog(UserCode user, Greeting library);
+
+  // With no pattern: the user's targets if there are any, else all. Throws InputError for one that matches nothing.
+  [[nodiscard]] std::vector<Target> select(const std::vector<std::string>& patterns) const;
+  [[nodiscard]] Target find(const TargetName& name) const;
+
+  // Throws InputError if inner= or selector= names an algorithm that the library does not have.
+  void require_algorithms(const Case& c) const;
+
+  // Compiles what the targets need, once, and fills in where their code is.
+  void build(std::vector<Target>& targets);
+
+ private:
+  void add_user_targets();
+  void add_bundled_targets();
+  void add_stock_targets();
+  [[nodiscard]] Target complete(const TargetName& name) const;
+  [[nodiscard]] std::string no_such_target(const std::string& name) const;
+  [[nodiscard]] InnerOptions inner_options(const TargetName& name) const;
+
+  UserCode user_;
+  Greeting library_;
+  std::filesystem::path colls_;
+  std::vector<Restriction> restrictions_;
+  std::vector<TargetName> names_;
+  TemporaryDirectory workspace_;
+};
+
+}  // namespace collcheck

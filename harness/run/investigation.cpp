@@ -1,0 +1,193 @@
+#include "run/investigation.hpp"
+
+#include <algorithm>
+
+#include "run/diagnosis.hpp"
+#include "shrink/needs.hpp"
+#include "shrink/neighbours.hpp"
+#include "shrink/shrinker.hpp"
+#include "shrink/simpler.hpp"
+
+namespace collcheck {
+namespace {
+
+constexpr std::size_t most_faults_a_signature = 8;
+
+// Each case that runs out of time costs as much as hundreds of others.
+constexpr int usual_effort = 200;
+constexpr int effort_on_timeouts = 25;
+constexpr std::size_t neighbour_stride_on_timeouts = 3;
+
+// The failures that one set of needs explains.
+struct Cluster {
+  Finding finding;
+  Evidence evidence;
+  Conditions needs;
+
+  [[nodiscard]] bool covers(const Case& c) const { return hold_for_some_call(needs, c); }
+
+  void absorb(const Evidence& more) {
+    evidence.failing.insert(evidence.failing.end(), more.failing.begin(), more.failing.end());
+    evidence.passing.insert(evidence.passing.end(), more.passing.begin(), more.passing.end());
+    needs = infer_needs(evidence);
+  }
+
+  // Without the bounds on numbers, which the evidence can only approach.
+  [[nodiscard]] Conditions qualities() const {
+    Conditions kept = needs;
+    std::erase_if(kept, [](const Condition& condition) { return condition.trait->type == Trait::Type::number; });
+    return kept;
+  }
+};
+
+class Investigator {
+ public:
+  Investigator(Checker& checker, const Target& target, const Settings& settings, const SuppressionSet& known, Signature signature)
+      : checker_(checker), target_(target), settings_(settings), known_(known), signature_(std::move(signature)) {}
+
+  void consider(const Sighting& sighting) {
+    if (is_explained(sighting.c)) return;
+    if (!clusters_.empty() && (is_named_by_site(signature_.kind) || is_note(signature_.kind) || clusters_.size() == most_faults_a_signature)) {
+      nearest_cluster(sighting.c).absorb({{sighting.c}, {}});
+    } else if (const std::optional<Case> confirmed = confirm(sighting)) {
+      open_cluster(*confirmed, sighting.fault.symptom.timed_out);
+    }
+  }
+
+  Inquiry conclude(const std::vector<Sighting>& sightings, std::int64_t total) {
+    for (Cluster& cluster : clusters_) cluster.finding.seen = 0;
+    for (const Sighting& sighting : sightings) {
+      const auto home = std::find_if(clusters_.begin(), clusters_.end(), [&](const Cluster& cluster) { return cluster.covers(sighting.c); });
+      if (home != clusters_.end()) ++home->finding.seen;
+    }
+    for (Cluster& cluster : clusters_) {
+      cluster.finding.needs = cluster.needs;
+      // The sightings that were not kept are taken to divide like those that were.
+      cluster.finding.seen = std::max<std::int64_t>(1, cluster.finding.seen * total / std::ssize(sightings));
+      inquiry_.findings.push_back(std::move(cluster.finding));
+    }
+    return std::move(inquiry_);
+  }
+
+ private:
+  [[nodiscard]] bool is_explained(const Case& c) const {
+    return known_.match(c, signature_) || std::any_of(clusters_.begin(), clusters_.end(), [&](const Cluster& cluster) { return cluster.covers(c); });
+  }
+
+  [[nodiscard]] bool is_in_bounds(const Case& c) const { return settings_.admits(c) && restriction_broken_by(target_, c).empty(); }
+
+  Cluster& nearest_cluster(const Case& c) {
+    const auto broken = [&](const Cluster& cluster) {
+      return std::count_if(cluster.needs.begin(), cluster.needs.end(), [&](const Condition& need) { return !need.holds(c); });
+    };
+    return *std::min_element(clusters_.begin(), clusters_.end(), [&](const Cluster& a, const Cluster& b) { return broken(a) < broken(b); });
+  }
+
+  // The case, with the earlier ones if it needs them, provided that a fresh process shows the fault.
+  std::optional<Case> confirm(const Sighting& sighting) {
+    RunOptions patient;
+    patient.patient = true;
+    const Verdict fresh = checker_.check_one(target_, sighting.c, patient);
+    if (fresh.find(signature_) != nullptr) return sighting.c;
+    if (!sighting.predecessors.empty() && !sighting.fault.symptom.timed_out) {
+      Case sequence = sighting.c;
+      sequence.earlier = sighting.predecessors;
+      if (checker_.check_one(target_, sequence, patient).find(signature_) != nullptr) return sequence;
+    }
+    inquiry_.vanished += static_cast<int>(!fresh.failed());
+    for (const Fault& other : may_follow_up_ ? fresh.faults : std::vector<Fault>()) {
+      Investigator instead(checker_, target_, settings_, known_, other.signature);
+      instead.may_follow_up_ = false;
+      const Sighting seen{sighting.c, other, {}};
+      instead.consider(seen);
+      for (Finding& finding : instead.conclude({seen}, 1).findings) inquiry_.findings.push_back(std::move(finding));
+    }
+    return std::nullopt;
+  }
+
+  // Past SimGrid's binding, a smaller case cannot slip into one of the binding's own faults.
+  Case past_binding(const Case& c) {
+    if (!target_.name.is_stock_simgrid() || target_.name.is_binding() || settings_.has("entry")) return c;
+    Case direct = c;
+    direct.entry = Entry::direct;
+    return checker_.first_showing(target_, std::span(&direct, 1), signature_) ? direct : c;
+  }
+
+  Case through_binding_if_possible(const Case& c) {
+    if (c.entry == Entry::binding || settings_.has("entry")) return c;
+    Case plain = c;
+    plain.entry = Entry::binding;
+    const Attributed result = checker_.check_and_attribute(target_, std::span(&plain, 1)).front();
+    return !result.of_binding && result.verdict.find(signature_) != nullptr ? plain : c;
+  }
+
+  Evidence gather_evidence(const Case& smallest, bool times_out) {
+    std::vector<Case> neighbours = neighbours_of(smallest);
+    std::erase_if(neighbours, [&, index = std::size_t{0}](const Case& c) mutable {
+      return !is_in_bounds(c) || (times_out && index++ % neighbour_stride_on_timeouts != 0);
+    });
+    Evidence evidence{{smallest}, {}};
+    const std::vector<Verdict> verdicts = checker_.check(target_, neighbours);
+    for (std::size_t index = 0; index < neighbours.size(); ++index) {
+      const Verdict& verdict = verdicts[index];
+      if (verdict.find(signature_) == nullptr) {
+        // A case that fails in another way says nothing: that fault may only stand in front of this one.
+        if (verdict.refusal.empty() && !may_hide(verdict)) evidence.passing.push_back(neighbours[index]);
+      } else if (!is_explained(neighbours[index])) {
+        evidence.failing.push_back(neighbours[index]);
+      }
+    }
+    return evidence;
+  }
+
+  [[nodiscard]] static bool may_hide(const Verdict& verdict) {
+    return std::any_of(verdict.faults.begin(), verdict.faults.end(), [](const Fault& fault) {
+      return fault.signature.kind != Kind::leak && fault.signature.kind != Kind::handle_leak && !is_note(fault.signature.kind);
+    });
+  }
+
+  void open_cluster(const Case& confirmed, bool times_out) {
+    // It must stay outside what is explained, or it would shrink into the first fault with this signature.
+    const Case smallest = shrink(
+        past_binding(confirmed), [&](std::span<const Case> cases) { return checker_.first_showing(target_, cases, signature_); },
+        [&](const Case& c) { return is_in_bounds(c) && !is_explained(c); }, times_out ? effort_on_timeouts : usual_effort);
+    std::optional<Finding> finding = diagnose(checker_, target_, through_binding_if_possible(smallest), signature_);
+    const bool shrunk = finding.has_value();
+    if (!shrunk) finding = diagnose(checker_, target_, confirmed, signature_);
+    if (!finding) {
+      ++inquiry_.vanished;
+      return;
+    }
+    Cluster cluster{std::move(*finding), gather_evidence(shrunk ? smallest : confirmed, times_out), {}};
+    cluster.absorb({{confirmed}, {}});
+    const auto twin = std::find_if(clusters_.begin(), clusters_.end(), [&](const Cluster& other) {
+      return other.finding.kind() == cluster.finding.kind() && (other.qualities() == cluster.qualities() || cluster.covers(other.finding.c));
+    });
+    if (twin == clusters_.end()) {
+      clusters_.push_back(std::move(cluster));
+    } else {
+      twin->absorb(cluster.evidence);
+    }
+  }
+
+  Checker& checker_;
+  const Target& target_;
+  const Settings& settings_;
+  const SuppressionSet& known_;
+  Signature signature_;
+  bool may_follow_up_ = true;
+  std::vector<Cluster> clusters_;
+  Inquiry inquiry_;
+};
+
+}  // namespace
+
+Inquiry investigate(Checker& checker, const Target& target, const Settings& settings, const SuppressionSet& known,
+                    std::vector<Sighting> sightings, std::int64_t total) {
+  std::stable_sort(sightings.begin(), sightings.end(), [](const Sighting& a, const Sighting& b) { return is_smaller(a.c, b.c); });
+  Investigator investigator(checker, target, settings, known, sightings.front().fault.signature);
+  for (const Sighting& sighting : sightings) investigator.consider(sighting);
+  return investigator.conclude(sightings, total);
+}
+
+}  // namespace collcheck

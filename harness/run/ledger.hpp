@@ -1,0 +1,63 @@
+// What a run has seen so far. Its size does not grow with the number of cases. Threads may share one.
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <span>
+
+#include "report/results.hpp"
+#include "run/investigation.hpp"
+
+namespace collcheck {
+
+// The new failures of one target that share a signature.
+struct FailureGroup {
+  Target target;
+  std::map<std::pair<std::uint64_t, std::size_t>, Sighting> kept;  // the first few, by batch and position
+  std::int64_t total = 0;
+  bool settled = false;
+};
+
+class Ledger {
+ public:
+  Ledger(Results& results, const SuppressionSet& known) : results_(results), known_(known) {}
+
+  // `tally` is an index into the results' targets.
+  void book(std::size_t tally, const Target& target, std::span<const Attributed> batch, std::uint64_t order);
+
+  // Counts the case for the entry that it matches, if any.
+  bool book_if_known(const Case& c, const Fault& fault);
+
+  // The groups of that target, or of any, that have not been handed out yet.
+  std::vector<FailureGroup*> take_groups(const TargetName* target);
+  void settle(FailureGroup& group, Inquiry inquiry);
+
+  [[nodiscard]] std::int64_t timeouts(std::size_t tally);
+  [[nodiscard]] std::string progress();
+
+  // One finding for each suppression that matched.
+  [[nodiscard]] std::map<std::size_t, Finding>& known_findings() { return known_findings_; }
+
+  // Moves the findings into the results, in a fixed order. Groups that were never settled are reported as they are.
+  void close();
+
+ private:
+  void book_faults(const Target& target, const Case& c, const Verdict& verdict, std::span<const Attributed> before,
+                   std::pair<std::uint64_t, std::size_t> order);
+  Tally* tally_of(const TargetName& target);
+
+  std::recursive_mutex mutex_;
+  Results& results_;
+  const SuppressionSet& known_;
+  std::map<std::pair<std::string, Signature>, FailureGroup> groups_;
+  std::vector<FailureGroup*> waiting_;
+  std::map<std::size_t, Finding> known_findings_;
+  std::map<std::size_t, std::int64_t> timeouts_;
+  std::map<std::string, std::int64_t> borrowed_cases_;  // that a binding got from the algorithms behind it
+  std::int64_t vanished_ = 0;
+};
+
+// Merges findings that are the same, and sorts by target, kind and site.
+void put_in_order(std::vector<Finding>& findings);
+
+}  // namespace collcheck

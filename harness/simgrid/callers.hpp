@@ -1,0 +1,40 @@
+// Whose code made a call: the algorithm's, the binding's, or the simulator's own.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "model/observation.hpp"
+#include "simgrid/state.hpp"
+#include "worker/module.hpp"
+
+namespace collcheck::sim {
+
+enum class Owner {
+  algorithm,
+  node_tables,  // Comm::init_smp, which keeps tables for the algorithms
+  binding,
+  simulator,
+  unknown,  // a static or template function: it works for whoever called it
+};
+
+struct Caller {
+  Owner owner;
+  Frames frames;  // up to the first frame whose owner is known
+};
+
+// For a return address in SimGrid that is on the current stack.
+Caller stock_caller(const void* return_address);
+
+// For a return address in a copy of loaded code: the frames that lie in that copy.
+Frames loaded_caller(const void* return_address);
+
+// The frames of the checked code, out of a whole backtrace.
+Frames checked_frames(std::span<const void* const> backtrace);
+
+// Addresses in `copy` are reported as addresses in the file at `path`.
+void register_copy(const Module& copy, const std::string& path);
+
+Stack to_stack(const Frames& frames);
+
+}  // namespace collcheck::sim

@@ -1,0 +1,22 @@
+# Defines collcheck_simgrid_library and simgrid_include_dirs, for COLLCHECK_SIMGRID or else the system's SimGrid.
+set(roots ${COLLCHECK_SIMGRID})
+if(EXISTS "${COLLCHECK_SIMGRID}/CMakeCache.txt")
+  # A build tree has only the generated headers; the others are in the source tree.
+  load_cache(${COLLCHECK_SIMGRID} READ_WITH_PREFIX their_ CMAKE_HOME_DIRECTORY)
+  list(APPEND roots ${their_CMAKE_HOME_DIRECTORY})
+endif()
+if(roots)
+  set(where PATHS ${roots} PATH_SUFFIXES include lib lib64 lib/${CMAKE_LIBRARY_ARCHITECTURE} NO_DEFAULT_PATH)
+endif()
+find_library(simgrid_library simgrid ${where} NO_CACHE)
+find_path(simgrid_headers smpi/smpi.h ${where} NO_CACHE)
+find_path(simgrid_generated_headers simgrid/config.h ${where} NO_CACHE)
+if(NOT simgrid_library OR NOT simgrid_headers OR NOT simgrid_generated_headers)
+  message(FATAL_ERROR "SimGrid not found. Install libsimgrid-dev, or set COLLCHECK_SIMGRID to a tree in which it is built.")
+endif()
+
+set(simgrid_include_dirs ${simgrid_headers} ${simgrid_generated_headers})
+list(REMOVE_DUPLICATES simgrid_include_dirs)
+add_library(collcheck_simgrid_library INTERFACE)
+target_include_directories(collcheck_simgrid_library SYSTEM INTERFACE ${CMAKE_CURRENT_LIST_DIR}/include ${simgrid_include_dirs})
+target_link_libraries(collcheck_simgrid_library INTERFACE ${simgrid_library})

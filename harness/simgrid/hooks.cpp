@@ -1,0 +1,21 @@
+#include "simgrid/hooks.hpp"
+
+#include "model/errors.hpp"
+#include "model/text.hpp"
+#include "simgrid/internals.hpp"
+
+namespace collcheck::sim {
+
+Module& simgrid_library() {
+  static Module library(code_address(&smpi::colls::set_collectives));
+  return library;
+}
+
+void hook_address(const void* original, const void* replacement) {
+  if (simgrid_library().redirect(original, replacement)) return;
+  const Module::Symbol* symbol = simgrid_library().symbol_at(original);
+  throw HarnessError("{} calls {} in a way that cannot be watched; was it linked with -Bsymbolic?", simgrid_library().path(),
+                     symbol == nullptr ? "one of its functions" : demangle(symbol->name));
+}
+
+}  // namespace collcheck::sim

@@ -1,0 +1,33 @@
+// The standard's behaviour, for the MPI functions that SimGrid lacks or gets wrong. Only loaded code is led here.
+#pragma once
+
+#include <mpi.h>
+
+namespace collcheck::sim::repaired {
+
+int comm_split_type(MPI_Comm comm, int split_type, int key, MPI_Info info, MPI_Comm* made);
+
+int type_get_true_extent(MPI_Datatype type, MPI_Aint* lb, MPI_Aint* extent);
+int type_get_true_extent_x(MPI_Datatype type, MPI_Count* lb, MPI_Count* extent);
+int type_create_subarray(int dimensions, const int* sizes, const int* subsizes, const int* starts, int order,
+                         MPI_Datatype old, MPI_Datatype* made);
+int type_create_indexed_block(int count, int length, const int* indices, MPI_Datatype old, MPI_Datatype* made);
+int type_create_hindexed_block(int count, int length, const MPI_Aint* offsets, MPI_Datatype old, MPI_Datatype* made);
+int get_elements(const MPI_Status* status, MPI_Datatype type, int* count);
+
+int sendrecv(const void* send_buffer, int send_count, MPI_Datatype send_type, int to, int send_tag, void* receive_buffer,
+             int receive_count, MPI_Datatype receive_type, int from, int receive_tag, MPI_Comm comm, MPI_Status* status);
+int sendrecv_replace(void* buffer, int count, MPI_Datatype type, int to, int send_tag, int from, int receive_tag,
+                     MPI_Comm comm, MPI_Status* status);
+
+int mprobe(int from, int tag, MPI_Comm comm, MPI_Message* message, MPI_Status* status);
+int improbe(int from, int tag, MPI_Comm comm, int* flag, MPI_Message* message, MPI_Status* status);
+int mrecv(void* buffer, int count, MPI_Datatype type, MPI_Message* message, MPI_Status* status);
+
+int testany(int count, MPI_Request* requests, int* index, int* flag, MPI_Status* status);
+int request_free(MPI_Request* request);
+
+// Ends the requests that the running rank freed while they were active.
+void complete_freed_requests();
+
+}  // namespace collcheck::sim::repaired

@@ -1,0 +1,26 @@
+#include "simgrid/self_check.hpp"
+
+#include <initializer_list>
+
+#include "model/case_line.hpp"
+#include "model/errors.hpp"
+#include "simgrid/hooks.hpp"
+#include "simgrid/reporter.hpp"
+#include "simgrid/world.hpp"
+
+namespace collcheck::sim {
+
+void check_hooks() {
+  const Scoped muted(black_box().muted, true);
+  fired = {};
+  run_world(parse_case("simgrid/scan/default ranks=2 type=vector(2,1,2,int) op=user"), {});
+  const std::initializer_list<std::pair<long, const char*>> counts = {
+      {fired.algorithms, "an algorithm's start"}, {fired.allocations, "an allocation"}, {fired.frees, "a free"},
+      {fired.matches, "a message"},               {fired.completions, "a completion"},  {fired.copies, "a copy"},
+      {fired.reductions, "a reduction"},          {fired.packings, "the packing of a type"}, {fired.yields, "a switch of ranks"}};
+  for (const auto& [count, what] : counts) {
+    if (count == 0) throw HarnessError("the self-check did not see {} in {}, so nothing can be vouched for", what, simgrid_library().path());
+  }
+}
+
+}  // namespace collcheck::sim

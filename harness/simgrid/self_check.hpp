@@ -1,0 +1,9 @@
+#pragma once
+
+namespace collcheck::sim {
+
+// Runs a small stock collective, and throws HarnessError unless every kind of hook fires. What the collective itself
+// does wrong is not reported.
+void check_hooks();
+
+}  // namespace collcheck::sim

@@ -1,0 +1,69 @@
+#include "simgrid/stacks.hpp"
+
+#include <sys/mman.h>
+
+#include <array>
+#include <cstdlib>
+#include <cstring>
+#include <memory>
+#include <vector>
+
+#include "arena.hpp"
+#include "simgrid/hooks.hpp"
+
+namespace collcheck::sim {
+namespace {
+
+// SimGrid's default stack and its guard fit in.
+constexpr std::size_t slot_bytes = (std::size_t{8} << 20) + (std::size_t{1} << 16);
+
+std::unique_ptr<alloc::Arena> stack_space;
+std::vector<void*> idle_stacks;
+std::vector<bool> guarded;
+
+int take_stack(void** result, std::size_t alignment, std::size_t size) {
+  if (size > slot_bytes / 2 && size <= slot_bytes) {
+    if (idle_stacks.empty()) idle_stacks.push_back(stack_space->take(slot_bytes, alignment));
+    *result = idle_stacks.back();
+    idle_stacks.pop_back();
+    if (*result != nullptr) return 0;
+  }
+  return posix_memalign(result, alignment, size);
+}
+
+// A guard page, once set, stays.
+int protect_once(void* address, std::size_t size, int protection) {
+  if (is_on_a_stack(address)) {
+    const auto slot = static_cast<std::size_t>(static_cast<std::byte*>(address) - stack_space->base()) / slot_bytes;
+    if (guarded[slot]) return 0;
+    guarded[slot] = true;
+  }
+  return mprotect(address, size, protection);
+}
+
+}  // namespace
+
+void pool_stacks(int most_ranks) {
+  guarded.resize(static_cast<std::size_t>(most_ranks));
+  stack_space = std::make_unique<alloc::Arena>(guarded.size() * slot_bytes);
+  // A huge page for the top of each stack would cost 2 MiB a rank.
+  madvise(stack_space->base(), guarded.size() * slot_bytes, MADV_NOHUGEPAGE);
+  simgrid_library().redirect("posix_memalign", code_address(&take_stack));
+  simgrid_library().redirect("mprotect", code_address(&protect_once));
+}
+
+bool is_on_a_stack(const void* address) { return stack_space && stack_space->contains(address); }
+
+bool return_stack(void* memory) {
+  if (!is_on_a_stack(memory)) return false;
+  idle_stacks.push_back(memory);
+  return true;
+}
+
+__attribute__((noinline)) void poison_stack(std::uint8_t poison) {
+  std::array<std::uint8_t, 3072> below;
+  below.fill(poison);
+  __asm__ volatile("" : : "r"(below.data()) : "memory");
+}
+
+}  // namespace collcheck::sim
