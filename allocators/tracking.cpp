@@ -18,7 +18,9 @@ constexpr std::size_t quarantine_bytes = std::size_t{512} << 20;
 constexpr std::size_t most_poisoned = std::size_t{64} << 20;
 
 // The empty space on each side grows with the block, since a wrong index tends to miss by about a block.
-std::size_t clearance(std::size_t size) { return std::clamp<std::size_t>(size, 4 * TrackingAllocator::guard_size, 1 << 16); }
+std::size_t clearance(std::size_t size) {
+  return std::clamp<std::size_t>(size, 4 * TrackingAllocator::guard_size, 1 << 16);
+}
 
 void fill(std::byte* from, std::size_t size, std::byte value) { std::memset(from, static_cast<int>(value), size); }
 
@@ -45,7 +47,8 @@ bool stays_poisoned(const Allocation& block, const Arena& arena) {
 
 TrackingAllocator::TrackingAllocator() : arena_(arena_bytes) { arena_.take(lead_bytes, 1); }
 
-Allocation* TrackingAllocator::allocate(std::size_t size, std::size_t alignment, Source source, int owner, const Frames& site) {
+Allocation* TrackingAllocator::allocate(std::size_t size, std::size_t alignment, Source source, int owner,
+                                        const Frames& site) {
   if (size > most_live_bytes - live_bytes_ || arena_.take(clearance(size), 1) == nullptr) return nullptr;
   std::byte* begin = arena_.take(size + clearance(size), std::max(alignment, alignof(std::max_align_t)));
   if (begin == nullptr) return nullptr;
@@ -90,7 +93,8 @@ Allocation* TrackingAllocator::nearest(const std::byte* from, std::size_t size) 
   return is_closer_above ? &blocks_[above] : &below;
 }
 
-std::optional<Violation> TrackingAllocator::check_access(const Allocation* block, const std::byte* from, std::size_t size, int owner) {
+std::optional<Violation> TrackingAllocator::check_access(const Allocation* block, const std::byte* from,
+                                                         std::size_t size, int owner) {
   if (block == nullptr) return Violation{Violation::Type::overflow, nullptr, 0};
   const std::int64_t offset = from - block->begin;
   if (owner >= 0 && block->owner != owner) return Violation{Violation::Type::foreign_block, block, offset};

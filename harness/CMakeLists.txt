@@ -1,6 +1,7 @@
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
+find_package(pugixml REQUIRED)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw libelf)
@@ -29,9 +30,9 @@ target_link_options(collcheck-simgrid PRIVATE LINKER:--dynamic-list=${CMAKE_CURR
 
 configure_file(engine/build_paths.hpp.in generated/build_paths.hpp)
 add_library(collcheck_driver STATIC)
-collcheck_sources(collcheck_driver engine judge shrink suppress report run)
+collcheck_sources(collcheck_driver engine judge shrink suppress report run search paths export)
 target_include_directories(collcheck_driver PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/generated)
-target_link_libraries(collcheck_driver PUBLIC collcheck_core Threads::Threads PRIVATE nlohmann_json::nlohmann_json PkgConfig::libdw)
+target_link_libraries(collcheck_driver PUBLIC collcheck_core Threads::Threads PRIVATE nlohmann_json::nlohmann_json pugixml::pugixml PkgConfig::libdw)
 
 add_executable(collcheck)
 collcheck_sources(collcheck cli)

@@ -36,10 +36,10 @@ namespace signature {
 
 // In the order of Parameter.
 inline constexpr std::tuple members = {
-    &Arguments::sendbuf,  &Arguments::sendcount, &Arguments::sendcounts, &Arguments::sdispls,   &Arguments::sendtype,
-    &Arguments::sendtypes, &Arguments::recvbuf,  &Arguments::recvcount,  &Arguments::recvcounts, &Arguments::rdispls,
-    &Arguments::recvtype, &Arguments::recvtypes, &Arguments::buffer,     &Arguments::count,     &Arguments::datatype,
-    &Arguments::op,       &Arguments::root,      &Arguments::comm};
+    &Arguments::sendbuf,   &Arguments::sendcount, &Arguments::sendcounts, &Arguments::sdispls,    &Arguments::sendtype,
+    &Arguments::sendtypes, &Arguments::recvbuf,   &Arguments::recvcount,  &Arguments::recvcounts, &Arguments::rdispls,
+    &Arguments::recvtype,  &Arguments::recvtypes, &Arguments::buffer,     &Arguments::count,      &Arguments::datatype,
+    &Arguments::op,        &Arguments::root,      &Arguments::comm};
 
 template <std::size_t Row, std::size_t Position>
 inline constexpr auto member = std::get<static_cast<std::size_t>(collectives[Row].parameters.items[Position])>(members);
@@ -54,7 +54,8 @@ template <std::size_t Row, std::size_t... Position>
 struct Of<Row, std::index_sequence<Position...>> {
   template <class... Extra>
   static int call(void* function, const Arguments& arguments, Extra... extra) {
-    return reinterpret_cast<int (*)(Type<Row, Position>..., Extra...)>(function)(arguments.*member<Row, Position>..., extra...);
+    return reinterpret_cast<int (*)(Type<Row, Position>..., Extra...)>(function)(arguments.*member<Row, Position>...,
+                                                                                 extra...);
   }
 
   template <auto Handler, class... Extra>
@@ -74,7 +75,8 @@ template <class... Extra>
 int call_collective(const Collective& collective, void* function, const Arguments& arguments, Extra... extra) {
   static constexpr auto callers = []<std::size_t... Row>(std::index_sequence<Row...>) {
     return std::array{&signature::Of<Row>::template call<Extra...>...};
-  }(signature::Rows());
+  }
+  (signature::Rows());
   return callers.at(Operation{&collective}.row())(function, arguments, extra...);
 }
 
@@ -84,7 +86,8 @@ template <auto Handler, class... Extra>
 void* collective_entry(const Collective& collective) {
   static const auto entries = []<std::size_t... Row>(std::index_sequence<Row...>) {
     return std::array{reinterpret_cast<void*>(&signature::Of<Row>::template entry<Handler, Extra...>)...};
-  }(signature::Rows());
+  }
+  (signature::Rows());
   return entries.at(Operation{&collective}.row());
 }
 

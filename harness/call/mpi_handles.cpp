@@ -30,7 +30,8 @@ Datatype type_behind(MPI_Datatype handle) {
   int types = 0;
   int combiner = 0;
   MPI_Type_get_envelope(handle, &integers, &addresses, &types, &combiner);
-  if (combiner != MPI_COMBINER_DUP) throw std::logic_error("the user's op was applied to a datatype that the user never passed");
+  if (combiner != MPI_COMBINER_DUP)
+    throw std::logic_error("the user's op was applied to a datatype that the user never passed");
   MPI_Datatype original = MPI_DATATYPE_NULL;
   MPI_Aint no_address = 0;
   MPI_Type_get_contents(handle, 0, 0, 1, &integers, &no_address, &original);
@@ -38,7 +39,8 @@ Datatype type_behind(MPI_Datatype handle) {
 }
 
 template <Op UserOp>
-void apply_user_op(void* in, void* in_out, int* length, MPI_Datatype* handle) {  // NOLINT(readability-non-const-parameter): MPI's signature
+void apply_user_op(void* in, void* in_out, int* length,
+                   MPI_Datatype* handle) {  // NOLINT(readability-non-const-parameter): MPI's signature
   const Datatype type = type_behind(*handle);
   type.map().for_each_run(*length * type.map().size(), [&](const ScalarRun& run) {
     std::byte* right = static_cast<std::byte*>(in_out) + run.offset;
@@ -97,7 +99,9 @@ MPI_Datatype handle_of(const Scalar& scalar) {
 }
 
 TypeHandle::TypeHandle(const Datatype& type)
-    : type_(type), handle_(type.is_derived() ? construct(type.recipe()) : handle_of(type.scalar())), owned_(type.is_derived()) {
+    : type_(type),
+      handle_(type.is_derived() ? construct(type.recipe()) : handle_of(type.scalar())),
+      owned_(type.is_derived()) {
   if (!owned_) return;
   derived_types()[handle_] = &type_;
 }
@@ -135,7 +139,8 @@ std::optional<std::string> check_type_by_message(const Datatype& type, MPI_Datat
   MPI_Aint extent = 0;
   MPI_Type_get_extent(handle, &lb, &extent);
   if (lb != map.lb() || extent != map.extent()) {
-    return fmt::format("{} has lower bound {} and extent {}, but the library says {} and {}", type.text(), map.lb(), map.extent(), lb, extent);
+    return fmt::format("{} has lower bound {} and extent {}, but the library says {} and {}", type.text(), map.lb(),
+                       map.extent(), lb, extent);
   }
   if (map.size() == 0) return std::nullopt;
 
@@ -143,7 +148,8 @@ std::optional<std::string> check_type_by_message(const Datatype& type, MPI_Datat
   const int bytes = static_cast<int>(count * map.size());
   const ByteRange range = map.storage_range(count);
   std::vector<std::byte> packed(static_cast<std::size_t>(bytes));
-  std::generate(packed.begin(), packed.end(), [next = 0]() mutable { return static_cast<std::byte>(1 + next++ % 251); });
+  std::generate(packed.begin(), packed.end(),
+                [next = 0]() mutable { return static_cast<std::byte>(1 + next++ % 251); });
   std::vector<std::byte> spread(static_cast<std::size_t>(range.size()));
   map.unpack(packed.data(), spread.data() - range.low, bytes);
 

@@ -7,7 +7,13 @@
 namespace collcheck {
 
 PreparedCall::PreparedCall(Host& host, const Case& c, const Call& call, int rank, MPI_Comm comm)
-    : host_(host), case_(c), call_(call), rank_(rank), type_(call.type), op_(call.op), buffers_(call, c.comm_size(), rank) {
+    : host_(host),
+      case_(c),
+      call_(call),
+      rank_(rank),
+      type_(call.type),
+      op_(call.op),
+      buffers_(call, c.comm_size(), rank) {
   arguments_.comm = comm;
   if (!call.operation->moves_data()) return;
   if (call.alt_type) alt_type_.emplace(*call.alt_type);
@@ -15,9 +21,10 @@ PreparedCall::PreparedCall(Host& host, const Case& c, const Call& call, int rank
   const Description receive = describe(Side::receive);
   // `buffer`, `count` and `datatype` serve both sides, so they follow one that MPI reads on this rank.
   const Description& both = is_significant(call, rank, Side::receive) ? receive : send;
-  arguments_ = {send.buffer,    send.count,    send.counts,    send.displacements,    send.type,    send.types,
-                receive.buffer, receive.count, receive.counts, receive.displacements, receive.type, receive.types,
-                both.buffer,    both.count,    both.type,      op_.get(),             call.root,    comm};
+  arguments_ = {send.buffer,  send.count,     send.counts,   send.displacements, send.type,
+                send.types,   receive.buffer, receive.count, receive.counts,     receive.displacements,
+                receive.type, receive.types,  both.buffer,   both.count,         both.type,
+                op_.get(),    call.root,      comm};
 }
 
 PreparedCall::~PreparedCall() {
@@ -43,7 +50,8 @@ PreparedCall::Description PreparedCall::describe(Side side) {
   }
   const auto handle = [&](const Block& block) { return block.type == &call_.type ? type_.get() : alt_type_->get(); };
   const Block& first = buffer.layout.blocks.front();
-  Description description{passes_in_place(call_, rank_, side) ? MPI_IN_PLACE : buffer.origin(), first.count, handle(first)};
+  Description description{passes_in_place(call_, rank_, side) ? MPI_IN_PLACE : buffer.origin(), first.count,
+                          handle(first)};
   if (call_.ignored == Ignored::junk && !is_significant(call_, rank_, side)) {
     spoil(description);
     return description;
@@ -97,10 +105,12 @@ void PreparedCall::verify() {
     return;
   }
   const auto other = call_.rounding ? host_.disagreeing_rank(index_, buffers_.result_hash()) : std::nullopt;
-  if (other) report_plain(Kind::irreproducible_sum, fmt::format("gets a sum whose last bits differ from rank {}'s", *other));
+  if (other)
+    report_plain(Kind::irreproducible_sum, fmt::format("gets a sum whose last bits differ from rank {}'s", *other));
   for (Flaw& flaw : buffers_.verify(*reference_)) {
     if (Stack writer = host_.last_writer(flaw.address); !writer.empty()) {
-      flaw.symptom.places.push_back({flaw.symptom.kind == Kind::clobber ? "written" : "last written", std::move(writer)});
+      flaw.symptom.places.push_back(
+          {flaw.symptom.kind == Kind::clobber ? "written" : "last written", std::move(writer)});
     }
     report(std::move(flaw.symptom));
   }

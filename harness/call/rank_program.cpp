@@ -66,7 +66,8 @@ class RankProgram {
   }
 
   bool make_calls(std::int64_t repeat) {
-    if (!std::all_of(case_.after.begin(), case_.after.end(), [&](const Call& call) { return make_call(call); })) return false;
+    if (!std::all_of(case_.after.begin(), case_.after.end(), [&](const Call& call) { return make_call(call); }))
+      return false;
     const std::int64_t round_bytes = 1 + buffer_bytes(case_.call, case_.comm_size()) * case_.calls;
     const std::int64_t stretch =
         std::max<std::int64_t>(1, std::min(most_calls_a_stretch / case_.calls, most_bytes_a_stretch / round_bytes));
@@ -93,7 +94,8 @@ class RankProgram {
     const bool is_barrier = !case_.call.operation->moves_data();
     if (rank_ == case_.late.value_or(is_barrier ? case_.comm_size() - 1 : -1)) host_.pause(lateness);
     if (case_.timing != 0) {
-      Random random({static_cast<std::uint64_t>(case_.timing), static_cast<std::uint64_t>(rank_), static_cast<std::uint64_t>(index)});
+      Random random({static_cast<std::uint64_t>(case_.timing), static_cast<std::uint64_t>(rank_),
+                     static_cast<std::uint64_t>(index)});
       host_.pause(random.below(longest_jitter));
     }
     host_.entering(index);
@@ -143,7 +145,8 @@ class RankProgram {
       Symptom symptom;
       symptom.kind = Kind::error_return;
       symptom.rank = rank_;
-      symptom.what = fmt::format("gets error {} ({}) for legal arguments", *result, length > 0 ? text.data() : "no MPI code");
+      symptom.what =
+          fmt::format("gets error {} ({}) for legal arguments", *result, length > 0 ? text.data() : "no MPI code");
       host_.report(symptom);
     }
     return result == MPI_SUCCESS;

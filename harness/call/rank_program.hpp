@@ -5,7 +5,8 @@
 
 namespace collcheck {
 
-// Makes the case's own calls `repeat` times over, with fresh data each time, and stops early once something is reported.
+// Makes the case's own calls `repeat` times over, with fresh data each time, and stops early once something is
+// reported.
 void run_rank(const Case& c, std::int64_t repeat, Host& host);
 
 }  // namespace collcheck

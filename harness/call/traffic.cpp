@@ -25,7 +25,8 @@ void ApplicationTraffic::send_all() {
 }
 
 void ApplicationTraffic::receive_all() {
-  for (int& value : received_) MPI_Irecv(&value, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, comm_, &requests_.emplace_back());
+  for (int& value : received_)
+    MPI_Irecv(&value, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, comm_, &requests_.emplace_back());
 }
 
 void ApplicationTraffic::finish(Host& host) {

@@ -11,6 +11,8 @@ int main(int argc, char** argv) {
     if (!options) return exit_clean;
     catch_interruptions();
     if (options->command == "list") return list_command(*options);
+    if (options->command == "paths") return paths_command(*options);
+    if (options->command == "export") return export_command(*options);
     return options->command == "run" ? run_command(*options) : replay_command(*options);
   } catch (const Interrupted&) {
     fmt::print(stderr, "collcheck: interrupted before any case had run\n");

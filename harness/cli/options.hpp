@@ -20,6 +20,10 @@ struct Options {
   Shard shard;
   std::int64_t repeat = 1;
   int jobs = 0;  // 0: all cores
+  bool exhaustive = false;
+  std::string corpus;
+  std::vector<std::string> inject;
+  Tool tool = Tool::native;
 
   UserCode user;
 
@@ -28,7 +32,10 @@ struct Options {
   bool fail_on_unused = false;
   bool show_known = false;
 
+  std::string output;
   std::string json;
+  std::string junit;
+  std::string html;
   std::string write_suppressions;
   std::string write_cases;
 };

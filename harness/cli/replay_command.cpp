@@ -25,7 +25,8 @@ Replay read_cases(const std::vector<std::string>& arguments, const Catalog& cata
     const Case& c = replay.cases.emplace_back(parse_case(line));
     catalog.require_algorithms(c);
     const auto is_its_target = [&](const Target& target) { return target.name == c.target; };
-    if (std::none_of(replay.targets.begin(), replay.targets.end(), is_its_target)) replay.targets.push_back(catalog.find(c.target));
+    if (std::none_of(replay.targets.begin(), replay.targets.end(), is_its_target))
+      replay.targets.push_back(catalog.find(c.target));
   };
   for (const std::string& argument : arguments) {
     std::error_code too_long;
@@ -45,7 +46,8 @@ Replay read_cases(const std::vector<std::string>& arguments, const Catalog& cata
 ExitCode replay_command(const Options& options) {
   Session session(options);
   Replay replay = read_cases(options.arguments, session.catalog());
-  if (replay.cases.empty()) throw HarnessError("nothing was checked: there is no case in {}", fmt::join(options.arguments, ", "));
+  if (replay.cases.empty())
+    throw HarnessError("nothing was checked: there is no case in {}", fmt::join(options.arguments, ", "));
   replay.repeat = options.repeat;
   replay.find_needs = !options.write_suppressions.empty();
   const SuppressionSet known = session.load_suppressions(replay.targets, false);

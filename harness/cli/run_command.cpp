@@ -36,6 +36,7 @@ ExitCode run_command(const Options& options) {
   session.prepare(campaign.targets);
   campaign.show_progress = isatty(STDERR_FILENO) != 0;
   campaign.try_examples = options.fail_on_unused;
+  campaign.trace_known_faults = !options.html.empty();
   campaign.run(session.crew(), known, session.results());
   return session.finish();
 }

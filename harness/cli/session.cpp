@@ -8,7 +8,9 @@
 #include "engine/interruption.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
+#include "report/html_report.hpp"
 #include "report/json_report.hpp"
+#include "report/junit_report.hpp"
 #include "report/output_file.hpp"
 #include "report/records.hpp"
 #include "report/text_report.hpp"
@@ -30,6 +32,7 @@ std::string replay_options(const Options& options) {
   add("--cleanup", user.cleanup);
   for (const std::string& flags : user.cflags) add("--cflags", flags);
   add("--colls", user.colls);
+  if (options.tool != Tool::native) add("--tool", tool_names.at(static_cast<std::size_t>(options.tool)));
   if (options.repeat > 1) add("--repeat", std::to_string(options.repeat));
   return text;
 }
@@ -40,14 +43,19 @@ int usable_cores() {
 }
 
 bool has_family(const std::vector<Target>& targets, std::string_view family) {
-  return std::any_of(targets.begin(), targets.end(), [&](const Target& target) { return target.name.family == family; });
+  return std::any_of(targets.begin(), targets.end(),
+                     [&](const Target& target) { return target.name.family == family; });
 }
 
 }  // namespace
 
 Session::Session(const Options& options)
-    : options_(options), spare_engine_(make_simgrid_engine()), library_(spare_engine_->greeting()), catalog_(options.user, library_) {
-  for (const std::string& path : {options.json, options.write_suppressions, options.write_cases}) {
+    : options_(options),
+      spare_engine_(make_simgrid_engine(options.tool)),
+      library_(spare_engine_->greeting()),
+      catalog_(options.user, library_) {
+  for (const std::string& path :
+       {options.json, options.junit, options.html, options.write_suppressions, options.write_cases}) {
     if (!path.empty()) require_writable(path);
   }
   results_.command = options.command;
@@ -61,7 +69,7 @@ Session::Session(const Options& options)
 Crew Session::crew() {
   const auto make_engine = [this](const Target& /*target*/) {
     const std::lock_guard lock(spare_mutex_);
-    return spare_engine_ ? std::move(spare_engine_) : make_simgrid_engine();
+    return spare_engine_ ? std::move(spare_engine_) : make_simgrid_engine(options_.tool);
   };
   return {options_.jobs > 0 ? options_.jobs : usable_cores(), make_engine, symbolizer_, {}};
 }
@@ -80,30 +88,35 @@ SuppressionSet Session::load_suppressions(const std::vector<Target>& targets, bo
     if (fs::exists(data_path(name))) {
       load(data_path(name), name, true);
     } else {
-      results_.remarks.push_back(fmt::format("there is no baseline of known faults for SimGrid {}, so all findings are shown", library_.version));
+      results_.remarks.push_back(fmt::format(
+          "there is no baseline of known faults for SimGrid {}, so all findings are shown", library_.version));
     }
   }
   return {std::move(entries), results_.library_build};
 }
 
 void Session::prepare(std::vector<Target>& targets) {
-  catalog_.build(targets);
+  catalog_.build(targets, options_.tool, options_.command == "run" && options_.budget.seconds);
   if (has_family(targets, "user")) {
     // A missing symbol is refused before anything runs.
-    const std::unique_ptr<Engine> loader = make_simgrid_engine();
+    const std::unique_ptr<Engine> loader = make_simgrid_engine(options_.tool);
     for (const Target& target : targets) {
       if (target.name.family == "user") loader->run({}, target.code, {});
     }
   }
   const bool prebuilt = has_family(targets, "user") && !options_.user.library.empty();
   if (has_family(targets, "simgrid") || prebuilt) {
-    results_.not_checked.emplace_back("direct reads by a prebuilt library's own instructions (--tool valgrind sees them)");
+    results_.not_checked.emplace_back(
+        "direct reads by a prebuilt library's own instructions (--tool valgrind sees them)");
   }
-  if (has_family(targets, "user") && !prebuilt) results_.not_checked.emplace_back("overruns of stack and static arrays (--tool asan sees them)");
+  if (has_family(targets, "user") && !prebuilt)
+    results_.not_checked.emplace_back("overruns of stack and static arrays (--tool asan sees them)");
 }
 
 void Session::write_reports() const {
   if (!options_.json.empty()) write_whole(options_.json, json_report(results_));
+  if (!options_.junit.empty()) write_whole(options_.junit, junit_report(results_));
+  if (!options_.html.empty()) write_whole(options_.html, html_report(results_));
   if (!options_.write_suppressions.empty()) write_whole(options_.write_suppressions, suppressions_file(results_));
   if (const fs::path path = options_.write_cases; !path.empty()) {
     write_whole(path, cases_file(results_, fs::is_regular_file(path) ? read_text_file(path) : ""));
@@ -120,7 +133,8 @@ ExitCode Session::exit_code() const {
       (any(results_.targets, was_refused) && !any(results_.targets, was_checked))) {
     return exit_unchecked;
   }
-  return options_.fail_on_unused && any(results_.suppressions, std::mem_fn(&SuppressionUse::is_unused)) ? exit_findings : exit_clean;
+  return options_.fail_on_unused && any(results_.suppressions, std::mem_fn(&SuppressionUse::is_unused)) ? exit_findings
+                                                                                                        : exit_clean;
 }
 
 ExitCode Session::finish() {

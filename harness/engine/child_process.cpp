@@ -34,14 +34,17 @@ ChildProcess::ChildProcess(const std::vector<std::string>& command, const std::v
                            const std::vector<std::string>& environment) {
   throw_if_interrupted();
   std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw HarnessError("cannot make a socket: {}", std::strerror(errno));
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    throw HarnessError("cannot make a socket: {}", std::strerror(errno));
   socket_ = ends[0];
   std::vector<char*> arguments = c_strings(command);
   arguments.push_back(nullptr);
   std::vector<char*> variables = c_strings(environment);
   for (char** variable = environ; *variable != nullptr; ++variable) {
     const std::string_view name(*variable, std::strcspn(*variable, "=") + 1);
-    if (std::none_of(environment.begin(), environment.end(), [&](const std::string& own) { return own.starts_with(name); })) variables.push_back(*variable);
+    if (std::none_of(environment.begin(), environment.end(),
+                     [&](const std::string& own) { return own.starts_with(name); }))
+      variables.push_back(*variable);
   }
   variables.push_back(nullptr);
 
@@ -52,7 +55,8 @@ ChildProcess::ChildProcess(const std::vector<std::string>& command, const std::v
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-  // A fault that reads a stale pointer should do the same in a replay. Containers may forbid this, which only costs that.
+  // A fault that reads a stale pointer should do the same in a replay. Containers may forbid this, which only costs
+  // that.
   personality(ADDR_NO_RANDOMIZE);
   // The checked cases run in grandchildren, which must be reaped here when their parent is killed.
   prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -92,7 +96,8 @@ CommandResult capture_output_of(const std::vector<std::string>& command) {
   ChildProcess child(command, {STDOUT_FILENO, STDERR_FILENO});
   std::string output;
   std::array<char, 4096> chunk{};
-  for (ssize_t got = 0; (got = read(child.socket(), chunk.data(), chunk.size())) > 0;) output.append(chunk.data(), static_cast<std::size_t>(got));
+  for (ssize_t got = 0; (got = read(child.socket(), chunk.data(), chunk.size())) > 0;)
+    output.append(chunk.data(), static_cast<std::size_t>(got));
   const int status = child.wait();
   throw_if_interrupted();
   return {status == 0, output};

@@ -21,14 +21,19 @@ using Words = std::vector<std::string>;
 void append(Words& words, const Words& more) { words.insert(words.end(), more.begin(), more.end()); }
 
 // An optimiser deletes leaks, double frees and overflows of blocks that are otherwise unused, and dead reads.
-const Words faithful_flags = {"-O0", "-fno-builtin", "-gdwarf-4", "-fPIC", "-fvisibility=default", "-Werror=implicit-function-declaration"};
+const Words faithful_flags = {"-O0",   "-fno-builtin",         "-gdwarf-4",
+                              "-fPIC", "-fvisibility=default", "-Werror=implicit-function-declaration"};
 
 // Calls into the worker before every load and store, with no sanitizer runtime.
 const Words access_check_flags = {"-fsanitize=kernel-address",
-                                  "-mllvm", "-asan-instrumentation-with-call-threshold=0",
-                                  "-mllvm", "-asan-memory-access-callback-prefix=collcheck_",
-                                  "-mllvm", "-asan-stack=0",
-                                  "-mllvm", "-asan-globals=0"};
+                                  "-mllvm",
+                                  "-asan-instrumentation-with-call-threshold=0",
+                                  "-mllvm",
+                                  "-asan-memory-access-callback-prefix=collcheck_",
+                                  "-mllvm",
+                                  "-asan-stack=0",
+                                  "-mllvm",
+                                  "-asan-globals=0"};
 
 bool is_c(const fs::path& source) { return source.extension() == ".c"; }
 
@@ -39,7 +44,9 @@ void run_compiler(const Words& command, const std::string& what) {
 
 // One --cflags serves C and C++ files, and each compiler rejects the other's -std.
 Words flags_for(const fs::path& source, Words flags) {
-  std::erase_if(flags, [&](const std::string& flag) { return flag.starts_with("-std=") && (flag.find("++") != std::string::npos) == is_c(source); });
+  std::erase_if(flags, [&](const std::string& flag) {
+    return flag.starts_with("-std=") && (flag.find("++") != std::string::npos) == is_c(source);
+  });
   return flags;
 }
 
@@ -51,13 +58,15 @@ void compile_library(const Compilation& compilation) {
   for (std::size_t index = 0; const fs::path& source : compilation.sources) {
     if (!fs::is_regular_file(source)) throw InputError("cannot read {}: no such file", source.string());
     const std::string object = fmt::format("{}.{}.o", compilation.output.string(), index++);
-    Words command = {clang, "-c", "-Qunused-arguments", "-DCOLLCHECK_TRACKING", "-isystem", data_path("allocators/include")};
+    Words command = {
+        clang, "-c", "-Qunused-arguments", "-DCOLLCHECK_TRACKING", "-isystem", data_path("allocators/include")};
     // SimGrid's header needs POSIX types, also under a strict -std.
     append(command, is_c(source) ? Words{"-D_DEFAULT_SOURCE"} : Words{"-std=gnu++20"});
     append(command, simgrid_include_flags());
     append(command, flags_for(source, compilation.flags));
     append(command, faithful_flags);
     append(command, access_check_flags);
+    if (compilation.with_coverage) command.emplace_back("-fsanitize-coverage=trace-pc,trace-cmp");
     append(command, {"-o", object, "-x", is_c(source) ? "c" : "c++", fs::absolute(source).lexically_normal()});
     run_compiler(command, "compile " + source.string());
     link.push_back(object);
@@ -66,17 +75,19 @@ void compile_library(const Compilation& compilation) {
   run_compiler(link, "link the sources");
 }
 
-void compile_bundled(const fs::path& colls, const fs::path& output) {
+void compile_bundled(const fs::path& colls, Compilation compilation) {
   std::vector<fs::path> files;
   for (const auto& entry : fs::recursive_directory_iterator(colls)) {
     if (is_c(entry.path())) files.push_back(entry.path().lexically_relative(colls));
   }
   std::sort(files.begin(), files.end());
-  const fs::path unit = output.string() + ".c";
+  const fs::path unit = compilation.output.string() + ".c";
   std::ofstream stream(unit);
   for (const fs::path& file : files) stream << "#include <" << file.string() << ">\n";
   stream.close();
-  compile_library({{unit}, {"-I", fs::absolute(colls).lexically_normal()}, output});
+  compilation.sources.push_back(unit);
+  append(compilation.flags, {"-I", fs::absolute(colls).lexically_normal()});
+  compile_library(compilation);
 }
 
 Words split_flags(const std::string& text) {

@@ -5,19 +5,23 @@
 #include <string>
 #include <vector>
 
+#include "engine/tool.hpp"
+
 namespace collcheck {
 
 struct Compilation {
   std::vector<std::filesystem::path> sources;
   std::vector<std::string> flags;  // the user's
   std::filesystem::path output;
+  Tool tool = Tool::native;
+  bool with_coverage = false;
 };
 
 // Throws InputError with the compiler's words.
 void compile_library(const Compilation& compilation);
 
-// All of a colls/ directory, as one translation unit.
-void compile_bundled(const std::filesystem::path& colls, const std::filesystem::path& output);
+// Adds all of a colls/ directory, as one translation unit.
+void compile_bundled(const std::filesystem::path& colls, Compilation compilation);
 
 // As a shell would split them, with nothing expanded.
 std::vector<std::string> split_flags(const std::string& text);

@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 
+#include "engine/tool.hpp"
 #include "model/case.hpp"
 #include "protocol/protocol.hpp"
 
@@ -17,9 +18,10 @@ class Engine {
   virtual const Greeting& greeting() = 0;
 
   // The first case runs in a fresh process. Returns fewer observations than cases only because of `stop_at`.
-  virtual std::vector<Observation> run(std::span<const Case> cases, const CodeLocation& code, const RunOptions& options) = 0;
+  virtual std::vector<Observation> run(std::span<const Case> cases, const CodeLocation& code,
+                                       const RunOptions& options) = 0;
 };
 
-std::unique_ptr<Engine> make_simgrid_engine();
+std::unique_ptr<Engine> make_simgrid_engine(Tool tool);
 
 }  // namespace collcheck

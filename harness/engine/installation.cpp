@@ -19,11 +19,13 @@ bool is_installed() { return !fs::exists(own_directory() / "collcheck-simgrid");
 }  // namespace
 
 fs::path data_path(const fs::path& relative) {
-  return ((is_installed() ? own_directory() / build_paths::installed_data : fs::path(build_paths::source)) / relative).lexically_normal();
+  return ((is_installed() ? own_directory() / build_paths::installed_data : fs::path(build_paths::source)) / relative)
+      .lexically_normal();
 }
 
 fs::path worker_path(const std::string& name) {
-  return ((is_installed() ? own_directory() / build_paths::installed_workers : own_directory()) / name).lexically_normal();
+  return ((is_installed() ? own_directory() / build_paths::installed_workers : own_directory()) / name)
+      .lexically_normal();
 }
 
 std::vector<std::string> simgrid_include_flags() {

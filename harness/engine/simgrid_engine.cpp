@@ -25,7 +25,8 @@ class SimgridEngine final : public Engine {
     return greeting_;
   }
 
-  std::vector<Observation> run(std::span<const Case> cases, const CodeLocation& code, const RunOptions& options) override {
+  std::vector<Observation> run(std::span<const Case> cases, const CodeLocation& code,
+                               const RunOptions& options) override {
     Order order{{}, code, options};
     for (const Case& c : cases) {
       make_room_for(c.world_size());
@@ -41,7 +42,8 @@ class SimgridEngine final : public Engine {
       if (event.type == Event::Type::observed) {
         merge_into(observations.at(event.index), std::move(event.observation));
       } else if (event.type == Event::Type::new_process) {
-        for (std::size_t index = event.index; index < observations.size(); ++index) observations[index].cases_before = index - event.index;
+        for (std::size_t index = event.index; index < observations.size(); ++index)
+          observations[index].cases_before = index - event.index;
       } else {
         observations.resize(event.index);
         return observations;
@@ -84,6 +86,6 @@ class SimgridEngine final : public Engine {
 
 }  // namespace
 
-std::unique_ptr<Engine> make_simgrid_engine() { return std::make_unique<SimgridEngine>(); }
+std::unique_ptr<Engine> make_simgrid_engine(Tool /*tool*/) { return std::make_unique<SimgridEngine>(); }
 
 }  // namespace collcheck

@@ -67,13 +67,15 @@ Case Generator::at(std::uint64_t index) const {
   draw_world(random, settings_, plain, c);
 
   const auto set_number = [&](const char* key, int& number) {
-    if (const auto bounds = settings_.bounds(key); bounds && has_key(c, key)) number = random.between(bounds->low, bounds->high);
+    if (const auto bounds = settings_.bounds(key); bounds && has_key(c, key))
+      number = random.between(bounds->low, bounds->high);
   };
   const bool restarts = target_.operation.form == Form::persistent;
   if (random.percent(restarts ? 80 : plain ? 8 : 20)) c.calls = random.between(2, 3);
   set_number("calls", c.calls);
   const bool with_inner = plain && !inner_.algorithms.empty() && random.percent(20);
-  const bool one_kind_of_call = with_inner || settings_.has("after") || settings_.has("calls") || settings_.has("selector");
+  const bool one_kind_of_call =
+      with_inner || settings_.has("after") || settings_.has("calls") || settings_.has("selector");
   if (!one_kind_of_call && random.percent(12)) c.after.resize(static_cast<std::size_t>(random.between(1, 2)));
 
   draw_call(random, settings_, plain, c);

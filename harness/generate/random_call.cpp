@@ -26,7 +26,8 @@ void draw_type_and_op(Random& random, const Settings& settings, Case& c) {
     call.type = Datatype(scalar_named(random.pick({"float", "double", "long_double"})));
   } else if (!call.operation->reduces() && random.percent(call.operation->has_type_lists() ? 45 : 18)) {
     std::tie(call.type, call.alt_type) = random_matching_types(random);
-    call.alt_on = call.operation->has_type_lists() && random.percent(60) ? AltOn::odd_peers : static_cast<AltOn>(random.below(3));
+    call.alt_on =
+        call.operation->has_type_lists() && random.percent(60) ? AltOn::odd_peers : static_cast<AltOn>(random.below(3));
   } else if ((!op_is_pinned || is_user_op(call.op)) && random.percent(40)) {
     call.type = random_derived_type(random);
   } else {
@@ -44,7 +45,8 @@ void draw_type_and_op(Random& random, const Settings& settings, Case& c) {
 // On or beside a power-of-two number of bytes, of a block or of all blocks: there selectors switch and segments split.
 int threshold_count(Random& random, const Call& call, int ranks, int most) {
   const std::int64_t size = std::max<std::int64_t>(1, call.type.map().size()) * (random.percent(20) ? ranks : 1);
-  const int top = std::clamp(static_cast<int>(std::bit_width(static_cast<std::uint64_t>(most * size))) - 1, 0, largest_block_log2);
+  const int top =
+      std::clamp(static_cast<int>(std::bit_width(static_cast<std::uint64_t>(most * size))) - 1, 0, largest_block_log2);
   const int lowest = std::min(top, 5);
   const int highest = random.percent(45) ? top : std::min(top, 14);
   const std::int64_t bytes = std::int64_t{1} << random.between(lowest, highest);
@@ -103,7 +105,8 @@ int affordable_count(const Call& call, int ranks, int calls) {
   probe.counts.clear();
   probe.count = sample;
   const std::int64_t element = std::max<std::int64_t>(1, buffer_bytes(probe, ranks) / sample);
-  const std::int64_t block_limit = (std::int64_t{1} << largest_block_log2) / std::max<std::int64_t>(1, call.type.map().size());
+  const std::int64_t block_limit =
+      (std::int64_t{1} << largest_block_log2) / std::max<std::int64_t>(1, call.type.map().size());
   // Gaps are walked scalar by scalar, which costs more than their bytes say.
   const std::int64_t weight = call.type.map().is_dense() && !call.alt_type ? 1 : 4;
   return static_cast<int>(std::clamp<std::int64_t>(budget_bytes / element / calls / weight, 1, block_limit + 1));

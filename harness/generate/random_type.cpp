@@ -9,11 +9,14 @@ const Scalar& random_member_scalar(Random& random) {
   if (random.percent(50)) return all_scalars().front();
   // Pairs come last, and cannot be members.
   const auto scalars = all_scalars();
-  const auto pairs = std::find_if(scalars.begin(), scalars.end(), [](const Scalar& s) { return s.family == Family::pair; });
+  const auto pairs =
+      std::find_if(scalars.begin(), scalars.end(), [](const Scalar& s) { return s.family == Family::pair; });
   return scalars[static_cast<std::size_t>(random.below(static_cast<std::size_t>(pairs - scalars.begin())))];
 }
 
-std::int64_t align_up(std::int64_t bytes, std::int64_t alignment) { return (bytes + alignment - 1) / alignment * alignment; }
+std::int64_t align_up(std::int64_t bytes, std::int64_t alignment) {
+  return (bytes + alignment - 1) / alignment * alignment;
+}
 
 // Gaps before and after the data, so the lower bound is zero or negative, or follows the data's own.
 Datatype widened(Random& random, const Datatype& member) {
@@ -21,7 +24,8 @@ Datatype widened(Random& random, const Datatype& member) {
   const std::int64_t unit = member.map().alignment();
   const std::int64_t before = unit * random.pick({0, 0, 1, 2});
   const std::int64_t after = unit * random.between(0, 3);
-  return Datatype({Constructor::resized, {storage.low - before, align_up(storage.size(), unit) + before + after}, {member}});
+  return Datatype(
+      {Constructor::resized, {storage.low - before, align_up(storage.size(), unit) + before + after}, {member}});
 }
 
 // Like a column of a matrix: the elements interleave, and the true extent exceeds the extent.

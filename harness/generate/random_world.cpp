@@ -37,10 +37,12 @@ std::vector<int> random_nodes(Random& random, int ranks) {
   for (int divisor = 2; divisor < ranks; ++divisor) {
     if (ranks % divisor == 0) divisors.push_back(divisor);
   }
-  const int group = !divisors.empty() && random.percent(70) ? random.pick(divisors) : random.between(2, std::max(2, ranks / 2));
+  const int group =
+      !divisors.empty() && random.percent(70) ? random.pick(divisors) : random.between(2, std::max(2, ranks / 2));
   enum class Style { one_a_node, all_on_one, blocks, uneven, round_robin, shuffled };
   using enum Style;
-  const Style style = random.pick({one_a_node, one_a_node, all_on_one, blocks, blocks, uneven, uneven, round_robin, shuffled});
+  const Style style =
+      random.pick({one_a_node, one_a_node, all_on_one, blocks, blocks, uneven, uneven, round_robin, shuffled});
   std::vector<int> nodes;
   for (int rank = 0; rank < ranks; ++rank) {
     switch (style) {

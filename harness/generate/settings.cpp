@@ -47,7 +47,8 @@ Settings::Settings(const std::vector<std::string>& assignments) {
     const std::size_t dots = value.find("..");
     if (is_numeric(key.name)) {
       const auto number = [&](const std::string& text) { return numbers_of(key.name, case_with(key, text)).front(); };
-      const Bounds range{number(value.substr(0, dots)), number(dots == std::string::npos ? value : value.substr(dots + 2))};
+      const Bounds range{number(value.substr(0, dots)),
+                         number(dots == std::string::npos ? value : value.substr(dots + 2))};
       if (range.low > range.high) throw InputError("--set {}: the range is empty", assignment);
       bounds_[key.name] = range;
     } else {
@@ -56,7 +57,8 @@ Settings::Settings(const std::vector<std::string>& assignments) {
       pins_[key.name] = value;
     }
   }
-  if (has("nodes") && has("ranks") && !bounds_["ranks"].contains(case_with(key_named("nodes"), pins_["nodes"]).world_size())) {
+  if (has("nodes") && has("ranks") &&
+      !bounds_["ranks"].contains(case_with(key_named("nodes"), pins_["nodes"]).world_size())) {
     throw InputError("--set nodes lists a number of ranks that --set ranks rules out");
   }
   if (has("count") && has("counts")) throw InputError("--set takes count or counts, not both");

@@ -14,7 +14,8 @@
 namespace collcheck {
 namespace {
 
-const Dwfl_Callbacks file_callbacks = {dwfl_build_id_find_elf, dwfl_standard_find_debuginfo, dwfl_offline_section_address, nullptr};
+const Dwfl_Callbacks file_callbacks = {dwfl_build_id_find_elf, dwfl_standard_find_debuginfo,
+                                       dwfl_offline_section_address, nullptr};
 
 std::int64_t signed_word(std::string_view bytes, std::size_t at) {
   std::int32_t word = 0;
@@ -22,7 +23,9 @@ std::int64_t signed_word(std::string_view bytes, std::size_t at) {
   return word;
 }
 
-std::uint64_t moved(std::uint64_t address, std::int64_t distance) { return address + static_cast<std::uint64_t>(distance); }
+std::uint64_t moved(std::uint64_t address, std::int64_t distance) {
+  return address + static_cast<std::uint64_t>(distance);
+}
 
 std::optional<SourceLine> call_site_of(Dwarf_Die* unit, Dwarf_Die* inlined) {
   Dwarf_Attribute attribute;
@@ -30,7 +33,8 @@ std::optional<SourceLine> call_site_of(Dwarf_Die* unit, Dwarf_Die* inlined) {
   Dwarf_Word line = 0;
   Dwarf_Files* files = nullptr;
   if (dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &file) != 0 ||
-      dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &line) != 0 || dwarf_getsrcfiles(unit, &files, nullptr) != 0) {
+      dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &line) != 0 ||
+      dwarf_getsrcfiles(unit, &files, nullptr) != 0) {
     return std::nullopt;
   }
   const char* name = dwarf_filesrc(files, file, nullptr, nullptr);
@@ -79,16 +83,20 @@ void CodeFile::read_sections() {
     if ((header.sh_flags & SHF_EXECINSTR) != 0) {
       code_[header.sh_addr] = bytes;
     } else if (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM) {
-      for (const Elf64_Sym& symbol : std::span(static_cast<const Elf64_Sym*>(data->d_buf), bytes.size() / sizeof(Elf64_Sym))) {
+      for (const Elf64_Sym& symbol :
+           std::span(static_cast<const Elf64_Sym*>(data->d_buf), bytes.size() / sizeof(Elf64_Sym))) {
         if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_size == 0 || symbol.st_shndx == SHN_UNDEF) continue;
-        functions_.try_emplace(symbol.st_value, Function{symbol.st_value, symbol.st_value + symbol.st_size, elf_strptr(elf_, header.sh_link, symbol.st_name)});
+        functions_.try_emplace(symbol.st_value, Function{symbol.st_value, symbol.st_value + symbol.st_size,
+                                                         elf_strptr(elf_, header.sh_link, symbol.st_name)});
       }
     } else if (header.sh_type == SHT_RELA && header.sh_link != 0) {
       Elf_Scn* table = elf_getscn(elf_, header.sh_link);
       const auto* symbols = static_cast<const Elf64_Sym*>(elf_getdata(table, nullptr)->d_buf);
-      for (const Elf64_Rela& entry : std::span(static_cast<const Elf64_Rela*>(data->d_buf), bytes.size() / sizeof(Elf64_Rela))) {
+      for (const Elf64_Rela& entry :
+           std::span(static_cast<const Elf64_Rela*>(data->d_buf), bytes.size() / sizeof(Elf64_Rela))) {
         if (ELF64_R_SYM(entry.r_info) == 0) continue;
-        imports_[entry.r_offset] = elf_strptr(elf_, elf64_getshdr(table)->sh_link, symbols[ELF64_R_SYM(entry.r_info)].st_name);
+        imports_[entry.r_offset] =
+            elf_strptr(elf_, elf64_getshdr(table)->sh_link, symbols[ELF64_R_SYM(entry.r_info)].st_name);
       }
     } else if (std::string_view(elf_strptr(elf_, names, header.sh_name)) == ".eh_frame_hdr") {
       unwind_table = {header.sh_addr, bytes};
@@ -105,7 +113,10 @@ void CodeFile::read_unwind_table(std::uint64_t address, std::string_view table) 
   for (std::size_t at = header_bytes; at + entry_bytes <= table.size(); at += entry_bytes) {
     const std::uint64_t start = moved(address, signed_word(table, at));
     const bool is_last = at + 2 * entry_bytes > table.size();
-    functions_.try_emplace(start, Function{start, is_last ? start + code_at(start).size() : moved(address, signed_word(table, at + entry_bytes)), ""});
+    functions_.try_emplace(
+        start,
+        Function{start, is_last ? start + code_at(start).size() : moved(address, signed_word(table, at + entry_bytes)),
+                 ""});
   }
 }
 
@@ -131,22 +142,26 @@ std::optional<CodeFile::CallSite> CodeFile::resolve(std::uint64_t return_address
     jump += prefix.size();
   }
   if (stub.starts_with("\xFF\x25")) target = moved(jump + 6, signed_word(stub, 2));
-  if (const auto import = imports_.find(target); import != imports_.end()) return CallSite{return_address, target, import->second};
-  if (const auto function = functions_.find(target); function != functions_.end()) return CallSite{return_address, target, function->second.symbol};
+  if (const auto import = imports_.find(target); import != imports_.end())
+    return CallSite{return_address, target, import->second};
+  if (const auto function = functions_.find(target); function != functions_.end())
+    return CallSite{return_address, target, function->second.symbol};
   return std::nullopt;
 }
 
 // No disassembler is needed: bytes that merely look like a call do not also lead to the very start of a function.
 std::vector<CodeFile::CallSite> CodeFile::calls_in(const Function& function, bool tail_calls) const {
   const std::string_view code = code_at(function.start).substr(0, function.end - function.start);
-  const std::vector<std::string_view> opcodes = tail_calls ? std::vector<std::string_view>{"\xE9", "\xFF\x25"} : std::vector<std::string_view>{"\xE8", "\xFF\x15"};
+  const std::vector<std::string_view> opcodes = tail_calls ? std::vector<std::string_view>{"\xE9", "\xFF\x25"}
+                                                           : std::vector<std::string_view>{"\xE8", "\xFF\x15"};
   std::vector<CallSite> calls;
   for (std::size_t at = 0; at < code.size(); ++at) {
     for (const std::string_view opcode : opcodes) {
       const std::size_t end = at + opcode.size() + sizeof(std::int32_t);
       if (end > code.size() || !code.substr(at).starts_with(opcode)) continue;
       const std::uint64_t next = function.start + end;
-      if (auto call = resolve(next, moved(next, signed_word(code, at + opcode.size())))) calls.push_back(std::move(*call));
+      if (auto call = resolve(next, moved(next, signed_word(code, at + opcode.size()))))
+        calls.push_back(std::move(*call));
     }
   }
   return calls;
@@ -163,7 +178,8 @@ std::optional<SourceLine> CodeFile::line_at(std::uint64_t address) const {
     dwarf_lineno(row, &line.line);
     line = outside_system_headers(unit, address - bias, line);
     Dwarf_Attribute attribute;
-    if (const char* directory = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute))) line.file = std::filesystem::path(directory) / line.file;
+    if (const char* directory = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute)))
+      line.file = std::filesystem::path(directory) / line.file;
     return line;
   }
   return std::nullopt;

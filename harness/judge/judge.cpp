@@ -7,7 +7,9 @@
 namespace collcheck {
 namespace {
 
-bool is_one_of(Kind kind, std::initializer_list<Kind> kinds) { return std::find(kinds.begin(), kinds.end(), kind) != kinds.end(); }
+bool is_one_of(Kind kind, std::initializer_list<Kind> kinds) {
+  return std::find(kinds.begin(), kinds.end(), kind) != kinds.end();
+}
 
 bool follows_from(Kind effect, Kind cause) {
   using enum Kind;
@@ -30,7 +32,8 @@ Fault name_fault(const TargetName& target, Symptom symptom, Symbolizer& symboliz
     const std::vector<Frame> frames = symbolizer.frames(place.stack);
     if (fault.places.empty()) {
       fault.location = frames.front().location();
-      if (has_site(symptom.kind)) fault.signature.site = site_name(frames, is_named_by_site(symptom.kind), !target.is_loaded_code());
+      if (has_site(symptom.kind))
+        fault.signature.site = site_name(frames, is_named_by_site(symptom.kind), !target.is_loaded_code());
     }
     fault.places.push_back(place_text(place.role, frames));
   }
@@ -41,7 +44,8 @@ Fault name_fault(const TargetName& target, Symptom symptom, Symbolizer& symboliz
 }  // namespace
 
 const Fault* Verdict::find(const Signature& signature) const {
-  const auto found = std::find_if(faults.begin(), faults.end(), [&](const Fault& fault) { return fault.signature == signature; });
+  const auto found =
+      std::find_if(faults.begin(), faults.end(), [&](const Fault& fault) { return fault.signature == signature; });
   return found == faults.end() ? nullptr : &*found;
 }
 
@@ -51,12 +55,17 @@ bool Verdict::failed() const {
 
 bool is_named_by_site(Kind kind) {
   using enum Kind;
-  return is_one_of(kind, {leak, handle_leak, double_free, invalid_free, mismatched_free, overflow, use_after_free, unshared_scratch});
+  return is_one_of(kind, {leak, handle_leak, double_free, invalid_free, mismatched_free, overflow, use_after_free,
+                          unshared_scratch});
 }
 
-bool may_come_from_poison(Kind kind) { return !is_one_of(kind, {Kind::uninitialized, Kind::irreproducible_sum, Kind::unshared_scratch}); }
+bool may_come_from_poison(Kind kind) {
+  return !is_one_of(kind, {Kind::uninitialized, Kind::irreproducible_sum, Kind::unshared_scratch});
+}
 
-Signature as_uninitialized(const Signature& seen) { return {Kind::uninitialized, fmt::format("{}~{}", name_of(seen.kind), seen.site)}; }
+Signature as_uninitialized(const Signature& seen) {
+  return {Kind::uninitialized, fmt::format("{}~{}", name_of(seen.kind), seen.site)};
+}
 
 std::string entry_site(const TargetName& target) {
   if (target.family == "user") return target.algorithm;
@@ -65,13 +74,15 @@ std::string entry_site(const TargetName& target) {
 }
 
 Verdict judge(const TargetName& target, Observation observation, Symbolizer& symbolizer) {
-  Verdict verdict{observation.refusal, {}, observation.binding_involved, observation.cases_before, std::move(observation.trace)};
+  Verdict verdict{
+      observation.refusal, {}, observation.binding_involved, observation.cases_before, std::move(observation.trace)};
   if (!verdict.refusal.empty()) return verdict;
   for (Symptom& symptom : observation.symptoms) {
     const auto is_cause = [&](const Fault& earlier) { return follows_from(symptom.kind, earlier.signature.kind); };
     if (std::any_of(verdict.faults.begin(), verdict.faults.end(), is_cause)) continue;
     Fault fault = name_fault(target, std::move(symptom), symbolizer);
-    const auto same = std::find_if(verdict.faults.begin(), verdict.faults.end(), [&](const Fault& f) { return f.signature == fault.signature; });
+    const auto same = std::find_if(verdict.faults.begin(), verdict.faults.end(),
+                                   [&](const Fault& f) { return f.signature == fault.signature; });
     if (same == verdict.faults.end()) {
       verdict.faults.push_back(std::move(fault));
     } else {

@@ -20,7 +20,8 @@ void erase_all(std::string& text, std::string_view part) {
 std::string short_name(const std::string& symbol) {
   if (symbol.empty()) return stripped_name;
   std::string full = demangle(symbol.substr(0, symbol.find('.')));
-  for (const char* noise : {"(anonymous namespace)::", "simgrid::smpi::", "[abi:cxx11]", "operator "}) erase_all(full, noise);
+  for (const char* noise : {"(anonymous namespace)::", "simgrid::smpi::", "[abi:cxx11]", "operator "})
+    erase_all(full, noise);
   std::string name;
   int depth = 0;
   for (const char letter : full) {
@@ -34,7 +35,8 @@ std::string short_name(const std::string& symbol) {
 }
 
 bool is_plumbing_name(std::string_view name) {
-  const auto prefixes = {"std::", "__gnu_cxx::", "smpi_get_tmp_", "smpi_free_tmp_buffer", "xbt_malloc", "xbt_realloc", "__clang_call_terminate"};
+  const auto prefixes = {"std::",      "__gnu_cxx::", "smpi_get_tmp_",         "smpi_free_tmp_buffer",
+                         "xbt_malloc", "xbt_realloc", "__clang_call_terminate"};
   return std::any_of(prefixes.begin(), prefixes.end(), [&](const char* prefix) { return name.starts_with(prefix); });
 }
 
@@ -46,7 +48,8 @@ std::string shown_path(const std::string& file) {
 
 std::string call_name(const Frame& frame, bool with_callee) {
   if (frame.ordinal == 0) return frame.function;
-  return fmt::format("{}{}{}#{}", frame.function, with_callee ? ":" : "", with_callee ? frame.callee : "", frame.ordinal);
+  return fmt::format("{}{}{}#{}", frame.function, with_callee ? ":" : "", with_callee ? frame.callee : "",
+                     frame.ordinal);
 }
 
 }  // namespace
@@ -55,7 +58,9 @@ std::string Frame::location() const {
   return file.empty() ? fmt::format("{}+{:#x}", function, offset) : fmt::format("{}:{}", file, line);
 }
 
-std::string Frame::phrase() const { return file.empty() ? "in " + location() : fmt::format("in {} at {}", function, location()); }
+std::string Frame::phrase() const {
+  return file.empty() ? "in " + location() : fmt::format("in {} at {}", function, location());
+}
 
 std::string callee_label(const CodeFile& file, const CodeFile::CallSite& call) {
   if (call.symbol.empty()) {
@@ -67,8 +72,9 @@ std::string callee_label(const CodeFile& file, const CodeFile::CallSite& call) {
   }
   std::string name = short_name(call.symbol);
   const std::initializer_list<std::pair<const char*, const char*>> labels = {
-      {"smpi_get_tmp_", "tmp_buffer"}, {"smpi_free_tmp_buffer", "free_tmp_buffer"}, {"collcheck_load", "load"},
-      {"collcheck_store", "store"},    {"__cxa_throw", "throw"},                    {"__memcpy_chk", "memcpy"}};
+      {"smpi_get_tmp_", "tmp_buffer"}, {"smpi_free_tmp_buffer", "free_tmp_buffer"},
+      {"collcheck_load", "load"},      {"collcheck_store", "store"},
+      {"__cxa_throw", "throw"},        {"__memcpy_chk", "memcpy"}};
   for (const auto& [prefix, label] : labels) {
     if (name.starts_with(prefix)) return label;
   }
@@ -123,14 +129,16 @@ std::vector<Frame> Symbolizer::frames(const Stack& stack) {
 std::string place_text(std::string_view role, const std::vector<Frame>& frames) {
   constexpr std::size_t most_frames = 3;
   std::string text = fmt::format("{} {}", role, frames.front().phrase());
-  for (std::size_t depth = 1; depth < std::min(frames.size(), most_frames); ++depth) text += ", called " + frames[depth].phrase();
+  for (std::size_t depth = 1; depth < std::min(frames.size(), most_frames); ++depth)
+    text += ", called " + frames[depth].phrase();
   return text;
 }
 
 std::string site_name(const std::vector<Frame>& frames, bool with_caller, bool is_stock) {
   std::string site = call_name(frames.front(), true);
   // A stock stack ends at the nearest exported function, which is the only name that every build has.
-  if (frames.size() > 1 && (with_caller || is_stock)) site += "<" + call_name(is_stock ? frames.back() : frames[1], !is_stock);
+  if (frames.size() > 1 && (with_caller || is_stock))
+    site += "<" + call_name(is_stock ? frames.back() : frames[1], !is_stock);
   return site;
 }
 

@@ -50,7 +50,8 @@ std::vector<int> Case::comm_nodes() const {
 namespace {
 
 void require_rank(std::string_view what, int rank, int ranks) {
-  if (rank >= ranks) throw InputError("{} {} is outside the communicator, which has {}", what, rank, plural(ranks, "rank"));
+  if (rank >= ranks)
+    throw InputError("{} {} is outside the communicator, which has {}", what, rank, plural(ranks, "rank"));
 }
 
 void validate_types(const Call& call) {
@@ -69,7 +70,8 @@ void validate_types(const Call& call) {
     throw InputError("op {} is illegal on type {}, which takes {}", name_of(call.op), call.type.text(),
                      fmt::join(legal, ", "));
   }
-  if (call.rounding && (call.op != Op::sum || call.type.is_derived() || call.type.scalar().family != Family::floating)) {
+  if (call.rounding &&
+      (call.op != Op::sum || call.type.is_derived() || call.type.scalar().family != Family::floating)) {
     throw InputError("rounding=yes needs op=sum on float, double or long_double");
   }
 }

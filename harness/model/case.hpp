@@ -114,7 +114,9 @@ struct Case {
   explicit Case(const TargetName& name) : target(name) { call.operation = name.operation; }
 
   [[nodiscard]] int world_size() const { return static_cast<int>(nodes.size()); }
-  [[nodiscard]] int comm_size() const { return comm == CommKind::listed ? static_cast<int>(members.size()) : world_size(); }
+  [[nodiscard]] int comm_size() const {
+    return comm == CommKind::listed ? static_cast<int>(members.size()) : world_size();
+  }
   [[nodiscard]] int world_rank_of(int rank) const;
   [[nodiscard]] int rank_of(int world_rank) const;  // -1 outside the communicator
   [[nodiscard]] int node_of(int rank) const { return nodes[static_cast<std::size_t>(world_rank_of(rank))]; }

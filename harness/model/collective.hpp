@@ -13,9 +13,24 @@ namespace collcheck {
 
 // The parameters of the MPI functions. A `buffer`, `count` or `datatype` serves for both directions.
 enum class Parameter {
-  sendbuf, sendcount, sendcounts, sdispls, sendtype, sendtypes,
-  recvbuf, recvcount, recvcounts, rdispls, recvtype, recvtypes,
-  buffer, count, datatype, op, root, comm
+  sendbuf,
+  sendcount,
+  sendcounts,
+  sdispls,
+  sendtype,
+  sendtypes,
+  recvbuf,
+  recvcount,
+  recvcounts,
+  rdispls,
+  recvtype,
+  recvtypes,
+  buffer,
+  count,
+  datatype,
+  op,
+  root,
+  comm
 };
 
 struct ParameterList {
@@ -60,8 +75,12 @@ struct Collective {
   [[nodiscard]] constexpr bool moves_data() const { return send.who != Who::nobody; }
   [[nodiscard]] constexpr bool has_root() const { return takes(Parameter::root); }
   [[nodiscard]] constexpr bool reduces() const { return fold != Fold::nothing; }
-  [[nodiscard]] constexpr bool is_ragged() const { return takes(Parameter::sendcounts) || takes(Parameter::recvcounts); }
-  [[nodiscard]] constexpr bool has_displacements() const { return takes(Parameter::sdispls) || takes(Parameter::rdispls); }
+  [[nodiscard]] constexpr bool is_ragged() const {
+    return takes(Parameter::sendcounts) || takes(Parameter::recvcounts);
+  }
+  [[nodiscard]] constexpr bool has_displacements() const {
+    return takes(Parameter::sdispls) || takes(Parameter::rdispls);
+  }
   [[nodiscard]] constexpr bool has_type_lists() const { return takes(Parameter::sendtypes); }
 };
 

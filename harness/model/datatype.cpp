@@ -41,7 +41,8 @@ std::string spell_recipe(const Recipe& recipe) {
       break;
     case Constructor::indexed:
     case Constructor::hindexed:
-      for (std::size_t i = 0; i < numbers.size(); i += 2) parts.push_back(fmt::format("{}@{}", numbers[i], numbers[i + 1]));
+      for (std::size_t i = 0; i < numbers.size(); i += 2)
+        parts.push_back(fmt::format("{}@{}", numbers[i], numbers[i + 1]));
       parts.push_back(member);
       break;
     default:
@@ -85,7 +86,8 @@ TypeMap map_recipe(const Recipe& recipe) {
     case Constructor::vector:
     case Constructor::hvector:
       if (numbers[0] < 0) throw InputError("its count is negative");
-      for (std::int64_t i = 0; i < numbers[0]; ++i) append_within_limits(map, numbers[1], i * numbers[2] * unit, member);
+      for (std::int64_t i = 0; i < numbers[0]; ++i)
+        append_within_limits(map, numbers[1], i * numbers[2] * unit, member);
       break;
     default:
       for (std::size_t i = 0; i < numbers.size(); i += 2) {

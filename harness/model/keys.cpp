@@ -25,13 +25,21 @@ bool is_stock_blocking(const TargetName& target) {
 bool has_request(const TargetName& target) { return target.operation.form != Form::blocking; }
 
 template <class T>
-T& member_of(Case& c, T Case::*member) { return c.*member; }
+T& member_of(Case& c, T Case::*member) {
+  return c.*member;
+}
 template <class T>
-T& member_of(Case& c, T Call::*member) { return c.call.*member; }
+T& member_of(Case& c, T Call::*member) {
+  return c.call.*member;
+}
 template <class T>
-const T& member_of(const Case& c, T Case::*member) { return c.*member; }
+const T& member_of(const Case& c, T Case::*member) {
+  return c.*member;
+}
 template <class T>
-const T& member_of(const Case& c, T Call::*member) { return c.call.*member; }
+const T& member_of(const Case& c, T Call::*member) {
+  return c.call.*member;
+}
 
 // A key that stands for one member of Case or Call.
 template <class T, class Owner, class Parse, class Print>
@@ -46,7 +54,8 @@ Key member_key(const char* name, T Owner::*member, Applies applies, Parse parse,
 template <class Owner>
 Key number_key(const char* name, int Owner::*member, Applies applies, int low, int high) {
   return member_key(
-      name, member, applies, [=](std::string_view text) { return static_cast<int>(parse_number(text, name, low, high)); },
+      name, member, applies,
+      [=](std::string_view text) { return static_cast<int>(parse_number(text, name, low, high)); },
       [](int number) { return std::to_string(number); });
 }
 
@@ -63,7 +72,8 @@ Key choice_key(const char* name, T Owner::*member, Applies applies, const Values
 
 std::vector<int> parse_list(std::string_view text, std::string_view what, int high) {
   std::vector<int> numbers;
-  for (const std::string_view item : split(text, ',')) numbers.push_back(static_cast<int>(parse_number(item, what, 0, high)));
+  for (const std::string_view item : split(text, ','))
+    numbers.push_back(static_cast<int>(parse_number(item, what, 0, high)));
   if (std::ssize(numbers) > limits::ranks) throw InputError("a list is past the limit of {} entries", limits::ranks);
   return numbers;
 }
@@ -96,11 +106,13 @@ Key comm_key() {
           [](Case& c, std::string_view text) {
             const bool listed = !text.empty() && std::isdigit(static_cast<unsigned char>(text.front())) != 0;
             c.members = listed ? parse_list(text, "a rank of comm", limits::ranks - 1) : std::vector<int>();
-            c.comm = listed ? CommKind::listed
-                            : static_cast<CommKind>(parse_choice(text, "comm (or a list of world ranks)", {"world", "dup"}));
+            c.comm =
+                listed ? CommKind::listed
+                       : static_cast<CommKind>(parse_choice(text, "comm (or a list of world ranks)", {"world", "dup"}));
           },
           [](const Case& c) {
-            return c.comm == CommKind::world ? Values() : Values{c.comm == CommKind::dup ? "dup" : print_list(c.members)};
+            return c.comm == CommKind::world ? Values()
+                                             : Values{c.comm == CommKind::dup ? "dup" : print_list(c.members)};
           }};
 }
 
@@ -139,7 +151,8 @@ std::vector<InnerChoice> parse_inner(std::string_view text) {
 
 std::string print_inner(const std::vector<InnerChoice>& choices) {
   Values items;
-  for (const InnerChoice& choice : choices) items.push_back(fmt::format("{}/{}", choice.collective->name, choice.algorithm));
+  for (const InnerChoice& choice : choices)
+    items.push_back(fmt::format("{}/{}", choice.collective->name, choice.algorithm));
   return fmt::to_string(fmt::join(items, ","));
 }
 
@@ -212,7 +225,8 @@ std::vector<Key> make_keys() {
       ranks_key(),
       nodes_key(),
       comm_key(),
-      number_key("root", &Call::root, [](const TargetName& t) { return t.operation->has_root(); }, 0, limits::ranks),
+      number_key(
+          "root", &Call::root, [](const TargetName& t) { return t.operation->has_root(); }, 0, limits::ranks),
       number_key("count", &Call::count, has_data, 0, limits::count),
       member_key(
           "counts", &Call::counts, [](const TargetName& t) { return t.operation->is_ragged(); },
@@ -223,10 +237,12 @@ std::vector<Key> make_keys() {
       member_key("alt_type", &Call::alt_type, copies_data, Datatype::parse,
                  [](const std::optional<Datatype>& type) { return type->text(); }),
       choice_key("alt_on", &Call::alt_on, copies_data, {"receive", "send", "odd_ranks", "odd_peers"}),
-      member_key("op", &Call::op, [](const TargetName& t) { return t.operation->reduces(); }, op_named,
-                 [](Op op) { return name_of(op); }),
+      member_key(
+          "op", &Call::op, [](const TargetName& t) { return t.operation->reduces(); }, op_named,
+          [](Op op) { return name_of(op); }),
       choice_key("rounding", &Call::rounding, [](const TargetName& t) { return t.operation->name == "allreduce"; }),
-      choice_key("in_place", &Call::in_place, [](const TargetName& t) { return t.operation->in_place != InPlace::never; }),
+      choice_key("in_place", &Call::in_place,
+                 [](const TargetName& t) { return t.operation->in_place != InPlace::never; }),
       choice_key("ignored", &Call::ignored, has_data, {"valid", "null", "junk"}),
       choice_key("send", &Case::send, always, {"eager", "sync"}),
       number_key("calls", &Case::calls, always, 1, limits::calls),
@@ -277,7 +293,8 @@ void parse_keys(Case& c, const std::vector<std::string>& words) {
   std::stable_sort(given.begin(), given.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
   const Key* previous = nullptr;
   for (const auto& [key, value] : given) {
-    if (key == previous && key->name != "after" && key->name != "earlier") throw InputError("{} is given twice", key->name);
+    if (key == previous && key->name != "after" && key->name != "earlier")
+      throw InputError("{} is given twice", key->name);
     const int ranks = c.world_size();
     key->parse(c, value);
     // A default means nothing, so it may stand anywhere.

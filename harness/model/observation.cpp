@@ -6,12 +6,14 @@ namespace collcheck {
 
 const std::vector<std::string>& kind_names() {
   static const std::vector<std::string> names = {
-      "leak",           "handle-leak",   "double-free",  "invalid-free",  "mismatched-free",  "overflow",
-      "use-after-free", "uninitialized", "wrong-result", "clobber",       "deadlock",         "hang",
+      "leak",           "handle-leak",   "double-free",   "invalid-free",     "mismatched-free",   "overflow",
+      "use-after-free", "uninitialized", "wrong-result",  "clobber",          "deadlock",          "hang",
       "crash",          "error-return",  "stray-message", "unshared-scratch", "irreproducible-sum"};
   return names;
 }
 
-Kind kind_named(std::string_view name) { return static_cast<Kind>(parse_choice(name, "kind of finding", kind_names())); }
+Kind kind_named(std::string_view name) {
+  return static_cast<Kind>(parse_choice(name, "kind of finding", kind_names()));
+}
 
 }  // namespace collcheck

@@ -5,8 +5,9 @@
 namespace collcheck {
 
 const std::vector<std::string>& op_names() {
-  static const std::vector<std::string> names = {"sum",  "prod", "max",  "min",    "land",   "lor",  "lxor",
-                                                 "band", "bor",  "bxor", "maxloc", "minloc", "user", "user_noncommutative"};
+  static const std::vector<std::string> names = {
+      "sum",  "prod", "max",  "min",    "land",   "lor",  "lxor",
+      "band", "bor",  "bxor", "maxloc", "minloc", "user", "user_noncommutative"};
   return names;
 }
 

@@ -8,43 +8,43 @@
 #include <vector>
 
 // X(MPI name, family, C type of the value). A list macro, so that code with <mpi.h> can turn it into handles.
-#define COLLCHECK_SCALARS(X)                         \
-  X(MPI_INT, integer, int)                           \
-  X(MPI_UNSIGNED, integer, unsigned)                 \
-  X(MPI_SHORT, integer, short)                       \
-  X(MPI_UNSIGNED_SHORT, integer, unsigned short)     \
-  X(MPI_LONG, integer, long)                         \
-  X(MPI_UNSIGNED_LONG, integer, unsigned long)       \
-  X(MPI_LONG_LONG, integer, long long)               \
+#define COLLCHECK_SCALARS(X)                             \
+  X(MPI_INT, integer, int)                               \
+  X(MPI_UNSIGNED, integer, unsigned)                     \
+  X(MPI_SHORT, integer, short)                           \
+  X(MPI_UNSIGNED_SHORT, integer, unsigned short)         \
+  X(MPI_LONG, integer, long)                             \
+  X(MPI_UNSIGNED_LONG, integer, unsigned long)           \
+  X(MPI_LONG_LONG, integer, long long)                   \
   X(MPI_UNSIGNED_LONG_LONG, integer, unsigned long long) \
-  X(MPI_SIGNED_CHAR, integer, signed char)           \
-  X(MPI_UNSIGNED_CHAR, integer, unsigned char)       \
-  X(MPI_INT8_T, integer, int8_t)                     \
-  X(MPI_INT16_T, integer, int16_t)                   \
-  X(MPI_INT32_T, integer, int32_t)                   \
-  X(MPI_INT64_T, integer, int64_t)                   \
-  X(MPI_UINT8_T, integer, uint8_t)                   \
-  X(MPI_UINT16_T, integer, uint16_t)                 \
-  X(MPI_UINT32_T, integer, uint32_t)                 \
-  X(MPI_UINT64_T, integer, uint64_t)                 \
-  X(MPI_AINT, multi_language, intptr_t)              \
-  X(MPI_OFFSET, multi_language, long long)           \
-  X(MPI_COUNT, multi_language, long long)            \
-  X(MPI_DOUBLE, floating, double)                    \
-  X(MPI_FLOAT, floating, float)                      \
-  X(MPI_LONG_DOUBLE, floating, long double)          \
-  X(MPI_C_DOUBLE_COMPLEX, complex, double)           \
-  X(MPI_C_FLOAT_COMPLEX, complex, float)             \
-  X(MPI_C_LONG_DOUBLE_COMPLEX, complex, long double) \
-  X(MPI_C_BOOL, logical, unsigned char)              \
-  X(MPI_BYTE, byte, unsigned char)                   \
-  X(MPI_CHAR, character, char)                       \
-  X(MPI_WCHAR, character, wchar_t)                   \
-  X(MPI_2INT, pair, int)                             \
-  X(MPI_SHORT_INT, pair, short)                      \
-  X(MPI_LONG_INT, pair, long)                        \
-  X(MPI_FLOAT_INT, pair, float)                      \
-  X(MPI_DOUBLE_INT, pair, double)                    \
+  X(MPI_SIGNED_CHAR, integer, signed char)               \
+  X(MPI_UNSIGNED_CHAR, integer, unsigned char)           \
+  X(MPI_INT8_T, integer, int8_t)                         \
+  X(MPI_INT16_T, integer, int16_t)                       \
+  X(MPI_INT32_T, integer, int32_t)                       \
+  X(MPI_INT64_T, integer, int64_t)                       \
+  X(MPI_UINT8_T, integer, uint8_t)                       \
+  X(MPI_UINT16_T, integer, uint16_t)                     \
+  X(MPI_UINT32_T, integer, uint32_t)                     \
+  X(MPI_UINT64_T, integer, uint64_t)                     \
+  X(MPI_AINT, multi_language, intptr_t)                  \
+  X(MPI_OFFSET, multi_language, long long)               \
+  X(MPI_COUNT, multi_language, long long)                \
+  X(MPI_DOUBLE, floating, double)                        \
+  X(MPI_FLOAT, floating, float)                          \
+  X(MPI_LONG_DOUBLE, floating, long double)              \
+  X(MPI_C_DOUBLE_COMPLEX, complex, double)               \
+  X(MPI_C_FLOAT_COMPLEX, complex, float)                 \
+  X(MPI_C_LONG_DOUBLE_COMPLEX, complex, long double)     \
+  X(MPI_C_BOOL, logical, unsigned char)                  \
+  X(MPI_BYTE, byte, unsigned char)                       \
+  X(MPI_CHAR, character, char)                           \
+  X(MPI_WCHAR, character, wchar_t)                       \
+  X(MPI_2INT, pair, int)                                 \
+  X(MPI_SHORT_INT, pair, short)                          \
+  X(MPI_LONG_INT, pair, long)                            \
+  X(MPI_FLOAT_INT, pair, float)                          \
+  X(MPI_DOUBLE_INT, pair, double)                        \
   X(MPI_LONG_DOUBLE_INT, pair, long double)
 
 namespace collcheck {

@@ -129,7 +129,8 @@ std::size_t parse_choice(std::string_view name, std::string_view what, const std
 
 std::string demangle(std::string_view name) {
   if (!name.starts_with("_Z")) return std::string(name);
-  const std::unique_ptr<char, decltype(&std::free)> plain(abi::__cxa_demangle(std::string(name).c_str(), nullptr, nullptr, nullptr), &std::free);
+  const std::unique_ptr<char, decltype(&std::free)> plain(
+      abi::__cxa_demangle(std::string(name).c_str(), nullptr, nullptr, nullptr), &std::free);
   return plain ? plain.get() : std::string(name);
 }
 

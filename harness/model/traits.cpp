@@ -45,7 +45,8 @@ auto of_call(Predicate predicate) {
 
 template <class Predicate>
 auto any_type(Predicate predicate) {
-  return of_call([=](const Call& call, int) { return predicate(call.type) || (call.alt_type && predicate(*call.alt_type)); });
+  return of_call(
+      [=](const Call& call, int) { return predicate(call.type) || (call.alt_type && predicate(*call.alt_type)); });
 }
 
 // The counts that the call really uses: a list may be longer than it needs.
@@ -61,7 +62,8 @@ template <class Predicate>
 auto any_count(Predicate predicate) {
   return of_call([=](const Call& call, int ranks) {
     const std::vector<int> counts = used_counts(call, ranks);
-    return std::any_of(counts.begin(), counts.end(), [&](int count) { return predicate(count, counts.front(), ranks); });
+    return std::any_of(counts.begin(), counts.end(),
+                       [&](int count) { return predicate(count, counts.front(), ranks); });
   });
 }
 
@@ -84,7 +86,8 @@ Trait key_trait(const char* name, const char* plain) {
 
 std::vector<Trait> argument_traits() {
   return {
-      flag_trait("in_place", "in_place=yes", "in_place=no", of_call([](const Call& call, int) { return call.in_place; })),
+      flag_trait("in_place", "in_place=yes", "in_place=no",
+                 of_call([](const Call& call, int) { return call.in_place; })),
       flag_trait("null_arguments", "null or junk in ignored arguments", "ignored=valid",
                  of_call([](const Call& call, int) { return call.ignored != Ignored::valid; })),
       flag_trait("junk_arguments", "ignored=junk", "no junk in ignored arguments",
@@ -108,10 +111,14 @@ std::vector<Trait> argument_traits() {
                  any_type([](const Datatype& type) { return type.map().size() != type.map().extent(); })),
       flag_trait("derived", "a derived type", "a predefined type",
                  any_type([](const Datatype& type) { return type.is_derived(); })),
-      flag_trait("user_op", "a user op", "a predefined op", of_call([](const Call& call, int) { return is_user_op(call.op); })),
-      flag_trait("rounding", "sums that round", "exact sums", of_call([](const Call& call, int) { return call.rounding; })),
-      flag_trait("zero_count", "a count of 0", "no count of 0", any_count([](int count, int, int) { return count == 0; })),
-      flag_trait("ragged", "unequal counts", "equal counts", any_count([](int count, int first, int) { return count != first; })),
+      flag_trait("user_op", "a user op", "a predefined op",
+                 of_call([](const Call& call, int) { return is_user_op(call.op); })),
+      flag_trait("rounding", "sums that round", "exact sums",
+                 of_call([](const Call& call, int) { return call.rounding; })),
+      flag_trait("zero_count", "a count of 0", "no count of 0",
+                 any_count([](int count, int, int) { return count == 0; })),
+      flag_trait("ragged", "unequal counts", "equal counts",
+                 any_count([](int count, int first, int) { return count != first; })),
       flag_trait("displaced", "displacements with gaps or out of order", "packed displacements",
                  of_call([](const Call& call, int) { return call.displs != Displacements::packed; })),
   };
@@ -140,7 +147,8 @@ std::vector<Trait> circumstance_traits() {
                  [](const Case& c) { return !c.earlier.empty(); }),
       flag_trait("free_early", "free_early=yes", "free_early=no", [](const Case& c) { return c.free_early; }),
       key_trait("complete", "wait"),
-      flag_trait("delays", "a late rank or delayed messages", "no delays", [](const Case& c) { return c.late || c.timing != 0; }),
+      flag_trait("delays", "a late rank or delayed messages", "no delays",
+                 [](const Case& c) { return c.late || c.timing != 0; }),
       flag_trait("reordered", "a communicator in another order than the world", "ranks in the world's order",
                  [](const Case& c) { return !std::is_sorted(c.members.begin(), c.members.end()); }),
       flag_trait("subset", "a communicator smaller than the world", "all of the world's ranks",
@@ -158,12 +166,15 @@ std::vector<Trait> shape_traits() {
                  [](const Case& c) { return is_power_of_two(c.comm_size()); }),
       flag_trait("odd_ranks", "an odd number of ranks", "an even number of ranks",
                  [](const Case& c) { return c.comm_size() % 2 == 1; }),
-      flag_trait("nonzero_root", "a root other than 0", "root=0", of_call([](const Call& call, int) { return call.root != 0; })),
-      flag_trait("root_alone", "the root alone on its node", "the root sharing its node",
-                 [](const Case& c) { return c.call.operation->has_root() && ranks_by_node(c)[c.node_of(c.call.root)] == 1; }),
+      flag_trait("nonzero_root", "a root other than 0", "root=0",
+                 of_call([](const Call& call, int) { return call.root != 0; })),
+      flag_trait(
+          "root_alone", "the root alone on its node", "the root sharing its node",
+          [](const Case& c) { return c.call.operation->has_root() && ranks_by_node(c)[c.node_of(c.call.root)] == 1; }),
       flag_trait("root_follows", "a root that is not first on its node", "the root first on its node",
                  [](const Case& c) { return !root_leads_node(c); }),
-      flag_trait("shared_node", "ranks that share a node", "one rank a node", [](const Case& c) { return most_on_a_node(c) > 1; }),
+      flag_trait("shared_node", "ranks that share a node", "one rank a node",
+                 [](const Case& c) { return most_on_a_node(c) > 1; }),
       flag_trait("uneven_nodes", "nodes with unequal numbers of ranks", "equally filled nodes",
                  [](const Case& c) { return most_on_a_node(c) * std::ssize(ranks_by_node(c)) != c.comm_size(); }),
       flag_trait("scattered_nodes", "a node whose ranks are not consecutive", "consecutive ranks on each node",
@@ -236,7 +247,8 @@ bool Condition::holds(const Case& c) const {
     const std::string actual = trait->word(c);
     const std::vector<std::string_view> items = split(actual, ',');
     const std::vector<std::string_view> wanted = split(word, ',');
-    return std::all_of(wanted.begin(), wanted.end(), [&](auto item) { return std::count(items.begin(), items.end(), item) > 0; });
+    return std::all_of(wanted.begin(), wanted.end(),
+                       [&](auto item) { return std::count(items.begin(), items.end(), item) > 0; });
   }
   const std::int64_t actual = trait->number(c);
   if (relation == Relation::equal) return actual == number;
@@ -282,7 +294,8 @@ bool hold_for_every_call(const Conditions& conditions, const Case& c) {
 }
 
 bool all_hold(const Conditions& conditions, const Case& c) {
-  return std::all_of(conditions.begin(), conditions.end(), [&](const Condition& condition) { return condition.holds(c); });
+  return std::all_of(conditions.begin(), conditions.end(),
+                     [&](const Condition& condition) { return condition.holds(c); });
 }
 
 Conditions parse_conditions(std::string_view text) {

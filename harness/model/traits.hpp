@@ -43,7 +43,8 @@ struct Condition {
 
 using Conditions = std::vector<Condition>;
 
-// Traits speak of a case's own call. A view is the case with one of its after= calls, of the same collective, in that place.
+// Traits speak of a case's own call. A view is the case with one of its after= calls, of the same collective, in that
+// place.
 std::vector<Case> views_of_earlier_calls(const Case& c);
 
 bool all_hold(const Conditions& conditions, const Case& c);

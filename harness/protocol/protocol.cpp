@@ -13,7 +13,8 @@ using nlohmann::json;
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CodeAddress, module, offset)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Place, role, stack)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Symptom, kind, rank, what, places, details, detector, fingerprint, leaked, timed_out, block)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Symptom, kind, rank, what, places, details, detector, fingerprint, leaked, timed_out,
+                                   block)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TracedMessage, from, to, bytes, sent_step, received_step)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TracedBlock, rank, bytes, allocator, allocated, freed, allocated_step, freed_step)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trace, messages, blocks, allocations, communications, peak_scratch)
@@ -34,7 +35,11 @@ void read_if_present(const json& object, const char* key, T& value) {
 
 std::string encode(const Order& order) {
   const RunOptions& options = order.options;
-  json object = {{"lines", order.lines}, {"code", order.code}, {"repeat", options.repeat}, {"trace", options.trace}, {"patient", options.patient}};
+  json object = {{"lines", order.lines},
+                 {"code", order.code},
+                 {"repeat", options.repeat},
+                 {"trace", options.trace},
+                 {"patient", options.patient}};
   object["repoisoned_site"] = options.repoisoned_site;
   object["other_poison"] = options.other_poison;
   if (options.stop_at) object["stop_at"] = *options.stop_at;

@@ -35,7 +35,8 @@ Likeness likeness_of_results(const Call& call) {
 std::int64_t first_difference(const Scalar& scalar, Likeness likeness, int ranks, const std::byte* expected,
                               const std::byte* found, std::int64_t count) {
   // Padding may be uninitialised, and Valgrind would blame the code under test for this read.
-  if (!scalar.has_padding() && std::memcmp(expected, found, static_cast<std::size_t>(count * scalar.size)) == 0) return -1;
+  if (!scalar.has_padding() && std::memcmp(expected, found, static_cast<std::size_t>(count * scalar.size)) == 0)
+    return -1;
   for (std::int64_t index = 0; index < count; ++index) {
     for (const Field& field : scalar.fields) {
       const std::int64_t at = index * scalar.size + field.offset;
@@ -50,7 +51,8 @@ std::string show_value(const Scalar& scalar, const std::byte* at, bool as_bits) 
   for (const Field& field : scalar.fields) {
     if (as_bits) {
       std::string digits = "0x";
-      for (int i = field.value_bytes - 1; i >= 0; --i) digits += fmt::format("{:02x}", static_cast<int>(at[field.offset + i]));
+      for (int i = field.value_bytes - 1; i >= 0; --i)
+        digits += fmt::format("{:02x}", static_cast<int>(at[field.offset + i]));
       parts.push_back(digits);
     } else {
       parts.push_back(visit_field(field, [&]<class T>(T) { return fmt::format("{}", +load<T>(at + field.offset)); }));

@@ -25,7 +25,8 @@ void fold_bytes(Op op, const Operands& at, std::int64_t from, std::int64_t to) {
 void fold_user(Op op, const Scalar& scalar, const Operands& at) {
   if (!scalar.has_padding()) return fold_bytes(op, at, 0, at.bytes);
   for (std::int64_t start = 0; start < at.bytes; start += scalar.size) {
-    for (const Field& field : scalar.fields) fold_bytes(op, at, start + field.offset, start + field.offset + field.value_bytes);
+    for (const Field& field : scalar.fields)
+      fold_bytes(op, at, start + field.offset, start + field.offset + field.value_bytes);
   }
 }
 
@@ -79,7 +80,8 @@ void fold_pairs(Op op, const Scalar& scalar, const Operands& at) {
 
 }  // namespace
 
-void fold(Op op, const Scalar& scalar, const std::byte* left, const std::byte* right, std::byte* out, std::int64_t count) {
+void fold(Op op, const Scalar& scalar, const std::byte* left, const std::byte* right, std::byte* out,
+          std::int64_t count) {
   const Operands at{left, right, out, count * scalar.size};
   if (is_user_op(op)) return fold_user(op, scalar, at);
   visit_field(scalar.fields.front(), [&]<class T>(T) {

@@ -13,7 +13,8 @@ namespace collcheck {
 //
 // The user ops work on each byte by itself, so they fit every type. `user` adds. `user_noncommutative` reads a byte as
 // the map x -> a x + b modulo 16, with a in its high half, and composes the maps.
-void fold(Op op, const Scalar& scalar, const std::byte* left, const std::byte* right, std::byte* out, std::int64_t count);
+void fold(Op op, const Scalar& scalar, const std::byte* left, const std::byte* right, std::byte* out,
+          std::int64_t count);
 
 // Packed data is not aligned.
 template <class T>

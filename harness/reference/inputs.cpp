@@ -19,7 +19,8 @@ class InputWriter {
       : call_(call), ranks_(ranks), rank_(rank), own_({seed, static_cast<std::uint64_t>(rank)}), common_({seed}) {}
 
   void write(const Scalar& scalar, std::span<std::byte> out) {
-    const bool any_bits_do = scalar.family != Family::logical && scalar.fields[0].representation != Representation::floating;
+    const bool any_bits_do =
+        scalar.family != Family::logical && scalar.fields[0].representation != Representation::floating;
     if (call_.operation->reduces() ? is_user_op(call_.op) : any_bits_do) return write_bytes(out);
     visit_field(scalar.fields[0], [&]<class T>(T) {
       for (std::byte* at = out.data(); at < out.data() + out.size(); at += scalar.size) write_scalar<T>(scalar, at);
@@ -35,7 +36,8 @@ class InputWriter {
       const std::uint64_t bits = own_.next() | forced;
       std::memcpy(&out[done], &bits, sizeof bits);
     }
-    for (std::uint64_t bits = own_.next() | forced; done < out.size(); bits >>= 8) out[done++] = static_cast<std::byte>(bits);
+    for (std::uint64_t bits = own_.next() | forced; done < out.size(); bits >>= 8)
+      out[done++] = static_cast<std::byte>(bits);
   }
 
   template <class T>
@@ -59,7 +61,9 @@ class InputWriter {
   [[nodiscard]] bool is(Op op) const { return call_.operation->reduces() && call_.op == op; }
 
   // Whether this rank is one of `chosen` that all ranks agree on, afresh for each element.
-  bool is_among_chosen(int chosen) { return (rank_ + common_.below(static_cast<std::size_t>(ranks_))) % ranks_ < chosen; }
+  bool is_among_chosen(int chosen) {
+    return (rank_ + common_.below(static_cast<std::size_t>(ranks_))) % ranks_ < chosen;
+  }
 
   // Half of the elements hang on one rank's value.
   bool truth() {
@@ -81,7 +85,8 @@ class InputWriter {
     if (is(Op::prod)) {
       if constexpr (std::is_unsigned_v<T>) return static_cast<T>(own_.next() | 1);
       // 7 < 2^3, so that many factors fit.
-      return static_cast<T>(is_among_chosen(digits / 3) ? own_.pick({2, 3, 5, 7, -2, -3, -5, -7}) : own_.pick({-1, -1, -1, 1}));
+      return static_cast<T>(is_among_chosen(digits / 3) ? own_.pick({2, 3, 5, 7, -2, -3, -5, -7})
+                                                        : own_.pick({-1, -1, -1, 1}));
     }
     if (is(Op::sum) && !std::is_unsigned_v<T> && !call_.rounding) {
       const std::uint64_t share = exact_limit >> std::bit_width(static_cast<unsigned>(ranks_ - 1));
@@ -124,7 +129,8 @@ void make_input(const Call& call, int ranks, int rank, std::uint64_t seed, std::
   InputWriter writer(call, ranks, rank, seed);
   const std::vector<ScalarRun>& runs = call.type.map().runs();
   const auto is_like_first = [&](const ScalarRun& run) { return run.scalar == runs.front().scalar; };
-  if (!runs.empty() && std::all_of(runs.begin(), runs.end(), is_like_first)) return writer.write(*runs.front().scalar, packed);
+  if (!runs.empty() && std::all_of(runs.begin(), runs.end(), is_like_first))
+    return writer.write(*runs.front().scalar, packed);
   call.type.map().for_each_run(std::ssize(packed), [&](const ScalarRun& run) {
     writer.write(*run.scalar, packed.first(static_cast<std::size_t>(run.bytes())));
     packed = packed.subspan(static_cast<std::size_t>(run.bytes()));

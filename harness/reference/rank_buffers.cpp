@@ -28,14 +28,24 @@ void write_opposite(Likeness likeness, const ScalarRun& run, const std::byte* ex
     return;
   }
   for (std::int64_t at = 0; at < run.bytes(); at += run.scalar->size) {
-    const bool is_false = std::all_of(expected + at, expected + at + run.scalar->size, [](std::byte b) { return b == std::byte{}; });
+    const bool is_false =
+        std::all_of(expected + at, expected + at + run.scalar->size, [](std::byte b) { return b == std::byte{}; });
     std::memset(out + at, is_false ? 1 : 0, static_cast<std::size_t>(run.scalar->size));
   }
 }
 
+bool is_opposite(Likeness likeness, const Scalar& scalar, const std::byte* expected, const std::byte* found) {
+  std::vector<std::byte> opposite(static_cast<std::size_t>(scalar.size));
+  write_opposite(likeness, {0, &scalar, 1}, expected, opposite.data());
+  // Among few values, the opposite also comes about by chance.
+  return likeness != Likeness::truth && scalar.size > 1 &&
+         first_difference(scalar, Likeness::bits, 1, opposite.data(), found, 1) < 0;
+}
+
 std::uint64_t hash_values(const Scalar& scalar, const std::byte* at, std::uint64_t hash) {
   for (const Field& field : scalar.fields) {
-    const std::string_view bytes(reinterpret_cast<const char*>(at + field.offset), static_cast<std::size_t>(field.value_bytes));
+    const std::string_view bytes(reinterpret_cast<const char*>(at + field.offset),
+                                 static_cast<std::size_t>(field.value_bytes));
     hash = Random({hash, stable_hash(bytes)}).next();
   }
   return hash;
@@ -83,9 +93,11 @@ void RankBuffers::fill(const Reference& reference) {
       if (buffer == &send_) {
         block.type->map().unpack(reference.input(rank_, index++), buffer->origin() + block.offset, block.data_bytes());
       } else if (const std::byte* expected = reference.expected(rank_, index++)) {
-        for_each_run_of(*buffer, block, [&, likeness = likeness_of_results(call_)](const ScalarRun& run, std::byte* at, std::int64_t packed) {
-          write_opposite(likeness, run, expected + packed, at);
-        });
+        for_each_run_of(
+            *buffer, block,
+            [&, likeness = likeness_of_results(call_)](const ScalarRun& run, std::byte* at, std::int64_t packed) {
+              write_opposite(likeness, run, expected + packed, at);
+            });
       }
     }
   }
@@ -115,10 +127,14 @@ void RankBuffers::verify_data(const RankBuffer& buffer, const Reference& referen
         if (bad++ == 0) {
           flaw = Flaw{{}, found + at};
           flaw->symptom.kind = is_result ? Kind::wrong_result : Kind::clobber;
-          flaw->symptom.what = fmt::format(
-              "{} element {}{}: expected {}, found {}", is_result ? "gets a wrong" : "finds its send buffer changed, at",
-              (packed + at) / block.type->map().size(), buffer.layout.blocks.size() > 1 ? fmt::format(" of block {}", index) : "",
-              show_value(scalar, expected + packed + at, as_bits), show_value(scalar, found + at, as_bits));
+          flaw->symptom.what =
+              fmt::format("{} element {}{}: expected {}, found {}",
+                          is_result ? "gets a wrong" : "finds its send buffer changed, at",
+                          (packed + at) / block.type->map().size(),
+                          buffer.layout.blocks.size() > 1 ? fmt::format(" of block {}", index) : "",
+                          show_value(scalar, expected + packed + at, as_bits), show_value(scalar, found + at, as_bits));
+          if (is_result && is_opposite(likeness, scalar, expected + packed + at, found + at))
+            flaw->symptom.what += ", which was there before the call";
         }
         flaw->symptom.fingerprint = hash_values(scalar, found + at, flaw->symptom.fingerprint);
       }
@@ -138,16 +154,21 @@ void RankBuffers::verify_gaps(const RankBuffer& buffer, std::vector<Flaw>& flaws
     }
     for (const Layout* layout : {&buffer.layout, &in_place_}) {
       for (const Block& block : layout->blocks) {
-        for_each_run_of(buffer, block, [&](const ScalarRun& run, std::byte* at, std::int64_t) { std::fill_n(at, run.bytes(), mark); });
+        for_each_run_of(buffer, block,
+                        [&](const ScalarRun& run, std::byte* at, std::int64_t) { std::fill_n(at, run.bytes(), mark); });
       }
     }
   }
-  if (buffer.size() == 0 || (*buffer.memory == mark && std::memcmp(buffer.memory, buffer.memory + 1, buffer.size() - 1) == 0)) return;
-  const std::byte* changed = std::find_if(buffer.memory, buffer.memory + buffer.size(), [&](std::byte b) { return b != mark; });
+  if (buffer.size() == 0 ||
+      (*buffer.memory == mark && std::memcmp(buffer.memory, buffer.memory + 1, buffer.size() - 1) == 0))
+    return;
+  const std::byte* changed =
+      std::find_if(buffer.memory, buffer.memory + buffer.size(), [&](std::byte b) { return b != mark; });
   Symptom symptom;
   symptom.kind = Kind::clobber;
-  symptom.what = fmt::format(fmt::runtime(buffer.use == BufferUse::ignored ? "writes byte {} of the {} buffer, which MPI ignores on this rank"
-                                                                            : "writes byte {} of the {} buffer, which is a gap between the data"),
+  symptom.what = fmt::format(fmt::runtime(buffer.use == BufferUse::ignored
+                                              ? "writes byte {} of the {} buffer, which MPI ignores on this rank"
+                                              : "writes byte {} of the {} buffer, which is a gap between the data"),
                              changed - buffer.origin(), &buffer == &send_ ? "send" : "receive");
   flaws.push_back({symptom, changed});
 }

@@ -11,12 +11,12 @@
 namespace collcheck {
 
 enum class BufferUse {
-  absent,    // a null pointer, MPI_IN_PLACE, or no such parameter
-  input,     // const
-  source,    // a broadcast's buffer on the root: not const, but its data must not change
+  absent,  // a null pointer, MPI_IN_PLACE, or no such parameter
+  input,   // const
+  source,  // a broadcast's buffer on the root: not const, but its data must not change
   output,
   ignored,
-  list,      // counts, displacements or types
+  list,  // counts, displacements or types
 };
 
 struct RankBuffer {

@@ -14,7 +14,8 @@ Reference::Reference(const Call& call, int ranks, std::uint64_t seed)
   for (int rank = 0; rank < ranks; ++rank) {
     const bool sends = includes(call.operation->send.who, rank, call.root);
     for (int block = 0; block < blocks_; ++block) {
-      offsets_.push_back(offsets_.back() + (sends ? piece_count(call, ranks, rank, block) * call.type.map().size() : 0));
+      offsets_.push_back(offsets_.back() +
+                         (sends ? piece_count(call, ranks, rank, block) * call.type.map().size() : 0));
     }
   }
   // One byte more, so that even empty data has an address.
@@ -65,7 +66,8 @@ const std::byte* Reference::expected(int rank, int block) const {
 
 std::uint64_t data_seed(const Case& c, std::int64_t call_index) {
   // Counted from the case's own call, so that dropping an earlier one leaves its data as it was.
-  return Random({static_cast<std::uint64_t>(c.data), static_cast<std::uint64_t>(call_index - std::ssize(c.after))}).next();
+  return Random({static_cast<std::uint64_t>(c.data), static_cast<std::uint64_t>(call_index - std::ssize(c.after))})
+      .next();
 }
 
 }  // namespace collcheck

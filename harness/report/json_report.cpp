@@ -12,7 +12,11 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 Json json_header(const Results& results) {
-  return {{"format", 1}, {"command", results.command}, {"seed", results.seed}, {"seconds", results.seconds}, {"library", results.library}};
+  return {{"format", 1},
+          {"command", results.command},
+          {"seed", results.seed},
+          {"seconds", results.seconds},
+          {"library", results.library}};
 }
 
 std::string dumped(const Json& json) { return json.dump(1, ' ', false, Json::error_handler_t::replace) + "\n"; }
@@ -43,14 +47,20 @@ std::string json_report(const Results& results) {
   json["interrupted"] = results.interrupted;
   for (const char* list : {"targets", "findings", "notes", "suppressions"}) json[list] = Json::array();
   for (const Tally& tally : results.targets) {
-    Json& target = json["targets"].emplace_back(Json{{"name", tally.target.text()}, {"cases", tally.cases()}, {"passed", tally.passed},
-                                                     {"failed", tally.failed}, {"unsupported", tally.unsupported}});
+    Json& target = json["targets"].emplace_back(Json{{"name", tally.target.text()},
+                                                     {"cases", tally.cases()},
+                                                     {"passed", tally.passed},
+                                                     {"failed", tally.failed},
+                                                     {"unsupported", tally.unsupported}});
     if (!tally.refusals.empty()) target["unsupported_because"] = tally.refusals;
     if (!tally.remark.empty()) target["remark"] = tally.remark;
   }
-  for (const Finding& finding : results.findings) json[is_note(finding.kind()) ? "notes" : "findings"].push_back(finding_json(results, finding));
+  for (const Finding& finding : results.findings)
+    json[is_note(finding.kind()) ? "notes" : "findings"].push_back(finding_json(results, finding));
   for (const SuppressionUse& use : results.suppressions) {
-    if (use.in_scope || use.matches > 0) json["suppressions"].push_back({{"entry", use.entry.line()}, {"origin", use.entry.origin}, {"matches", use.matches}});
+    if (use.in_scope || use.matches > 0)
+      json["suppressions"].push_back(
+          {{"entry", use.entry.line()}, {"origin", use.entry.origin}, {"matches", use.matches}});
   }
   json["remarks"] = results.remarks;
   json["not_checked"] = results.not_checked;
@@ -63,7 +73,10 @@ std::string json_target_list(const Results& results, const std::vector<TargetInf
   for (const TargetInfo& target : targets) {
     Json faults = Json::array();
     for (const Suppression& fault : target.known_faults) {
-      faults.push_back({{"kind", name_of(fault.signature.kind)}, {"site", fault.signature.site}, {"needs", conditions_text(fault.conditions)}, {"reason", fault.reason}});
+      faults.push_back({{"kind", name_of(fault.signature.kind)},
+                        {"site", fault.signature.site},
+                        {"needs", conditions_text(fault.conditions)},
+                        {"reason", fault.reason}});
     }
     json["targets"].push_back({{"name", target.name}, {"restrictions", target.restrictions}, {"known_faults", faults}});
   }

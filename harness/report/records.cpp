@@ -17,20 +17,24 @@ std::string suppressions_file(const Results& results) {
   }
   for (const Finding& finding : results.findings) {
     if (!finding.is_new() || !finding.needs) continue;
-    const std::string reason = fmt::format("{}; {}{}", finding.headline(), Suppression::example_mark, case_line(finding.c));
+    const std::string reason =
+        fmt::format("{}; {}{}", finding.headline(), Suppression::example_mark, case_line(finding.c));
     entries.push_back({finding.c.target, finding.fault.signature, *finding.needs, reason, {}, {}});
   }
-  std::stable_sort(entries.begin(), entries.end(), [](const Suppression& a, const Suppression& b) { return a.target.text() < b.target.text(); });
+  std::stable_sort(entries.begin(), entries.end(),
+                   [](const Suppression& a, const Suppression& b) { return a.target.text() < b.target.text(); });
   return print_suppressions(entries, results.library_build);
 }
 
 std::string cases_file(const Results& results, std::string existing) {
   std::set<std::string> present;
-  for_each_line(existing, "the case file", [&](std::string_view line, int /*number*/) { present.emplace(trim(line.substr(0, line.find('#')))); });
+  for_each_line(existing, "the case file",
+                [&](std::string_view line, int /*number*/) { present.emplace(trim(line.substr(0, line.find('#')))); });
   if (!existing.empty() && existing.back() != '\n') existing += '\n';
   for (const Finding& finding : results.findings) {
     const std::string line = case_line(finding.c);
-    if (finding.is_new() && present.insert(line).second) existing += fmt::format("{}  # {}\n", line, name_of(finding.kind()));
+    if (finding.is_new() && present.insert(line).second)
+      existing += fmt::format("{}  # {}\n", line, name_of(finding.kind()));
   }
   return existing;
 }

@@ -13,13 +13,13 @@
 namespace collcheck {
 
 struct Finding {
-  Case c;       // the smallest known; its target is the finding's
-  Fault fault;  // as that case shows it
+  Case c;                           // the smallest known; its target is the finding's
+  Fault fault;                      // as that case shows it
   std::optional<Conditions> needs;  // unknown if the case was not shrunk
   std::string growth;               // of a leak: "call", "communicator" or "once"
   std::int64_t seen = 1;
-  std::int64_t out_of = 0;  // 0 if the case was given, not generated
-  bool confirmed = true;    // false only in an interrupted run
+  std::int64_t out_of = 0;                 // 0 if the case was given, not generated
+  bool confirmed = true;                   // false only in an interrupted run
   std::optional<std::size_t> suppression;  // an index into Results::suppressions
   Trace trace;
 

@@ -17,7 +17,11 @@ constexpr std::int64_t most_timeouts = 100;
 class Scheduler {
  public:
   Scheduler(Campaign& campaign, const SuppressionSet& known, Results& results, Ledger& ledger)
-      : campaign_(campaign), known_(known), results_(results), ledger_(ledger), running_jobs_(campaign.targets.size()) {}
+      : campaign_(campaign),
+        known_(known),
+        results_(results),
+        ledger_(ledger),
+        running_jobs_(campaign.targets.size()) {}
 
   Task next(bool all_idle) {
     for (; investigated_ < searching_ && running_jobs_[investigated_] == 0; ++investigated_) {
@@ -43,7 +47,8 @@ class Scheduler {
   Task next_job() {
     for (; searching_ < campaign_.targets.size(); ++searching_) {
       if (ledger_.timeouts(searching_) >= most_timeouts) {
-        results_.targets[searching_].remark = fmt::format("stopped early, after {} cases that ran out of time", most_timeouts);
+        results_.targets[searching_].remark =
+            fmt::format("stopped early, after {} cases that ran out of time", most_timeouts);
         continue;
       }
       Job job = campaign_.searches[searching_]->next();
@@ -67,7 +72,8 @@ class Scheduler {
       queue_.emplace_back([this, group](Checker& checker) {
         std::vector<Sighting> sightings;
         for (const auto& [order, sighting] : group->kept) sightings.push_back(sighting);
-        ledger_.settle(*group, investigate(checker, group->target, campaign_.settings, known_, std::move(sightings), group->total));
+        ledger_.settle(*group, investigate(checker, group->target, campaign_.settings, known_, std::move(sightings),
+                                           group->total));
       });
     }
   }
@@ -75,7 +81,8 @@ class Scheduler {
   void queue_bindings() { queue_investigations(nullptr); }
 
   [[nodiscard]] Target target_of(const Case& c) const {
-    const auto found = std::find_if(campaign_.targets.begin(), campaign_.targets.end(), [&](const Target& t) { return t.name == c.target; });
+    const auto found = std::find_if(campaign_.targets.begin(), campaign_.targets.end(),
+                                    [&](const Target& t) { return t.name == c.target; });
     return found != campaign_.targets.end() ? *found : Target{c.target, {}, {}, {}};
   }
 
@@ -99,7 +106,8 @@ class Scheduler {
     for (auto& known_finding : ledger_.known_findings()) {
       queue_.emplace_back([this, &known_finding](Checker& checker) {
         Finding& finding = known_finding.second;
-        for (const Case& c : {results_.suppressions[known_finding.first].entry.example().value_or(finding.c), finding.c}) {
+        for (const Case& c :
+             {results_.suppressions[known_finding.first].entry.example().value_or(finding.c), finding.c}) {
           RunOptions options;
           options.trace = is_worth_tracing(c);
           Verdict verdict = checker.check_one(target_of(c), c, options);
@@ -121,7 +129,8 @@ class Scheduler {
   std::size_t searching_ = 0;
   std::size_t investigated_ = 0;
   std::deque<Task> queue_;
-  std::deque<void (Scheduler::*)()> closing_stages_ = {&Scheduler::queue_bindings, &Scheduler::queue_examples, &Scheduler::queue_traces};
+  std::deque<void (Scheduler::*)()> closing_stages_ = {&Scheduler::queue_bindings, &Scheduler::queue_examples,
+                                                       &Scheduler::queue_traces};
 };
 
 }  // namespace

@@ -14,10 +14,13 @@ namespace collcheck {
 namespace fs = std::filesystem;
 
 Catalog::Catalog(UserCode user, Greeting library)
-    : user_(std::move(user)), library_(std::move(library)), colls_(user_.colls.empty() ? data_path("colls") : fs::path(user_.colls)) {
+    : user_(std::move(user)),
+      library_(std::move(library)),
+      colls_(user_.colls.empty() ? data_path("colls") : fs::path(user_.colls)) {
   const fs::path restrictions = data_path("colls/restrictions.txt");
   restrictions_ = parse_restrictions(read_text_file(restrictions), restrictions.string());
-  for (const std::string& conditions : user_.restrictions) restrictions_.push_back({"user/*", parse_conditions(conditions), "declared with --restrict"});
+  for (const std::string& conditions : user_.restrictions)
+    restrictions_.push_back({"user/*", parse_conditions(conditions), "declared with --restrict"});
   add_user_targets();
   add_bundled_targets();
   add_stock_targets();
@@ -27,16 +30,20 @@ void Catalog::add_user_targets() {
   const bool has_code = !user_.sources.empty() || !user_.library.empty();
   if (has_code && user_.entries.empty()) throw InputError("name the function to check with --entry COLLECTIVE=SYMBOL");
   if (!has_code && !user_.entries.empty()) throw InputError("--entry needs --source or --library");
-  if (!user_.library.empty() && !fs::is_regular_file(user_.library)) throw InputError("cannot read {}: no such file", user_.library);
+  if (!user_.library.empty() && !fs::is_regular_file(user_.library))
+    throw InputError("cannot read {}: no such file", user_.library);
   for (const std::string& entry : user_.entries) {
     const std::vector<std::string_view> parts = split(entry, '=');
-    const auto is_name_letter = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_' || letter == ':'; };
+    const auto is_name_letter = [](unsigned char letter) {
+      return std::isalnum(letter) != 0 || letter == '_' || letter == ':';
+    };
     const std::string_view symbol = trim(parts.back());
     if (parts.size() != 2 || symbol.empty() || !std::all_of(symbol.begin(), symbol.end(), is_name_letter)) {
       throw InputError("--entry takes COLLECTIVE=SYMBOL, such as allreduce=my_allreduce, not '{}'", entry);
     }
     const TargetName name{"user", Operation::named(trim(parts.front())), std::string(symbol)};
-    if (name.operation.form == Form::persistent) throw InputError("--entry takes blocking and nonblocking collectives, not {}", name.operation.name());
+    if (name.operation.form == Form::persistent)
+      throw InputError("--entry takes blocking and nonblocking collectives, not {}", name.operation.name());
     if (std::find(names_.begin(), names_.end(), name) == names_.end()) names_.push_back(name);
   }
 }
@@ -58,7 +65,8 @@ void Catalog::add_stock_targets() {
   for (const Form form : {Form::blocking, Form::nonblocking}) {
     for (const Collective& collective : collectives) {
       const Operation operation{&collective, form};
-      for (const std::string& algorithm : library_.algorithms.at(operation.name())) names_.push_back({"simgrid", operation, algorithm});
+      for (const std::string& algorithm : library_.algorithms.at(operation.name()))
+        names_.push_back({"simgrid", operation, algorithm});
       names_.push_back({"simgrid", operation, "binding"});
     }
   }
@@ -75,7 +83,8 @@ InnerOptions Catalog::inner_options(const TargetName& name) const {
       // Whether an inner call is within a restriction is not known, and `automatic` runs all the others.
       const std::string inner = TargetName{"simgrid", {&collective}, algorithm}.text();
       const auto restricts = [&](const Restriction& r) { return matches_pattern(r.pattern, inner); };
-      if (algorithm != "automatic" && std::none_of(restrictions_.begin(), restrictions_.end(), restricts)) choices.push_back({&collective, algorithm});
+      if (algorithm != "automatic" && std::none_of(restrictions_.begin(), restrictions_.end(), restricts))
+        choices.push_back({&collective, algorithm});
     }
   }
   options.selectors = {"mpich", "ompi", "mvapich2", "impi"};
@@ -90,19 +99,22 @@ Target Catalog::complete(const TargetName& name) const {
 }
 
 std::string Catalog::no_such_target(const std::string& name) const {
-  if (name.starts_with("user/") && user_.entries.empty()) return fmt::format("{} needs --source or --library, and --entry", name);
+  if (name.starts_with("user/") && user_.entries.empty())
+    return fmt::format("{} needs --source or --library, and --entry", name);
   std::vector<std::string> known;
   known.reserve(names_.size());
   for (const TargetName& each : names_) known.push_back(each.text());
   for (const std::string& completed : {name + "/*", "*/" + name, "*/" + name + "/*"}) {
     const auto matches = [&](const std::string& each) { return matches_pattern(completed, each); };
-    if (std::any_of(known.begin(), known.end(), matches)) return fmt::format("unknown target '{}'; did you mean '{}'?", name, completed);
+    if (std::any_of(known.begin(), known.end(), matches))
+      return fmt::format("unknown target '{}'; did you mean '{}'?", name, completed);
   }
   return unknown_name("target", name, known) + " (`collcheck list` shows them all)";
 }
 
 Target Catalog::find(const TargetName& name) const {
-  if (std::find(names_.begin(), names_.end(), name) == names_.end()) throw InputError("{}", no_such_target(name.text()));
+  if (std::find(names_.begin(), names_.end(), name) == names_.end())
+    throw InputError("{}", no_such_target(name.text()));
   return complete(name);
 }
 
@@ -129,22 +141,24 @@ std::vector<Target> Catalog::select(const std::vector<std::string>& patterns) co
   return targets;
 }
 
-void Catalog::build(std::vector<Target>& targets) {
+void Catalog::build(std::vector<Target>& targets, Tool tool, bool with_coverage) {
   const fs::path bundled = workspace_.path() / "bundled.so";
   const fs::path compiled = workspace_.path() / "user.so";
   for (Target& target : targets) {
     if (target.name.family == "bundled") {
-      if (!fs::exists(bundled)) compile_bundled(colls_, bundled);
-      target.code = {bundled, fmt::format("{}_{}", target.name.operation.name(), target.name.algorithm), "colls_release_tables"};
+      if (!fs::exists(bundled)) compile_bundled(colls_, {{}, {}, bundled, tool, with_coverage});
+      target.code = {bundled, fmt::format("{}_{}", target.name.operation.name(), target.name.algorithm),
+                     "colls_release_tables"};
     } else if (target.name.family == "user") {
       if (!user_.sources.empty() && !fs::exists(compiled)) {
-        Compilation compilation{{user_.sources.begin(), user_.sources.end()}, {}, compiled};
+        Compilation compilation{{user_.sources.begin(), user_.sources.end()}, {}, compiled, tool, with_coverage};
         for (const std::string& text : user_.cflags) {
           for (std::string& flag : split_flags(text)) compilation.flags.push_back(std::move(flag));
         }
         compile_library(compilation);
       }
-      target.code = {user_.sources.empty() ? fs::absolute(user_.library) : compiled, target.name.algorithm, user_.cleanup};
+      target.code = {user_.sources.empty() ? fs::absolute(user_.library) : compiled, target.name.algorithm,
+                     user_.cleanup};
     }
   }
 }

@@ -43,7 +43,7 @@ class Catalog {
   void require_algorithms(const Case& c) const;
 
   // Compiles what the targets need, once, and fills in where their code is.
-  void build(std::vector<Target>& targets);
+  void build(std::vector<Target>& targets, Tool tool, bool with_coverage);
 
  private:
   void add_user_targets();

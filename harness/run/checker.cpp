@@ -41,7 +41,8 @@ std::vector<Verdict> Checker::check(const Target& target, std::span<const Case> 
     positions.push_back(position);
   }
   if (positions.empty()) return verdicts;
-  std::vector<Observation> observations = engine_for(target).run(target.restrictions.empty() ? cases : allowed, target.code, options);
+  std::vector<Observation> observations =
+      engine_for(target).run(target.restrictions.empty() ? cases : allowed, target.code, options);
   for (std::size_t index = 0; index < observations.size(); ++index) {
     verdicts[positions[index]] = judge(target.name, std::move(observations[index]), symbolizer_);
   }
@@ -53,7 +54,8 @@ Verdict Checker::check_one(const Target& target, const Case& c, const RunOptions
   return std::move(check(target, std::span(&c, 1), options).front());
 }
 
-std::vector<Attributed> Checker::check_and_attribute(const Target& target, std::span<const Case> cases, const RunOptions& options) {
+std::vector<Attributed> Checker::check_and_attribute(const Target& target, std::span<const Case> cases,
+                                                     const RunOptions& options) {
   std::vector<Attributed> results;
   std::vector<std::size_t> suspects;
   std::vector<Case> binding_cases;
@@ -85,7 +87,8 @@ std::vector<Attributed> Checker::check_and_attribute(const Target& target, std::
   return results;
 }
 
-std::optional<std::size_t> Checker::first_showing(const Target& target, std::span<const Case> cases, const Signature& signature) {
+std::optional<std::size_t> Checker::first_showing(const Target& target, std::span<const Case> cases,
+                                                  const Signature& signature) {
   RunOptions options;
   options.stop_at = signature.kind;
   for (std::size_t next = 0; next < cases.size();) {

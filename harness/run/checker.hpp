@@ -23,16 +23,19 @@ struct Attributed {
 
 class Checker {
  public:
-  Checker(EngineFactory make_engine, Symbolizer& symbolizer) : make_engine_(std::move(make_engine)), symbolizer_(symbolizer) {}
+  Checker(EngineFactory make_engine, Symbolizer& symbolizer)
+      : make_engine_(std::move(make_engine)), symbolizer_(symbolizer) {}
 
   // The first case runs in a fresh process. Returns fewer verdicts than cases only because of `stop_at`.
   std::vector<Verdict> check(const Target& target, std::span<const Case> cases, const RunOptions& options = {});
   Verdict check_one(const Target& target, const Case& c, const RunOptions& options = {});
 
   // A failure that the binding may have caused is tried on the binding alone, and then on the algorithm alone.
-  std::vector<Attributed> check_and_attribute(const Target& target, std::span<const Case> cases, const RunOptions& options = {});
+  std::vector<Attributed> check_and_attribute(const Target& target, std::span<const Case> cases,
+                                              const RunOptions& options = {});
 
-  std::optional<std::size_t> first_showing(const Target& target, std::span<const Case> cases, const Signature& signature);
+  std::optional<std::size_t> first_showing(const Target& target, std::span<const Case> cases,
+                                           const Signature& signature);
 
   [[nodiscard]] Symbolizer& symbolizer() { return symbolizer_; }
 

@@ -48,7 +48,9 @@ void Crew::work(const std::function<Task(bool all_idle)>& next) const {
   std::condition_variable_any never;
   const std::jthread ticker([&](const std::stop_token& stop) {
     std::unique_lock lock(tick_mutex);
-    while (on_tick && !never.wait_for(lock, stop, std::chrono::milliseconds(200), [&] { return stop.stop_requested(); })) on_tick();
+    while (on_tick &&
+           !never.wait_for(lock, stop, std::chrono::milliseconds(200), [&] { return stop.stop_requested(); }))
+      on_tick();
   });
   {
     std::vector<std::jthread> workers;

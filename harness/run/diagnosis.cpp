@@ -18,7 +18,8 @@ bool has_changed(const Fault& fault, const Verdict& other) {
 }
 
 // Poisons the blocks of one allocation site at a time.
-std::optional<Stack> site_read_unset(Checker& checker, const Target& target, const Finding& finding, std::uint8_t poison) {
+std::optional<Stack> site_read_unset(Checker& checker, const Target& target, const Finding& finding,
+                                     std::uint8_t poison) {
   constexpr std::size_t most_sites = 16;
   std::set<Stack> tried;
   for (const TracedBlock& block : finding.trace.blocks) {
@@ -42,11 +43,15 @@ void look_for_unset_memory(Checker& checker, const Target& target, Finding& find
       fault.places.insert(fault.places.begin(), place_text("the memory that is read unset is allocated", frames));
       fault.location = frames.front().location();
       const auto is_from_site = [&](const TracedBlock& block) { return block.allocated == *site; };
-      fault.symptom.block = static_cast<int>(std::find_if(finding.trace.blocks.begin(), finding.trace.blocks.end(), is_from_site) - finding.trace.blocks.begin());
+      fault.symptom.block =
+          static_cast<int>(std::find_if(finding.trace.blocks.begin(), finding.trace.blocks.end(), is_from_site) -
+                           finding.trace.blocks.begin());
     } else {
-      fault.symptom.details.emplace_back("no one block explains it, so a variable may be unset; --tool valgrind names it");
+      fault.symptom.details.emplace_back(
+          "no one block explains it, so a variable may be unset; --tool valgrind names it");
     }
-    fault.symptom.details.push_back(fmt::format("with fresh memory set to {:02x} instead of {:02x}, {}", other.poison, finding.c.poison,
+    fault.symptom.details.push_back(fmt::format("with fresh memory set to {:02x} instead of {:02x}, {}", other.poison,
+                                                finding.c.poison,
                                                 verdict.passed() ? "the case passes" : "it goes wrong differently"));
     fault.signature = as_uninitialized(fault.signature);
     return;
@@ -70,8 +75,10 @@ void measure_growth(Checker& checker, const Target& target, Finding& finding) {
   if (with_calls == true) finding.growth = "call";
   if (with_comms) finding.growth = *with_comms ? "communicator" : "once";
   if (finding.growth == "once" && target.name.family == "user") {
-    finding.fault.symptom.details.emplace_back(target.code.cleanup.empty() ? "if it is kept on purpose, name the function that releases it with --cleanup SYMBOL"
-                                                                           : "the --cleanup function does not release it");
+    finding.fault.symptom.details.emplace_back(
+        target.code.cleanup.empty()
+            ? "if it is kept on purpose, name the function that releases it with --cleanup SYMBOL"
+            : "the --cleanup function does not release it");
   }
 }
 

@@ -8,8 +8,8 @@
 
 namespace collcheck {
 
-// Runs the case in a fresh process, and nothing comes of it unless that shows the fault. Then it finds out whether unset
-// memory is behind it, and how a leak grows.
+// Runs the case in a fresh process, and nothing comes of it unless that shows the fault. Then it finds out whether
+// unset memory is behind it, and how a leak grows.
 std::optional<Finding> diagnose(Checker& checker, const Target& target, const Case& c, const Signature& signature);
 
 // The same experiments, on a fault that a fresh process has just shown.

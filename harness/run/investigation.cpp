@@ -42,12 +42,14 @@ struct Cluster {
 
 class Investigator {
  public:
-  Investigator(Checker& checker, const Target& target, const Settings& settings, const SuppressionSet& known, Signature signature)
+  Investigator(Checker& checker, const Target& target, const Settings& settings, const SuppressionSet& known,
+               Signature signature)
       : checker_(checker), target_(target), settings_(settings), known_(known), signature_(std::move(signature)) {}
 
   void consider(const Sighting& sighting) {
     if (is_explained(sighting.c)) return;
-    if (!clusters_.empty() && (is_named_by_site(signature_.kind) || is_note(signature_.kind) || clusters_.size() == most_faults_a_signature)) {
+    if (!clusters_.empty() && (is_named_by_site(signature_.kind) || is_note(signature_.kind) ||
+                               clusters_.size() == most_faults_a_signature)) {
       nearest_cluster(sighting.c).absorb({{sighting.c}, {}});
     } else if (const std::optional<Case> confirmed = confirm(sighting)) {
       open_cluster(*confirmed, sighting.fault.symptom.timed_out);
@@ -57,7 +59,8 @@ class Investigator {
   Inquiry conclude(const std::vector<Sighting>& sightings, std::int64_t total) {
     for (Cluster& cluster : clusters_) cluster.finding.seen = 0;
     for (const Sighting& sighting : sightings) {
-      const auto home = std::find_if(clusters_.begin(), clusters_.end(), [&](const Cluster& cluster) { return cluster.covers(sighting.c); });
+      const auto home = std::find_if(clusters_.begin(), clusters_.end(),
+                                     [&](const Cluster& cluster) { return cluster.covers(sighting.c); });
       if (home != clusters_.end()) ++home->finding.seen;
     }
     for (Cluster& cluster : clusters_) {
@@ -71,16 +74,21 @@ class Investigator {
 
  private:
   [[nodiscard]] bool is_explained(const Case& c) const {
-    return known_.match(c, signature_) || std::any_of(clusters_.begin(), clusters_.end(), [&](const Cluster& cluster) { return cluster.covers(c); });
+    return known_.match(c, signature_) ||
+           std::any_of(clusters_.begin(), clusters_.end(), [&](const Cluster& cluster) { return cluster.covers(c); });
   }
 
-  [[nodiscard]] bool is_in_bounds(const Case& c) const { return settings_.admits(c) && restriction_broken_by(target_, c).empty(); }
+  [[nodiscard]] bool is_in_bounds(const Case& c) const {
+    return settings_.admits(c) && restriction_broken_by(target_, c).empty();
+  }
 
   Cluster& nearest_cluster(const Case& c) {
     const auto broken = [&](const Cluster& cluster) {
-      return std::count_if(cluster.needs.begin(), cluster.needs.end(), [&](const Condition& need) { return !need.holds(c); });
+      return std::count_if(cluster.needs.begin(), cluster.needs.end(),
+                           [&](const Condition& need) { return !need.holds(c); });
     };
-    return *std::min_element(clusters_.begin(), clusters_.end(), [&](const Cluster& a, const Cluster& b) { return broken(a) < broken(b); });
+    return *std::min_element(clusters_.begin(), clusters_.end(),
+                             [&](const Cluster& a, const Cluster& b) { return broken(a) < broken(b); });
   }
 
   // The case, with the earlier ones if it needs them, provided that a fresh process shows the fault.
@@ -142,15 +150,18 @@ class Investigator {
 
   [[nodiscard]] static bool may_hide(const Verdict& verdict) {
     return std::any_of(verdict.faults.begin(), verdict.faults.end(), [](const Fault& fault) {
-      return fault.signature.kind != Kind::leak && fault.signature.kind != Kind::handle_leak && !is_note(fault.signature.kind);
+      return fault.signature.kind != Kind::leak && fault.signature.kind != Kind::handle_leak &&
+             !is_note(fault.signature.kind);
     });
   }
 
   void open_cluster(const Case& confirmed, bool times_out) {
     // It must stay outside what is explained, or it would shrink into the first fault with this signature.
     const Case smallest = shrink(
-        past_binding(confirmed), [&](std::span<const Case> cases) { return checker_.first_showing(target_, cases, signature_); },
-        [&](const Case& c) { return is_in_bounds(c) && !is_explained(c); }, times_out ? effort_on_timeouts : usual_effort);
+        past_binding(confirmed),
+        [&](std::span<const Case> cases) { return checker_.first_showing(target_, cases, signature_); },
+        [&](const Case& c) { return is_in_bounds(c) && !is_explained(c); },
+        times_out ? effort_on_timeouts : usual_effort);
     std::optional<Finding> finding = diagnose(checker_, target_, through_binding_if_possible(smallest), signature_);
     const bool shrunk = finding.has_value();
     if (!shrunk) finding = diagnose(checker_, target_, confirmed, signature_);
@@ -161,7 +172,8 @@ class Investigator {
     Cluster cluster{std::move(*finding), gather_evidence(shrunk ? smallest : confirmed, times_out), {}};
     cluster.absorb({{confirmed}, {}});
     const auto twin = std::find_if(clusters_.begin(), clusters_.end(), [&](const Cluster& other) {
-      return other.finding.kind() == cluster.finding.kind() && (other.qualities() == cluster.qualities() || cluster.covers(other.finding.c));
+      return other.finding.kind() == cluster.finding.kind() &&
+             (other.qualities() == cluster.qualities() || cluster.covers(other.finding.c));
     });
     if (twin == clusters_.end()) {
       clusters_.push_back(std::move(cluster));
@@ -184,7 +196,8 @@ class Investigator {
 
 Inquiry investigate(Checker& checker, const Target& target, const Settings& settings, const SuppressionSet& known,
                     std::vector<Sighting> sightings, std::int64_t total) {
-  std::stable_sort(sightings.begin(), sightings.end(), [](const Sighting& a, const Sighting& b) { return is_smaller(a.c, b.c); });
+  std::stable_sort(sightings.begin(), sightings.end(),
+                   [](const Sighting& a, const Sighting& b) { return is_smaller(a.c, b.c); });
   Investigator investigator(checker, target, settings, known, sightings.front().fault.signature);
   for (const Sighting& sighting : sightings) investigator.consider(sighting);
   return investigator.conclude(sightings, total);

@@ -23,7 +23,9 @@ Finding as_found(const Case& c, const Fault& fault) {
   return finding;
 }
 
-bool is_better_example(const Case& a, const Case& b) { return is_smaller(a, b) || (!is_smaller(b, a) && case_line(a) < case_line(b)); }
+bool is_better_example(const Case& a, const Case& b) {
+  return is_smaller(a, b) || (!is_smaller(b, a) && case_line(a) < case_line(b));
+}
 
 }  // namespace
 
@@ -37,8 +39,8 @@ bool Ledger::book_if_known(const Case& c, const Fault& fault) {
   return true;
 }
 
-void Ledger::book_faults(const Target& target, const Case& c, const Verdict& verdict, std::span<const Attributed> before,
-                         std::pair<std::uint64_t, std::size_t> order) {
+void Ledger::book_faults(const Target& target, const Case& c, const Verdict& verdict,
+                         std::span<const Attributed> before, std::pair<std::uint64_t, std::size_t> order) {
   for (const Fault& fault : verdict.faults) {
     if (book_if_known(c, fault)) continue;
     const auto [entry, is_new] = groups_.try_emplace({target.name.text(), fault.signature});
@@ -53,22 +55,26 @@ void Ledger::book_faults(const Target& target, const Case& c, const Verdict& ver
     Sighting& sighting = group.kept[order] = {c, fault, {}};
     if (group.kept.size() > most_kept) group.kept.erase(std::prev(group.kept.end()));
     if (group.kept.size() > most_kept_with_predecessors) continue;
-    for (const Attributed& earlier : before.last(std::min(before.size(), verdict.cases_before))) sighting.predecessors.push_back(earlier.c);
+    for (const Attributed& earlier : before.last(std::min(before.size(), verdict.cases_before)))
+      sighting.predecessors.push_back(earlier.c);
   }
 }
 
-void Ledger::book(std::size_t tally_index, const Target& target, std::span<const Attributed> batch, std::uint64_t order) {
+void Ledger::book(std::size_t tally_index, const Target& target, std::span<const Attributed> batch,
+                  std::uint64_t order) {
   const std::lock_guard lock(mutex_);
   Tally& tally = results_.targets[tally_index];
   for (std::size_t position = 0; position < batch.size(); ++position) {
     const auto& [c, verdict, of_binding] = batch[position];
     if (of_binding) {
       ++borrowed_cases_[of_binding->first.target.text()];
-      book_faults(binding_of(target), of_binding->first, of_binding->second, {}, {stable_hash(target.name.text()) + order, position});
+      book_faults(binding_of(target), of_binding->first, of_binding->second, {},
+                  {stable_hash(target.name.text()) + order, position});
     }
     if (!verdict.refusal.empty()) {
       ++tally.unsupported;
-      if (tally.refusals.size() < most_refusals || tally.refusals.contains(verdict.refusal)) ++tally.refusals[verdict.refusal];
+      if (tally.refusals.size() < most_refusals || tally.refusals.contains(verdict.refusal))
+        ++tally.refusals[verdict.refusal];
       continue;
     }
     ++(verdict.failed() ? tally.failed : tally.passed);
@@ -88,7 +94,8 @@ std::vector<FailureGroup*> Ledger::take_groups(const TargetName* target) {
 }
 
 Tally* Ledger::tally_of(const TargetName& target) {
-  const auto found = std::find_if(results_.targets.begin(), results_.targets.end(), [&](const Tally& tally) { return tally.target == target; });
+  const auto found = std::find_if(results_.targets.begin(), results_.targets.end(),
+                                  [&](const Tally& tally) { return tally.target == target; });
   return found == results_.targets.end() ? nullptr : &*found;
 }
 
@@ -118,15 +125,18 @@ std::string Ledger::progress() {
     cases += tally.cases();
     begun += static_cast<std::size_t>(tally.cases() > 0);
   }
-  const auto open = std::count_if(groups_.begin(), groups_.end(), [](const auto& group) { return !group.second.settled; });
-  return fmt::format("target {} of {}, {}, {} new, {} known, {} to shrink", begun, results_.targets.size(), plural(cases, "case"),
-                     results_.findings.size(), known_findings_.size(), open);
+  const auto open =
+      std::count_if(groups_.begin(), groups_.end(), [](const auto& group) { return !group.second.settled; });
+  return fmt::format("target {} of {}, {}, {} new, {} known, {} to shrink", begun, results_.targets.size(),
+                     plural(cases, "case"), results_.findings.size(), known_findings_.size(), open);
 }
 
 void Ledger::close() {
   for (const auto& [key, group] : groups_) {
     if (group.settled) continue;
-    const auto smallest = std::min_element(group.kept.begin(), group.kept.end(), [](const auto& a, const auto& b) { return is_smaller(a.second.c, b.second.c); });
+    const auto smallest = std::min_element(group.kept.begin(), group.kept.end(), [](const auto& a, const auto& b) {
+      return is_smaller(a.second.c, b.second.c);
+    });
     Finding& finding = results_.findings.emplace_back(as_found(smallest->second.c, smallest->second.fault));
     finding.seen = group.total;
     finding.confirmed = false;
@@ -142,17 +152,25 @@ void Ledger::close() {
   put_in_order(results_.findings);
   for (Finding& finding : results_.findings) {
     const Tally* tally = tally_of(finding.c.target);
-    finding.out_of = std::max(finding.seen, (tally == nullptr ? 0 : tally->cases()) + borrowed_cases_[finding.c.target.text()]);
+    finding.out_of =
+        std::max(finding.seen, (tally == nullptr ? 0 : tally->cases()) + borrowed_cases_[finding.c.target.text()]);
   }
   if (vanished_ > 0) {
-    results_.remarks.push_back(fmt::format("{} failed once, but passed in a fresh process with more time, and counted as passed", plural(vanished_, "case")));
+    results_.remarks.push_back(
+        fmt::format("{} failed once, but passed in a fresh process with more time, and counted as passed",
+                    plural(vanished_, "case")));
   }
 }
 
 void put_in_order(std::vector<Finding>& findings) {
-  const auto key = [](const Finding& f) { return std::tuple(f.c.target.text(), f.fault.signature, f.suppression, case_line(f.c)); };
-  std::stable_sort(findings.begin(), findings.end(), [&](const Finding& a, const Finding& b) { return key(a) < key(b); });
-  findings.erase(std::unique(findings.begin(), findings.end(), [&](const Finding& a, const Finding& b) { return key(a) == key(b); }), findings.end());
+  const auto key = [](const Finding& f) {
+    return std::tuple(f.c.target.text(), f.fault.signature, f.suppression, case_line(f.c));
+  };
+  std::stable_sort(findings.begin(), findings.end(),
+                   [&](const Finding& a, const Finding& b) { return key(a) < key(b); });
+  findings.erase(std::unique(findings.begin(), findings.end(),
+                             [&](const Finding& a, const Finding& b) { return key(a) == key(b); }),
+                 findings.end());
 }
 
 }  // namespace collcheck

@@ -31,7 +31,8 @@ Attributed check_under_every_poison(Checker& checker, const Target& target, cons
   return result;
 }
 
-Outcome replay_one(const Replay& replay, Checker& checker, const Target& target, const Case& given, const SuppressionSet& known) {
+Outcome replay_one(const Replay& replay, Checker& checker, const Target& target, const Case& given,
+                   const SuppressionSet& known) {
   RunOptions options;
   options.repeat = replay.repeat;
   options.patient = true;
@@ -42,7 +43,8 @@ Outcome replay_one(const Replay& replay, Checker& checker, const Target& target,
     for (const Fault& fault : verdict.faults) {
       const std::optional<std::size_t> suppression = known.match(c, fault.signature);
       std::vector<Finding> findings;
-      if (replay.find_needs && !suppression) findings = investigate(checker, owner, {}, known, {{c, fault, {}}}, 1).findings;
+      if (replay.find_needs && !suppression)
+        findings = investigate(checker, owner, {}, known, {{c, fault, {}}}, 1).findings;
       if (findings.empty() && replay.repeat > 1) {
         // A single round may not show it, and then the experiments on one would mislead.
         findings = {diagnose(checker, owner, c, fault.signature).value_or(Finding{c, fault})};
@@ -81,12 +83,16 @@ std::string book_outcome(Outcome& outcome, const Replay& replay, Tally& tally, R
 
 std::vector<std::string> Replay::run(const Crew& crew, const SuppressionSet& known, Results& results) const {
   const auto index_of = [&](const Case& c) {
-    return static_cast<std::size_t>(std::find_if(targets.begin(), targets.end(), [&](const Target& t) { return t.name == c.target; }) - targets.begin());
+    return static_cast<std::size_t>(
+        std::find_if(targets.begin(), targets.end(), [&](const Target& t) { return t.name == c.target; }) -
+        targets.begin());
   };
   std::vector<Outcome> outcomes(cases.size());
   crew.work([&, next = std::size_t{0}](bool /*all_idle*/) mutable -> Task {
     if (next == cases.size()) return {};
-    return [&, index = next++](Checker& checker) { outcomes[index] = replay_one(*this, checker, targets[index_of(cases[index])], cases[index], known); };
+    return [&, index = next++](Checker& checker) {
+      outcomes[index] = replay_one(*this, checker, targets[index_of(cases[index])], cases[index], known);
+    };
   });
 
   for (const Target& target : targets) {
@@ -95,7 +101,8 @@ std::vector<std::string> Replay::run(const Crew& crew, const SuppressionSet& kno
   }
   std::vector<std::string> words(cases.size());
   for (std::size_t index = 0; index < cases.size(); ++index) {
-    if (outcomes[index].ran) words[index] = book_outcome(outcomes[index], *this, results.targets[index_of(cases[index])], results);
+    if (outcomes[index].ran)
+      words[index] = book_outcome(outcomes[index], *this, results.targets[index_of(cases[index])], results);
   }
   return words;
 }

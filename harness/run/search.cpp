@@ -16,7 +16,8 @@ Job SeededSearch::next() {
     if (start_ && spent >= *budget_.seconds) return {};
     if (!start_) start_ = now;
     // About a tenth of a second's worth, so that the time is kept.
-    batch = std::clamp<std::uint64_t>(static_cast<std::uint64_t>(static_cast<double>(next_ / shard_.count) / (spent + 0.1) / 10), 8, batch);
+    batch = std::clamp<std::uint64_t>(
+        static_cast<std::uint64_t>(static_cast<double>(next_ / shard_.count) / (spent + 0.1) / 10), 8, batch);
   }
   const std::uint64_t first = next_;
   const std::uint64_t end = std::min(first + batch * shard_.count, budget_.cases.value_or(UINT64_MAX));

@@ -13,7 +13,8 @@ namespace collcheck {
 
 // Runs cases, starting in a fresh process, and books their verdicts. `order` ranks the batch among the target's others,
 // so that the findings do not depend on which thread came first.
-using Examine = std::function<std::vector<Attributed>(std::span<const Case> cases, std::uint64_t order, const RunOptions& options)>;
+using Examine =
+    std::function<std::vector<Attributed>(std::span<const Case> cases, std::uint64_t order, const RunOptions& options)>;
 
 // Jobs of one search may run at the same time.
 using Job = std::function<void(const Examine&)>;

@@ -21,7 +21,8 @@ std::vector<int> counts_among(const Call& call, int ranks, const std::vector<int
   if (call.counts.empty() || (by_pair && kept.size() * kept.size() > longest)) return call.counts;
   std::vector<int> counts;
   for (const int sender : kept) {
-    for (const int receiver : by_pair ? kept : std::vector{sender}) counts.push_back(piece_count(call, ranks, sender, receiver));
+    for (const int receiver : by_pair ? kept : std::vector{sender})
+      counts.push_back(piece_count(call, ranks, sender, receiver));
   }
   return counts;
 }
@@ -53,7 +54,8 @@ Case with_ranks(const Case& c, const std::function<bool(int rank)>& keep) {
   }
   edit_calls(smaller, [&](Call& call) { call.counts = counts_among(call, c.comm_size(), kept); });
   move_ranks(smaller, [&](int rank) {
-    return static_cast<int>(std::min(std::lower_bound(kept.begin(), kept.end(), rank) - kept.begin(), std::ssize(kept) - 1));
+    return static_cast<int>(
+        std::min(std::lower_bound(kept.begin(), kept.end(), rank) - kept.begin(), std::ssize(kept) - 1));
   });
   return smaller;
 }
@@ -89,8 +91,9 @@ Call with_count(Call call, int count) {
 const std::vector<Datatype>& model_types() {
   static const std::vector<Datatype> types = [] {
     std::vector<Datatype> list;
-    for (const char* text : {"int", "contiguous(2,int)", "resized(int,0,8)", "vector(2,1,2,int)", "indexed(1@1,int)", "indexed(1@-1,int)",
-                             "resized(int,-4,8)", "contiguous(0,int)", "resized(vector(2,1,3,int),0,8)"}) {
+    for (const char* text :
+         {"int", "contiguous(2,int)", "resized(int,0,8)", "vector(2,1,2,int)", "indexed(1@1,int)", "indexed(1@-1,int)",
+          "resized(int,-4,8)", "contiguous(0,int)", "resized(vector(2,1,3,int),0,8)"}) {
       list.push_back(Datatype::parse(text));
     }
     return list;

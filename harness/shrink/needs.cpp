@@ -46,12 +46,15 @@ Conditions conditions_from(const Trait& trait, const std::vector<Case>& failing,
   if (trait.type == Trait::Type::number) return bounds_on(trait, failing, passing);
   const Case& smallest = failing.front();
   const bool is_flag = trait.type == Trait::Type::flag;
-  const Condition condition{&trait, Relation::equal, is_flag ? trait.number(smallest) : 0, is_flag ? "" : trait.word(smallest)};
+  const Condition condition{&trait, Relation::equal, is_flag ? trait.number(smallest) : 0,
+                            is_flag ? "" : trait.word(smallest)};
   const bool holds = std::all_of(failing.begin(), failing.end(), [&](const Case& c) { return condition.holds(c); });
   return holds ? Conditions{condition} : Conditions();
 }
 
-bool moves_no_data(const Case& c) { return c.call.operation->moves_data() && c.call.largest_count() * c.call.type.map().size() == 0; }
+bool moves_no_data(const Case& c) {
+  return c.call.operation->moves_data() && c.call.largest_count() * c.call.type.map().size() == 0;
+}
 
 std::vector<Case> admitted_by(const Conditions& conditions, std::vector<Case> cases) {
   std::erase_if(cases, [&](const Case& c) { return !all_hold(conditions, c); });
@@ -62,7 +65,8 @@ std::vector<Case> admitted_by(const Conditions& conditions, std::vector<Case> ca
 
 Conditions infer_needs(const Evidence& evidence) {
   std::vector<Case> failing = {evidence.failing.front()};
-  for (std::size_t index = 1; index < evidence.failing.size(); ++index) failing.push_back(closest_view(evidence.failing[index], failing.front()));
+  for (std::size_t index = 1; index < evidence.failing.size(); ++index)
+    failing.push_back(closest_view(evidence.failing[index], failing.front()));
   std::vector<Case> passing = evidence.passing;
   if (!moves_no_data(failing.front())) std::erase_if(passing, moves_no_data);
 
@@ -70,7 +74,8 @@ Conditions infer_needs(const Evidence& evidence) {
   std::vector<Case> unexplained = passing;
   for (const Trait& trait : all_traits()) {
     for (const Condition& condition : conditions_from(trait, failing, unexplained)) {
-      if (std::erase_if(unexplained, [&](const Case& c) { return !condition.holds(c); }) > 0) needs.push_back(condition);
+      if (std::erase_if(unexplained, [&](const Case& c) { return !condition.holds(c); }) > 0)
+        needs.push_back(condition);
     }
   }
   // A later condition may explain all that an earlier one did.

@@ -14,15 +14,30 @@ namespace collcheck {
 namespace {
 
 void vary_keys(const Case& c, std::vector<Case>& cases) {
-  const std::initializer_list<std::pair<const char*, const char*>> values = {
-      {"in_place", "yes"}, {"ignored", "null"}, {"ignored", "junk"}, {"op", "max"},     {"op", "bxor"},
-      {"op", "user"},      {"op", "user_noncommutative"}, {"op", "minloc"}, {"displs", "gaps"}, {"displs", "reversed"},
-      {"send", "sync"},    {"calls", "2"},      {"complete", "waitall"}, {"complete", "test"}, {"complete", "waitany"},
-      {"complete", "testany"}, {"complete", "testall"}, {"complete", "waitsome"}, {"complete", "testsome"}};
+  const std::initializer_list<std::pair<const char*, const char*>> values = {{"in_place", "yes"},
+                                                                             {"ignored", "null"},
+                                                                             {"ignored", "junk"},
+                                                                             {"op", "max"},
+                                                                             {"op", "bxor"},
+                                                                             {"op", "user"},
+                                                                             {"op", "user_noncommutative"},
+                                                                             {"op", "minloc"},
+                                                                             {"displs", "gaps"},
+                                                                             {"displs", "reversed"},
+                                                                             {"send", "sync"},
+                                                                             {"calls", "2"},
+                                                                             {"complete", "waitall"},
+                                                                             {"complete", "test"},
+                                                                             {"complete", "waitany"},
+                                                                             {"complete", "testany"},
+                                                                             {"complete", "testall"},
+                                                                             {"complete", "waitsome"},
+                                                                             {"complete", "testsome"}};
   for (const auto& [name, value] : values) {
     if (const Key& key = key_named(name); key.applies(c.target)) key.parse(cases.emplace_back(c), value);
   }
-  if (c.traffic != Traffic::none) cases.emplace_back(c).traffic = c.traffic == Traffic::receives ? Traffic::messages : Traffic::receives;
+  if (c.traffic != Traffic::none)
+    cases.emplace_back(c).traffic = c.traffic == Traffic::receives ? Traffic::messages : Traffic::receives;
   // History and delays can stand in for one another.
   if (c.calls > 1 || !c.after.empty()) {
     cases.emplace_back(c).calls = 1;
@@ -39,25 +54,30 @@ void vary_world(const Case& c, std::vector<Case>& cases) {
     for (const int style : {0, 1, 2}) {
       std::vector<int> nodes = c.comm_nodes();
       for (int rank = ranks; rank < other; ++rank) {
-        nodes.push_back(style == 0 ? c.world_size() + rank : style == 1 ? nodes.back() : c.world_size() * (rank / ranks) + c.node_of(rank % ranks));
+        nodes.push_back(style == 0   ? c.world_size() + rank
+                        : style == 1 ? nodes.back()
+                                     : c.world_size() * (rank / ranks) + c.node_of(rank % ranks));
       }
       cases.push_back(with_nodes(c, nodes));
     }
   }
   for (int left = 4; left > 0; --left) cases.push_back(with_nodes(c, random_nodes(random, c.world_size())));
   if (c.comm == CommKind::world) cases.emplace_back(c).comm = CommKind::dup;
-  for (const int root : c.call.operation->has_root() ? std::set{0, 1, ranks / 2, ranks - 1} : std::set<int>()) cases.emplace_back(c).call.root = root;
+  for (const int root : c.call.operation->has_root() ? std::set{0, 1, ranks / 2, ranks - 1} : std::set<int>())
+    cases.emplace_back(c).call.root = root;
 }
 
 void vary_data(const Case& c, std::vector<Case>& cases) {
   const int ranks = c.comm_size();
   const int count = c.call.largest_count();
   const int most = std::max(count + 1, affordable_count(c.call, ranks, 4));
-  for (const int other : std::set{count - 1, count + 1, 2 * count, 2 * count + 1, ranks, ranks + 1, 2 * ranks, 6 * ranks, 61, 1024}) {
+  for (const int other :
+       std::set{count - 1, count + 1, 2 * count, 2 * count + 1, ranks, ranks + 1, 2 * ranks, 6 * ranks, 61, 1024}) {
     if (other >= 0 && other <= most) cases.emplace_back(c).call = with_count(c.call, other);
   }
   std::vector<Datatype> types = model_types();
-  for (const char* name : {"double", "unsigned_long", "signed_char", "double_int"}) types.emplace_back(scalar_named(name));
+  for (const char* name : {"double", "unsigned_long", "signed_char", "double_int"})
+    types.emplace_back(scalar_named(name));
   for (const Datatype& type : types) {
     cases.emplace_back(c).call = with_type(c.call, type);
     // The same bytes in other elements, and in more ranks, tell a limit on bytes from one on the count.

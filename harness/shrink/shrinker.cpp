@@ -13,7 +13,11 @@ namespace {
 class Shrinker {
  public:
   Shrinker(Case failing, const FirstFailing& first_failing, const Admissible& admissible, int effort)
-      : best_(std::move(failing)), first_failing_(first_failing), admissible_(admissible), rounds_left_(effort), tried_{case_line(best_)} {}
+      : best_(std::move(failing)),
+        first_failing_(first_failing),
+        admissible_(admissible),
+        rounds_left_(effort),
+        tried_{case_line(best_)} {}
 
   Case run() {
     for (bool improved = true; improved && rounds_left_ > 0;) {
@@ -32,13 +36,15 @@ class Shrinker {
     std::set<std::string> queued;
     for (std::size_t position = 0; position < candidates.size(); ++position) {
       const Case& c = candidates[position];
-      if (!is_valid(c) || !admissible_(c) || tried_.contains(case_line(c)) || !queued.insert(case_line(c)).second) continue;
+      if (!is_valid(c) || !admissible_(c) || tried_.contains(case_line(c)) || !queued.insert(case_line(c)).second)
+        continue;
       fresh.push_back(c);
       positions.push_back(position);
     }
     if (fresh.empty() || rounds_left_-- <= 0) return std::nullopt;
     const std::optional<std::size_t> found = first_failing_(fresh);
-    for (std::size_t index = 0; index < (found ? *found + 1 : fresh.size()); ++index) tried_.insert(case_line(fresh[index]));
+    for (std::size_t index = 0; index < (found ? *found + 1 : fresh.size()); ++index)
+      tried_.insert(case_line(fresh[index]));
     if (!found) return std::nullopt;
     best_ = fresh[*found];
     return positions[*found];
@@ -65,7 +71,8 @@ class Shrinker {
     const int before = best_.call.largest_count();
     const auto try_counts = [&](const std::vector<int>& counts) {
       std::vector<Case> candidates(counts.size(), best_);
-      for (std::size_t index = 0; index < counts.size(); ++index) candidates[index].call = with_count(best_.call, counts[index]);
+      for (std::size_t index = 0; index < counts.size(); ++index)
+        candidates[index].call = with_count(best_.call, counts[index]);
       return take_first_failing(candidates).has_value();
     };
     // Thresholds are mostly at or just above a power of two.

@@ -52,7 +52,8 @@ Cases without_one_key(const Case& c) {
 
 Cases plainer_circumstances(const Case& c) {
   Cases cases;
-  for (const InnerChoice& choice : c.inner.size() > 1 ? c.inner : std::vector<InnerChoice>()) cases.emplace_back(c).inner = {choice};
+  for (const InnerChoice& choice : c.inner.size() > 1 ? c.inner : std::vector<InnerChoice>())
+    cases.emplace_back(c).inner = {choice};
   for (std::size_t index = 0; c.inner.size() > 2 && index < c.inner.size(); ++index) {
     std::vector<InnerChoice>& inner = cases.emplace_back(c).inner;
     inner.erase(inner.begin() + static_cast<std::ptrdiff_t>(index));
@@ -101,7 +102,8 @@ Cases fewer_ranks(const Case& c) {
   for (const int most : {1, 2, 3}) cases.push_back(with_ranks(c, [&](int rank) { return place_on_node(rank) < most; }));
   constexpr int most_tried_singly = 16;
   for (int gone = std::min(ranks, most_tried_singly) - 1; gone >= 0; --gone) {
-    if (place_on_node(gone) == 0) cases.push_back(with_ranks(c, [&](int rank) { return c.node_of(rank) != c.node_of(gone); }));
+    if (place_on_node(gone) == 0)
+      cases.push_back(with_ranks(c, [&](int rank) { return c.node_of(rank) != c.node_of(gone); }));
     cases.push_back(with_ranks(c, [&](int rank) { return rank != gone; }));
   }
   return cases;
@@ -149,7 +151,8 @@ Calls plainer_types(const Call& call) {
   for (const Datatype& type : types) {
     if (awkwardness(type) >= awkwardness(call.type)) continue;
     calls.push_back(with_type(call, type));
-    if (is_user_op(call.op) && !type.is_derived()) calls.emplace_back(calls.back()).op = call.op == Op::user ? Op::sum : call.op;
+    if (is_user_op(call.op) && !type.is_derived())
+      calls.emplace_back(calls.back()).op = call.op == Op::user ? Op::sum : call.op;
     const std::int64_t size = type.map().size();
     if (size > 0 && size != call.type.map().size() && call.type.map().size() > 0) {
       const std::int64_t same_bytes = (call.largest_count() * call.type.map().size() + size - 1) / size;
@@ -162,7 +165,8 @@ Calls plainer_types(const Call& call) {
       calls.back().alt_type = alt;
     }
   }
-  if (call.alt_type && awkwardness(*call.alt_type).first > 0) calls.emplace_back(call).alt_type = Datatype(call.type.scalar());
+  if (call.alt_type && awkwardness(*call.alt_type).first > 0)
+    calls.emplace_back(call).alt_type = Datatype(call.type.scalar());
   return calls;
 }
 
@@ -193,7 +197,8 @@ Calls smaller_counts(const Call& call) {
 template <Calls (*Simplify)(const Call&)>
 Cases for_each_call(const Case& c) {
   Cases cases;
-  for (const Call& call : c.call.operation->moves_data() ? Simplify(c.call) : Calls()) cases.emplace_back(c).call = call;
+  for (const Call& call : c.call.operation->moves_data() ? Simplify(c.call) : Calls())
+    cases.emplace_back(c).call = call;
   for (std::size_t index = 0; index < c.after.size(); ++index) {
     if (!c.after[index].operation->moves_data()) continue;
     for (const Call& call : Simplify(c.after[index])) cases.emplace_back(c).after[index] = call;
@@ -204,16 +209,22 @@ Cases for_each_call(const Case& c) {
 }  // namespace
 
 const std::vector<Pass>& shrinking_passes() {
-  static const std::vector<Pass> passes = {
-      &without_circumstances,         &for_each_call<&smaller_counts>, &fewer_ranks,    &without_one_key, &plainer_circumstances,
-      &for_each_call<&plainer_types>, &for_each_call<&plainer_flags>,  &plainer_layouts};
+  static const std::vector<Pass> passes = {&without_circumstances,
+                                           &for_each_call<&smaller_counts>,
+                                           &fewer_ranks,
+                                           &without_one_key,
+                                           &plainer_circumstances,
+                                           &for_each_call<&plainer_types>,
+                                           &for_each_call<&plainer_flags>,
+                                           &plainer_layouts};
   return passes;
 }
 
 bool is_smaller(const Case& a, const Case& b) {
   const auto size = [](const Case& c) {
     constexpr std::int64_t bytes_a_rank = 4096;  // about as costly to run
-    return buffer_bytes(c.call, c.comm_size()) + bytes_a_rank * (c.world_size() + std::ssize(print_keys(c)) + 4 * std::ssize(c.after));
+    return buffer_bytes(c.call, c.comm_size()) +
+           bytes_a_rank * (c.world_size() + std::ssize(print_keys(c)) + 4 * std::ssize(c.after));
   };
   return size(a) < size(b);
 }

@@ -22,7 +22,9 @@ std::map<const void*, RegisteredCopy> copies_by_base;
 
 const RegisteredCopy* copy_at(const void* address) {
   const auto after = copies_by_base.upper_bound(address);
-  return after != copies_by_base.begin() && std::prev(after)->second.module->contains(address) ? &std::prev(after)->second : nullptr;
+  return after != copies_by_base.begin() && std::prev(after)->second.module->contains(address)
+             ? &std::prev(after)->second
+             : nullptr;
 }
 
 Owner owner_by_name(std::string_view name) {
@@ -31,12 +33,15 @@ Owner owner_by_name(std::string_view name) {
   if (name.starts_with(smpi)) {
     name.remove_prefix(smpi.size());
     if (name == "Comm::init_smp") return Owner::node_tables;
-    return name.starts_with("colls::") || name.find("::") == std::string_view::npos ? Owner::algorithm : Owner::simulator;
+    return name.starts_with("colls::") || name.find("::") == std::string_view::npos ? Owner::algorithm
+                                                                                    : Owner::simulator;
   }
   if (name.starts_with("PMPI_")) return Owner::binding;
   if (name.starts_with("smpi_coll")) return Owner::algorithm;
   const auto prefixes = {"simgrid::", "xbt_", "_xbt_", "smpi_", "sg_", "simcall_", "TRACE_", "_simgrid_"};
-  return std::any_of(prefixes.begin(), prefixes.end(), [&](const char* prefix) { return name.starts_with(prefix); }) ? Owner::simulator : Owner::unknown;
+  return std::any_of(prefixes.begin(), prefixes.end(), [&](const char* prefix) { return name.starts_with(prefix); })
+             ? Owner::simulator
+             : Owner::unknown;
 }
 
 Owner owner_at(const void* return_address) {

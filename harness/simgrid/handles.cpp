@@ -28,7 +28,8 @@ void note_handle_made(const void* handle, const char* kind) {
 
 bool note_handle_freed(const void* handle) {
   const auto [first, last] = open_handles.equal_range(handle);
-  const auto own = std::find_if(first, last, [](const auto& entry) { return world->is_stock || entry.second.rank == running; });
+  const auto own =
+      std::find_if(first, last, [](const auto& entry) { return world->is_stock || entry.second.rank == running; });
   if (own == last) return false;
   open_handles.erase(own);
   return true;

@@ -12,10 +12,10 @@ Module& simgrid_library() {
 }
 
 void hook_address(const void* original, const void* replacement) {
-  if (simgrid_library().redirect(original, replacement)) return;
+  if (simgrid_library().redirect_address(original, replacement)) return;
   const Module::Symbol* symbol = simgrid_library().symbol_at(original);
-  throw HarnessError("{} calls {} in a way that cannot be watched; was it linked with -Bsymbolic?", simgrid_library().path(),
-                     symbol == nullptr ? "one of its functions" : demangle(symbol->name));
+  throw HarnessError("{} calls {} in a way that cannot be watched; was it linked with -Bsymbolic?",
+                     simgrid_library().path(), symbol == nullptr ? "one of its functions" : demangle(symbol->name));
 }
 
 }  // namespace collcheck::sim

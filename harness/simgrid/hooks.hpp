@@ -31,7 +31,8 @@ void hook(Result (Class::*original)(Args...), std::type_identity_t<Result (*)(Cl
   hook_address(code_address(original), code_address(replacement));
 }
 template <class Result, class Class, class... Args>
-void hook(Result (Class::*original)(Args...) const, std::type_identity_t<Result (*)(const Class*, Args...)> replacement) {
+void hook(Result (Class::*original)(Args...) const,
+          std::type_identity_t<Result (*)(const Class*, Args...)> replacement) {
   hook_address(code_address(original), code_address(replacement));
 }
 
@@ -42,6 +43,7 @@ struct HookCounts {
   long matches = 0;
   long completions = 0;
   long copies = 0;
+  long byte_copies = 0;
   long reductions = 0;
   long packings = 0;
   long yields = 0;

@@ -56,29 +56,44 @@ class Op {
   static void unref(MPI_Op* op);
 };
 
-#define COLLCHECK_TYPE_METHODS                                      \
- public:                                                            \
-  int clone(MPI_Datatype* made);                                    \
-  void serialize(const void* spread, void* packed, int count);      \
+#define COLLCHECK_TYPE_METHODS                                 \
+ public:                                                       \
+  int clone(MPI_Datatype* made);                               \
+  void serialize(const void* spread, void* packed, int count); \
   void unserialize(const void* packed, void* spread, int count, MPI_Op op);
 
 class Datatype {
   COLLCHECK_TYPE_METHODS
-  static int copy(const void* from, int from_count, MPI_Datatype from_type, void* to, int to_count, MPI_Datatype to_type);
+  static int copy(const void* from, int from_count, MPI_Datatype from_type, void* to, int to_count,
+                  MPI_Datatype to_type);
   static int create_contiguous(int count, MPI_Datatype old, MPI_Aint lb, MPI_Datatype* made);
   static int create_vector(int count, int length, int stride, MPI_Datatype old, MPI_Datatype* made);
   static int create_hvector(int count, int length, MPI_Aint stride, MPI_Datatype old, MPI_Datatype* made);
   static int create_indexed(int count, const int* lengths, const int* indices, MPI_Datatype old, MPI_Datatype* made);
-  static int create_hindexed(int count, const int* lengths, const MPI_Aint* offsets, MPI_Datatype old, MPI_Datatype* made);
-  static int create_struct(int count, const int* lengths, const MPI_Aint* offsets, const MPI_Datatype* olds, MPI_Datatype* made);
+  static int create_hindexed(int count, const int* lengths, const MPI_Aint* offsets, MPI_Datatype old,
+                             MPI_Datatype* made);
+  static int create_struct(int count, const int* lengths, const MPI_Aint* offsets, const MPI_Datatype* olds,
+                           MPI_Datatype* made);
   static int create_resized(MPI_Datatype old, MPI_Aint lb, MPI_Aint extent, MPI_Datatype* made);
 };
-class Type_Contiguous { COLLCHECK_TYPE_METHODS };
-class Type_Hvector { COLLCHECK_TYPE_METHODS };
-class Type_Vector { COLLCHECK_TYPE_METHODS };
-class Type_Hindexed { COLLCHECK_TYPE_METHODS };
-class Type_Indexed { COLLCHECK_TYPE_METHODS };
-class Type_Struct { COLLCHECK_TYPE_METHODS };
+class Type_Contiguous {
+  COLLCHECK_TYPE_METHODS
+};
+class Type_Hvector {
+  COLLCHECK_TYPE_METHODS
+};
+class Type_Vector {
+  COLLCHECK_TYPE_METHODS
+};
+class Type_Hindexed {
+  COLLCHECK_TYPE_METHODS
+};
+class Type_Indexed {
+  COLLCHECK_TYPE_METHODS
+};
+class Type_Struct {
+  COLLCHECK_TYPE_METHODS
+};
 #undef COLLCHECK_TYPE_METHODS
 
 class Request {
@@ -131,8 +146,9 @@ namespace collcheck::sim {
 namespace smpi = simgrid::smpi;
 
 // C++ cannot take the address of a constructor or a destructor, so these go by their symbols.
-void construct_request(MPI_Request self, const void* buffer, int count, MPI_Datatype type, aid_t from, aid_t to, int tag,
-                       MPI_Comm comm, unsigned flags, MPI_Op op) __asm__("_ZN7simgrid4smpi7RequestC1EPKviPNS0_8DatatypeElliPNS0_4CommEjPNS0_2OpE");
+void construct_request(MPI_Request self, const void* buffer, int count, MPI_Datatype type, aid_t from, aid_t to,
+                       int tag, MPI_Comm comm, unsigned flags,
+                       MPI_Op op) __asm__("_ZN7simgrid4smpi7RequestC1EPKviPNS0_8DatatypeElliPNS0_4CommEjPNS0_2OpE");
 void destroy_datatype(MPI_Datatype self) __asm__("_ZN7simgrid4smpi8DatatypeD2Ev");
 void delete_datatype(MPI_Datatype self) __asm__("_ZN7simgrid4smpi8DatatypeD0Ev");
 

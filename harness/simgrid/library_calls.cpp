@@ -18,7 +18,7 @@ void mark_calls_of() {
     const LibraryCall call(__builtin_return_address(0));
     return Function(args...);
   };
-  simgrid_library().redirect(code_address(Function), code_address(marking));
+  simgrid_library().redirect_address(code_address(Function), code_address(marking));
 }
 
 template <auto... Function>
@@ -48,7 +48,8 @@ void on_comm_end(smpi::Comm* self) {
 }
 
 void on_throw(void* exception, std::type_info* type, void (*destructor)(void*)) {
-  if (running != nullptr && world->is_stock) running->thrown_at = running->site != nullptr ? *running->site : stock_caller(__builtin_return_address(0)).frames;
+  if (running != nullptr && world->is_stock)
+    running->thrown_at = running->site != nullptr ? *running->site : stock_caller(__builtin_return_address(0)).frames;
   abi::__cxa_throw(exception, type, destructor);
 }
 

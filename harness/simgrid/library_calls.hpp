@@ -11,7 +11,8 @@ namespace collcheck::sim {
 class LibraryCall {
  public:
   explicit LibraryCall(const void* return_address) {
-    if (running != nullptr && running->site == nullptr && running->is_checked() && world->is_stock) enter(return_address);
+    if (running != nullptr && running->site == nullptr && running->is_checked() && world->is_stock)
+      enter(return_address);
   }
   LibraryCall(const LibraryCall&) = delete;
   LibraryCall& operator=(const LibraryCall&) = delete;

@@ -70,8 +70,12 @@ int at_exit(void (*handler)(void*), void* argument) {
 void on_abort() { give_up("calls abort", __builtin_return_address(0)); }
 void on_terminate() { give_up("lets an exception reach a function that may not throw", __builtin_return_address(0)); }
 void on_exit(int status) { give_up(fmt::format("calls exit({})", status), __builtin_return_address(0)); }
-void on_mpi_abort(MPI_Comm /*comm*/, int code) { give_up(fmt::format("calls MPI_Abort with code {}", code), __builtin_return_address(0)); }
-void on_assertion(const char* condition) { give_up(fmt::format("fails the assertion `{}`", condition), __builtin_return_address(0)); }
+void on_mpi_abort(MPI_Comm /*comm*/, int code) {
+  give_up(fmt::format("calls MPI_Abort with code {}", code), __builtin_return_address(0));
+}
+void on_assertion(const char* condition) {
+  give_up(fmt::format("fails the assertion `{}`", condition), __builtin_return_address(0));
+}
 
 void on_loaded_throw(void* exception, std::type_info* type, void (*destructor)(void*)) {
   running->thrown_at = loaded_caller(__builtin_return_address(0));
@@ -118,7 +122,8 @@ void load_code(const CodeLocation& code, int ranks) {
     register_copy(process.code->module(), image->path());
   }
   for (const std::string_view needed : processes.front().code->module().needed_libraries()) {
-    if (needed.starts_with("libmpi")) throw InputError("{} is linked with {}; build it against SimGrid's mpi.h, as smpicc does", code.library, needed);
+    if (needed.starts_with("libmpi"))
+      throw InputError("{} is linked with {}; build it against SimGrid's mpi.h, as smpicc does", code.library, needed);
   }
   entry_offset = offset_of(code.symbol);
   cleanup_offset = offset_of(code.cleanup);
@@ -137,7 +142,8 @@ int call_loaded(Operation operation, const Arguments& arguments, MPI_Request* re
   const Scoped depth(running->algorithm_depth, 1);
   void* entry = own_function(entry_offset);
   poison_stack(world->c.poison);
-  return request == nullptr ? call_collective(collective, entry, arguments) : call_collective(collective, entry, arguments, request);
+  return request == nullptr ? call_collective(collective, entry, arguments)
+                            : call_collective(collective, entry, arguments, request);
 }
 
 void end_loaded_rank() {

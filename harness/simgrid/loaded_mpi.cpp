@@ -40,7 +40,8 @@ bool may_free(Handle handle) {
   if (note_handle_freed(handle)) return true;
   // SimGrid reports null and predefined handles itself. Groups and types also come from calls that are not watched.
   if (!std::is_same_v<Handle, MPI_Comm> || handle == nullptr) return true;
-  Symptom symptom = make_symptom(Kind::invalid_free, running, "frees a communicator that it did not make, or has freed before");
+  Symptom symptom =
+      make_symptom(Kind::invalid_free, running, "frees a communicator that it did not make, or has freed before");
   add_place(symptom, "freed", running->current_site());
   report(symptom);
   return false;
@@ -58,7 +59,8 @@ int watched(Args... args) {
   const int code = Function(args...);
   if constexpr ((Roles & makes) != 0) {
     const auto made = *std::get<sizeof...(Args) - 1>(std::tuple(args...));
-    if (code == MPI_SUCCESS && made != nullptr && static_cast<const void*>(made) != MPI_GROUP_EMPTY) note_handle_made(made, kind_of(made));
+    if (code == MPI_SUCCESS && made != nullptr && static_cast<const void*>(made) != MPI_GROUP_EMPTY)
+      note_handle_made(made, kind_of(made));
   }
   return (Roles & completes) != 0 && is_to_fail() ? MPI_ERR_OTHER : code;
 }
@@ -67,10 +69,14 @@ int on_nonblocking(const Collective& collective, const Arguments& arguments, con
   const Frames site(caller);
   const Scoped at(running->site, &site);
   if (is_to_fail()) return MPI_ERR_OTHER;
-  const bool has_bad_root = arguments.comm != MPI_COMM_NULL && (arguments.root < 0 || arguments.root >= arguments.comm->size());
+  const bool has_bad_root =
+      arguments.comm != MPI_COMM_NULL && (arguments.root < 0 || arguments.root >= arguments.comm->size());
   if (arguments.comm == MPI_COMM_NULL || has_bad_root || arguments.count < 0) {
-    const char* what = has_bad_root ? "a root outside the communicator" : arguments.count < 0 ? "a negative count" : "MPI_COMM_NULL";
-    Symptom symptom = make_symptom(Kind::error_return, running, fmt::format("calls {} with {}", Operation{&collective}.mpi_name(), what));
+    const char* what = has_bad_root          ? "a root outside the communicator"
+                       : arguments.count < 0 ? "a negative count"
+                                             : "MPI_COMM_NULL";
+    Symptom symptom = make_symptom(Kind::error_return, running,
+                                   fmt::format("calls {} with {}", Operation{&collective}.mpi_name(), what));
     add_place(symptom, "called", site);
     report(symptom);
     end_process();

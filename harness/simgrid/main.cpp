@@ -137,7 +137,8 @@ void greet() {
   Event event;
   event.type = Event::Type::greeting;
   event.greeting = {std::filesystem::canonical(simgrid_library().path()),
-                    patch == 0 ? fmt::format("{}.{}", major, minor) : fmt::format("{}.{}.{}", major, minor, patch), stock_algorithm_names()};
+                    patch == 0 ? fmt::format("{}.{}", major, minor) : fmt::format("{}.{}.{}", major, minor, patch),
+                    stock_algorithm_names()};
   send_event(event);
 }
 
@@ -148,7 +149,8 @@ void prepare(int most_ranks) {
   void* frame = nullptr;
   backtrace(&frame, 1);
   in_new_process(&check_hooks);
-  if (!black_box().case_ended || black_box().muted) throw HarnessError("the self-check did not survive in {}: {}", simgrid_library().path(), end_of_output());
+  if (!black_box().case_ended || black_box().muted)
+    throw HarnessError("the self-check did not survive in {}: {}", simgrid_library().path(), end_of_output());
   // Once more here, so that no child pays for what SimGrid sets up on first use.
   check_hooks();
   greet();

@@ -33,7 +33,8 @@ const char* name_of(Source source) {
 }
 
 std::string describe(const Allocation& block) {
-  if (block.source == Source::argument) return fmt::format("the caller's {} of {}", block.name, plural(static_cast<std::int64_t>(block.size), "byte"));
+  if (block.source == Source::argument)
+    return fmt::format("the caller's {} of {}", block.name, plural(static_cast<std::int64_t>(block.size), "byte"));
   return fmt::format("a block of {}", plural(static_cast<std::int64_t>(block.size), "byte"));
 }
 
@@ -44,11 +45,13 @@ std::string position_in(const Allocation& block, std::int64_t offset) {
   return fmt::format("at offset {} of {}", offset, describe(block));
 }
 
-Symptom symptom_about(Kind kind, const Rank* rank, std::string what, const Allocation* block, const char* role, const Frames& site) {
+Symptom symptom_about(Kind kind, const Rank* rank, std::string what, const Allocation* block, const char* role,
+                      const Frames& site) {
   Symptom symptom = make_symptom(kind, rank, std::move(what));
   add_place(symptom, role, site);
   if (block == nullptr || block->source == Source::argument) return symptom;
-  if (!block->live && kind != Kind::mismatched_free) add_place(symptom, kind == Kind::double_free ? "first freed" : "freed", block->freed);
+  if (!block->live && kind != Kind::mismatched_free)
+    add_place(symptom, kind == Kind::double_free ? "first freed" : "freed", block->freed);
   add_place(symptom, "allocated", block->allocated);
   symptom.block = block->tag;
   return symptom;
@@ -60,27 +63,34 @@ void report_damage(const Violation& damage) {
   if (has_seen_a_wild_write()) return;
   const Allocation& block = *damage.block;
   const bool overflows = damage.type == Violation::Type::overflow;
-  Symptom symptom = symptom_about(overflows ? Kind::overflow : Kind::use_after_free, rank_of_actor(block.owner + 1),
-                                  fmt::format("has written {}{}", position_in(block, damage.offset), overflows ? "" : " after freeing it"), &block, "", {});
+  Symptom symptom = symptom_about(
+      overflows ? Kind::overflow : Kind::use_after_free, rank_of_actor(block.owner + 1),
+      fmt::format("has written {}{}", position_in(block, damage.offset), overflows ? "" : " after freeing it"), &block,
+      "", {});
   std::reverse(symptom.places.begin(), symptom.places.end());
-  symptom.details.emplace_back("the write was in code that is not instrumented, so its place is unknown; --tool valgrind shows it");
+  symptom.details.emplace_back(
+      "the write was in code that is not instrumented, so its place is unknown; --tool valgrind shows it");
   report(symptom);
 }
 
 void report_bad_free(const Violation& violation, Source source, const Frames& site) {
   const Allocation* block = violation.block;
-  const auto say = [&](Kind kind, std::string what) { report(symptom_about(kind, running, std::move(what), block, "freed", site)); };
+  const auto say = [&](Kind kind, std::string what) {
+    report(symptom_about(kind, running, std::move(what), block, "freed", site));
+  };
   if (violation.type == Violation::Type::overflow) {
     report_damage(violation);
   } else if (violation.type == Violation::Type::double_free) {
     say(Kind::double_free, fmt::format("frees {} a second time", describe(*block)));
   } else if (violation.type == Violation::Type::mismatched_free) {
     constexpr std::array frees = {"smpi_free_tmp_buffer", "free", "delete", "delete[]"};
-    say(Kind::mismatched_free, fmt::format("gives {} from {} to {}", describe(*block), name_of(block->source), frees.at(static_cast<std::size_t>(source))));
+    say(Kind::mismatched_free, fmt::format("gives {} from {} to {}", describe(*block), name_of(block->source),
+                                           frees.at(static_cast<std::size_t>(source))));
   } else if (block == nullptr) {
     say(Kind::invalid_free, "frees a pointer that no allocation returned");
   } else {
-    say(Kind::invalid_free, violation.offset == 0 ? "frees " + describe(*block) : "frees a pointer " + position_in(*block, violation.offset));
+    say(Kind::invalid_free, violation.offset == 0 ? "frees " + describe(*block)
+                                                  : "frees a pointer " + position_in(*block, violation.offset));
     // That block was meant, so it is no leak as well.
     if (block->live && block->source != Source::argument) heap.release(block->begin, block->source, site);
   }
@@ -101,15 +111,18 @@ void report_bad_access(const Violation& violation, const std::byte* from, std::s
       what += " far outside any buffer of its own";
       block = nullptr;
     } else if (kind == Kind::use_after_free) {
-      what += fmt::format(" {}, after {}", position_in(*block, violation.offset), block->source == Source::argument ? "that call has returned" : "freeing it");
+      what += fmt::format(" {}, after {}", position_in(*block, violation.offset),
+                          block->source == Source::argument ? "that call has returned" : "freeing it");
     } else if (from < block->begin || from >= block->end()) {
       what += ", starting " + position_in(*block, from - block->begin);
     } else {
-      what += fmt::format(" {}, {} too many", position_in(*block, from - block->begin), static_cast<std::int64_t>(size) - (block->end() - from));
+      what += fmt::format(" {}, {} too many", position_in(*block, from - block->begin),
+                          static_cast<std::int64_t>(size) - (block->end() - from));
     }
     report(symptom_about(kind, access.rank, what, block, access.writes ? "written" : "read", site_of(access)));
   }
-  if (block == nullptr || violation.type == Violation::Type::foreign_block || !heap.is_harmless(*block, from, size)) end_process();
+  if (block == nullptr || violation.type == Violation::Type::foreign_block || !heap.is_harmless(*block, from, size))
+    end_process();
 }
 
 void note_write(const Allocation& block, const std::byte* from, std::size_t size, bool has_gaps, const Access& access) {
@@ -118,7 +131,8 @@ void note_write(const Allocation& block, const std::byte* from, std::size_t size
     if (has_reported(Kind::clobber)) return;
     const char* why = use == BufferUse::ignored ? "MPI ignores on this rank" : "is const";
     report(symptom_about(Kind::clobber, access.rank,
-                         fmt::format("{} {} {}, which {}", access.verb, plural(static_cast<std::int64_t>(size), "byte"), position_in(block, from - block.begin), why),
+                         fmt::format("{} {} {}, which {}", access.verb, plural(static_cast<std::int64_t>(size), "byte"),
+                                     position_in(block, from - block.begin), why),
                          &block, "written", site_of(access)));
     return;
   }
@@ -143,15 +157,21 @@ bool check_span(const std::byte* from, std::size_t size, bool has_gaps, const Ac
   if (size == 0) return true;
   if (!heap.owns(from)) {
     // SimGrid skips a transfer with a null buffer, which would crash a real MPI.
-    if (world->is_stock || reinterpret_cast<std::uintptr_t>(from) + null_page_size >= 2 * null_page_size) return !has_gaps;
-    report(symptom_about(Kind::crash, access.rank, fmt::format("{} {} through a null pointer", access.verb, plural(static_cast<std::int64_t>(size), "byte")),
-                         nullptr, access.writes ? "written" : "read", site_of(access)));
+    if (world->is_stock || reinterpret_cast<std::uintptr_t>(from) + null_page_size >= 2 * null_page_size)
+      return !has_gaps;
+    report(symptom_about(
+        Kind::crash, access.rank,
+        fmt::format("{} {} through a null pointer", access.verb, plural(static_cast<std::int64_t>(size), "byte")),
+        nullptr, access.writes ? "written" : "read", site_of(access)));
     end_process();
   }
   const Allocation* block = heap.nearest(from, size);
   // SimGrid's own tables are shared by all ranks.
-  const bool is_shared = access.may_be_remote || (world->is_stock && block != nullptr && block->source != Source::argument && block->source != Source::new_array);
-  if (const auto violation = alloc::TrackingAllocator::check_access(block, from, size, is_shared ? -1 : access.rank->world_rank)) {
+  const bool is_shared =
+      access.may_be_remote ||
+      (world->is_stock && block != nullptr && block->source != Source::argument && block->source != Source::new_array);
+  if (const auto violation =
+          alloc::TrackingAllocator::check_access(block, from, size, is_shared ? -1 : access.rank->world_rank)) {
     if (has_gaps) return false;
     report_bad_access(*violation, from, size, access);
   } else if (access.writes && block->source == Source::argument) {
@@ -177,7 +197,8 @@ void* allocate_scratch(std::size_t size, std::size_t alignment, Source source, c
   }
   Allocation* block = heap.allocate(size, alignment, source, rank.world_rank, site);
   if (block == nullptr) return nullptr;
-  if (const RunOptions& options = world->options; !options.repoisoned_site.empty() && options.repoisoned_site == to_stack(site)) {
+  if (const RunOptions& options = world->options;
+      !options.repoisoned_site.empty() && options.repoisoned_site == to_stack(site)) {
     std::fill_n(block->begin, size, std::byte{options.other_poison});
   }
   block->generation = generation;
@@ -188,7 +209,12 @@ void* allocate_scratch(std::size_t size, std::size_t alignment, Source source, c
   if (world->options.trace) {
     constexpr std::array allocators = {"tmp", "malloc", "new", "new[]"};
     block->tag = static_cast<int>(world->trace.blocks.size());
-    world->trace.blocks.push_back({rank.rank, static_cast<std::int64_t>(size), allocators.at(static_cast<std::size_t>(source)), to_stack(site), {}, ++world->step});
+    world->trace.blocks.push_back({rank.rank,
+                                   static_cast<std::int64_t>(size),
+                                   allocators.at(static_cast<std::size_t>(source)),
+                                   to_stack(site),
+                                   {},
+                                   ++world->step});
   }
   return block->begin;
 }
@@ -209,7 +235,8 @@ void free_scratch(const void* pointer, Source source, const Frames& site) {
   }
   Rank& owner = *rank_of_actor(block->owner + 1);
   if (const Transfer* pending = pending_transfer_in(owner, block->begin, block->end())) {
-    Symptom symptom = make_symptom(Kind::use_after_free, &owner, fmt::format("frees {} while {} is pending", describe(*block), describe(*pending)));
+    Symptom symptom = make_symptom(Kind::use_after_free, &owner,
+                                   fmt::format("frees {} while {} is pending", describe(*block), describe(*pending)));
     add_place(symptom, "freed", site);
     add_place(symptom, "posted", pending->site);
     add_place(symptom, "allocated", block->allocated);
@@ -253,8 +280,11 @@ void check_elements(const void* origin, const TypeMap& map, std::int64_t bytes, 
 Frames last_writer(const Rank& rank, const std::byte* address) {
   // A write that leaves gaps may have missed the byte, so one that does not is the better suspect.
   for (const bool has_gaps : {false, true}) {
-    const auto covers = [&](const Write& write) { return write.has_gaps == has_gaps && write.low <= address && address < write.high; };
-    if (const auto found = std::find_if(rank.writes.rbegin(), rank.writes.rend(), covers); found != rank.writes.rend()) return found->site;
+    const auto covers = [&](const Write& write) {
+      return write.has_gaps == has_gaps && write.low <= address && address < write.high;
+    };
+    if (const auto found = std::find_if(rank.writes.rbegin(), rank.writes.rend(), covers); found != rank.writes.rend())
+      return found->site;
   }
   return {};
 }
@@ -271,10 +301,13 @@ void report_leaks(const Rank* only, bool communicators_are_gone) {
     if (!block.live || block.generation != generation || block.source == Source::argument) continue;
     Rank& owner = *rank_of_actor(block.owner + 1);
     if (block.name == node_table_name && !communicators_are_gone) continue;
-    if (only != nullptr && (&owner != only || pending_transfer_in(owner, block.begin, block.end()) != nullptr)) continue;
+    if (only != nullptr && (&owner != only || pending_transfer_in(owner, block.begin, block.end()) != nullptr))
+      continue;
     Symptom& symptom = by_site[to_stack(block.allocated)];
     if (symptom.leaked == 0) {
-      symptom = symptom_about(Kind::leak, &owner, "never frees " + plural(static_cast<std::int64_t>(block.size), "byte"), &block, "allocated", {});
+      symptom =
+          symptom_about(Kind::leak, &owner, "never frees " + plural(static_cast<std::int64_t>(block.size), "byte"),
+                        &block, "allocated", {});
     }
     ++symptom.leaked;
   }

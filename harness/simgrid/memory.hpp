@@ -17,7 +17,8 @@ inline alloc::TrackingAllocator heap;
 void begin_memory();
 
 // Null where a real allocator would fail, or where the case says so.
-void* allocate_scratch(std::size_t size, std::size_t alignment, Source source, const Frames& site, bool is_node_table = false);
+void* allocate_scratch(std::size_t size, std::size_t alignment, Source source, const Frames& site,
+                       bool is_node_table = false);
 void free_scratch(const void* pointer, Source source, const Frames& site);
 
 std::byte* allocate_argument(std::size_t size, BufferUse use, const char* name);
@@ -28,9 +29,9 @@ struct Access {
   bool writes;
   const char* verb;  // "sends", "copies into", ...
   Rank* rank;
-  const Frames* site;               // or, to spare an unwinding until it is needed,
-  const void* caller = nullptr;     // a return address on the current stack
-  bool may_be_remote = false;       // one-sided communication touches other ranks' memory
+  const Frames* site;            // or, to spare an unwinding until it is needed,
+  const void* caller = nullptr;  // a return address on the current stack
+  bool may_be_remote = false;    // one-sided communication touches other ranks' memory
 };
 
 // These report what is wrong, and end the process unless the access can do no further harm.
@@ -42,7 +43,8 @@ Frames last_writer(const Rank& rank, const std::byte* address);
 // Reports writes that no check saw, and forgets the freed blocks. No rank may be inside a call.
 void recycle_memory();
 
-// Reports the live blocks of `only`, or of every rank. A communicator that a leaked request keeps alive keeps its tables.
+// Reports the live blocks of `only`, or of every rank. A communicator that a leaked request keeps alive keeps its
+// tables.
 void report_leaks(const Rank* only, bool communicators_are_gone);
 
 }  // namespace collcheck::sim

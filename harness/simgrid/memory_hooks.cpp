@@ -55,7 +55,8 @@ void* allocate(std::size_t size, std::size_t alignment, Source source, const voi
 bool is_surely_not_heap(const void* pointer) {
   Dl_info info{};
   const auto bits = reinterpret_cast<std::intptr_t>(pointer);
-  return bits < (1 << 16) || bits % alignof(std::max_align_t) != 0 || is_on_a_stack(pointer) || dladdr(pointer, &info) != 0;
+  return bits < (1 << 16) || bits % alignof(std::max_align_t) != 0 || is_on_a_stack(pointer) ||
+         dladdr(pointer, &info) != 0;
 }
 
 // False if the pointer is the real allocator's business.
@@ -65,7 +66,8 @@ bool release(const void* pointer, Source source, const void* return_address) {
   if constexpr (Origin == From::loaded) {
     if (!heap.owns(pointer) && source != Source::tmp_buffer && !is_surely_not_heap(pointer)) return false;
     free_scratch(pointer, source, loaded_caller(return_address));
-  } else if (Origin == From::simgrid && (heap.owns(pointer) || (source == Source::new_array && is_at_stock_level() && is_surely_not_heap(pointer)))) {
+  } else if (Origin == From::simgrid && (heap.owns(pointer) || (source == Source::new_array && is_at_stock_level() &&
+                                                                is_surely_not_heap(pointer)))) {
     free_scratch(pointer, source, stock_caller(return_address).frames);
   } else if (heap.owns(pointer)) {
     // By now a delete has become a free, so the two cannot be told apart.
@@ -92,7 +94,8 @@ struct Allocators {
     return allocate<Origin>(size, alignment, Source::malloc, CALLER, [&] { return ::memalign(alignment, size); });
   }
   static int posix_memalign(void** result, std::size_t alignment, std::size_t size) {
-    void* block = allocate<Origin>(size, alignment, Source::malloc, CALLER, [&] { return ::memalign(alignment, size); });
+    void* block =
+        allocate<Origin>(size, alignment, Source::malloc, CALLER, [&] { return ::memalign(alignment, size); });
     if (block != nullptr) *result = block;
     return block == nullptr ? ENOMEM : 0;
   }
@@ -128,7 +131,11 @@ struct Allocators {
   template <Source Kind, class... Options>
   static void* new_block(std::size_t size, Options... options) {
     std::size_t alignment = 1;
-    ([&] { if constexpr (std::is_same_v<Options, std::align_val_t>) alignment = static_cast<std::size_t>(options); }(), ...);
+    (
+        [&] {
+          if constexpr (std::is_same_v<Options, std::align_val_t>) alignment = static_cast<std::size_t>(options);
+        }(),
+        ...);
     void* block = allocate<Origin>(size, alignment, Kind, CALLER, [&] {
       return Kind == Source::new_array ? ::operator new[](size, options...) : ::operator new(size, options...);
     });
@@ -152,8 +159,10 @@ struct Allocators {
     module.redirect(allocate, code_address(&new_block<Kind>));
     module.redirect(allocate + nothrow, code_address(&new_block<Kind, const std::nothrow_t&>));
     module.redirect(allocate + aligned, code_address(&new_block<Kind, std::align_val_t>));
-    module.redirect(allocate + aligned + nothrow, code_address(&new_block<Kind, std::align_val_t, const std::nothrow_t&>));
-    for (const std::string& options : {std::string(), std::string("m"), aligned, "m" + aligned, nothrow, aligned + nothrow}) {
+    module.redirect(allocate + aligned + nothrow,
+                    code_address(&new_block<Kind, std::align_val_t, const std::nothrow_t&>));
+    for (const std::string& options :
+         {std::string(), std::string("m"), aligned, "m" + aligned, nothrow, aligned + nothrow}) {
       module.redirect((Kind == Source::new_array ? "_ZdaPv" : "_ZdlPv") + options, code_address(&delete_block<Kind>));
     }
   }
@@ -177,6 +186,7 @@ struct ByteFunctions {
     }
   }
   static void* memmove(void* to, const void* from, std::size_t size) {
+    ++fired.byte_copies;
     check(from, size, false, "copies out", CALLER);
     if (to != from) check(to, size, true, "copies in", CALLER);
     return std::memmove(to, from, size);
@@ -192,7 +202,8 @@ struct ByteFunctions {
   }
 
   static void redirect(Module& module) {
-    for (const char* name : {"memcpy", "memmove", "__memcpy_chk", "__memmove_chk"}) module.redirect(name, code_address(&memmove));
+    for (const char* name : {"memcpy", "memmove", "__memcpy_chk", "__memmove_chk"})
+      module.redirect(name, code_address(&memmove));
     for (const char* name : {"memset", "__memset_chk"}) module.redirect(name, code_address(&memset));
     if (Origin == From::loaded) module.redirect("memcmp", code_address(&memcmp));
   }
@@ -203,7 +214,8 @@ void* get_tmp_buffer(std::size_t size, const void* return_address) {
 }
 
 void check_own_access(const void* address, std::size_t size, bool writes, const void* return_address) {
-  if (heap.owns(address)) check_range(address, size, {writes, writes ? "writes" : "reads", running, nullptr, return_address});
+  if (heap.owns(address))
+    check_range(address, size, {writes, writes ? "writes" : "reads", running, nullptr, return_address});
 }
 
 }  // namespace
@@ -216,7 +228,7 @@ void* smpi_get_tmp_recvbuffer(std::size_t size) { return get_tmp_buffer(size, CA
 void smpi_free_tmp_buffer(const void* pointer) { release<From::loaded>(pointer, Source::tmp_buffer, CALLER); }
 
 // Code that collcheck compiles calls these before each load and store.
-#define COLLCHECK_ACCESS_CALLBACKS(size)                                                                   \
+#define COLLCHECK_ACCESS_CALLBACKS(size)                                                                       \
   void collcheck_load##size##_noabort(const void* address) { check_own_access(address, size, false, CALLER); } \
   void collcheck_store##size##_noabort(const void* address) { check_own_access(address, size, true, CALLER); }
 COLLCHECK_ACCESS_CALLBACKS(1)

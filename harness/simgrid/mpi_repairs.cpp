@@ -16,8 +16,10 @@ struct ProbedMessage {
 };
 
 int take_probed(MPI_Comm comm, const MPI_Status& probed, MPI_Message* message, MPI_Status* status) {
-  auto taken = std::make_unique<ProbedMessage>(ProbedMessage{std::vector<std::byte>(static_cast<std::size_t>(probed.count)), probed});
-  const int code = MPI_Recv(taken->packed.data(), static_cast<int>(probed.count), MPI_PACKED, probed.MPI_SOURCE, probed.MPI_TAG, comm, MPI_STATUS_IGNORE);
+  auto taken = std::make_unique<ProbedMessage>(
+      ProbedMessage{std::vector<std::byte>(static_cast<std::size_t>(probed.count)), probed});
+  const int code = MPI_Recv(taken->packed.data(), static_cast<int>(probed.count), MPI_PACKED, probed.MPI_SOURCE,
+                            probed.MPI_TAG, comm, MPI_STATUS_IGNORE);
   if (status != MPI_STATUS_IGNORE) *status = probed;
   *message = taken.release();
   return code;
@@ -48,7 +50,8 @@ int type_get_true_extent_x(MPI_Datatype type, MPI_Count* lb, MPI_Count* extent) 
   return code;
 }
 
-int type_create_subarray(int dimensions, const int* sizes, const int* subsizes, const int* starts, int order, MPI_Datatype old, MPI_Datatype* made) {
+int type_create_subarray(int dimensions, const int* sizes, const int* subsizes, const int* starts, int order,
+                         MPI_Datatype old, MPI_Datatype* made) {
   MPI_Type_dup(old, made);
   for (int step = 0; step < dimensions; ++step) {
     const int dimension = order == MPI_ORDER_C ? dimensions - 1 - step : step;
@@ -65,11 +68,13 @@ int type_create_subarray(int dimensions, const int* sizes, const int* subsizes, 
 
 // SimGrid's own overflow their array of lengths when the length is 0.
 int type_create_indexed_block(int count, int length, const int* indices, MPI_Datatype old, MPI_Datatype* made) {
-  return MPI_Type_indexed(count, std::vector(static_cast<std::size_t>(std::max(count, 1)), length).data(), indices, old, made);
+  return MPI_Type_indexed(count, std::vector(static_cast<std::size_t>(std::max(count, 1)), length).data(), indices, old,
+                          made);
 }
 
 int type_create_hindexed_block(int count, int length, const MPI_Aint* offsets, MPI_Datatype old, MPI_Datatype* made) {
-  return MPI_Type_create_hindexed(count, std::vector(static_cast<std::size_t>(std::max(count, 1)), length).data(), offsets, old, made);
+  return MPI_Type_create_hindexed(count, std::vector(static_cast<std::size_t>(std::max(count, 1)), length).data(),
+                                  offsets, old, made);
 }
 
 int get_elements(const MPI_Status* status, MPI_Datatype type, int* count) {
@@ -82,8 +87,9 @@ int get_elements(const MPI_Status* status, MPI_Datatype type, int* count) {
   return MPI_SUCCESS;
 }
 
-int sendrecv(const void* send_buffer, int send_count, MPI_Datatype send_type, int to, int send_tag, void* receive_buffer,
-             int receive_count, MPI_Datatype receive_type, int from, int receive_tag, MPI_Comm comm, MPI_Status* status) {
+int sendrecv(const void* send_buffer, int send_count, MPI_Datatype send_type, int to, int send_tag,
+             void* receive_buffer, int receive_count, MPI_Datatype receive_type, int from, int receive_tag,
+             MPI_Comm comm, MPI_Status* status) {
   MPI_Request receive = MPI_REQUEST_NULL;
   MPI_Request send = MPI_REQUEST_NULL;
   int code = MPI_Irecv(receive_buffer, receive_count, receive_type, from, receive_tag, comm, &receive);
@@ -92,7 +98,8 @@ int sendrecv(const void* send_buffer, int send_count, MPI_Datatype send_type, in
   return code == MPI_SUCCESS ? MPI_Wait(&receive, status) : code;
 }
 
-int sendrecv_replace(void* buffer, int count, MPI_Datatype type, int to, int send_tag, int from, int receive_tag, MPI_Comm comm, MPI_Status* status) {
+int sendrecv_replace(void* buffer, int count, MPI_Datatype type, int to, int send_tag, int from, int receive_tag,
+                     MPI_Comm comm, MPI_Status* status) {
   std::vector<std::byte> packed(static_cast<std::size_t>(std::max<std::int64_t>(0, count * map_of(type).size())));
   const int bytes = static_cast<int>(packed.size());
   checked_copy(buffer, count, type, packed.data(), bytes, MPI_PACKED);
@@ -123,7 +130,9 @@ int testany(int count, MPI_Request* requests, int* index, int* flag, MPI_Status*
   *index = MPI_UNDEFINED;
   for (int i = 0; i < count; ++i) {
     const Transfer* transfer = transfer_of(requests[i]);
-    if (requests[i] == MPI_REQUEST_NULL || (transfer != nullptr && !transfer->active && (transfer->sends() || transfer->receives()))) continue;
+    if (requests[i] == MPI_REQUEST_NULL ||
+        (transfer != nullptr && !transfer->active && (transfer->sends() || transfer->receives())))
+      continue;
     const int code = MPI_Test(&requests[i], flag, status);
     if (*flag != 0) *index = i;
     if (*flag != 0 || code != MPI_SUCCESS) return code;

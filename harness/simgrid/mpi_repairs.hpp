@@ -15,8 +15,9 @@ int type_create_indexed_block(int count, int length, const int* indices, MPI_Dat
 int type_create_hindexed_block(int count, int length, const MPI_Aint* offsets, MPI_Datatype old, MPI_Datatype* made);
 int get_elements(const MPI_Status* status, MPI_Datatype type, int* count);
 
-int sendrecv(const void* send_buffer, int send_count, MPI_Datatype send_type, int to, int send_tag, void* receive_buffer,
-             int receive_count, MPI_Datatype receive_type, int from, int receive_tag, MPI_Comm comm, MPI_Status* status);
+int sendrecv(const void* send_buffer, int send_count, MPI_Datatype send_type, int to, int send_tag,
+             void* receive_buffer, int receive_count, MPI_Datatype receive_type, int from, int receive_tag,
+             MPI_Comm comm, MPI_Status* status);
 int sendrecv_replace(void* buffer, int count, MPI_Datatype type, int to, int send_tag, int from, int receive_tag,
                      MPI_Comm comm, MPI_Status* status);
 

@@ -26,7 +26,8 @@ void load_platform(const simgrid::s4u::Engine& engine, int nodes) {
   std::string xml =
       "<?xml version='1.0'?>\n<!DOCTYPE platform SYSTEM 'https://simgrid.org/simgrid.dtd'>\n"
       "<platform version='4.1'><zone id='all' routing='None'>\n";
-  for (int node = 0; node < nodes; ++node) xml += fmt::format("<host id='{}' speed='1073741824f' core='{}'/>\n", node, nodes);
+  for (int node = 0; node < nodes; ++node)
+    xml += fmt::format("<host id='{}' speed='1073741824f' core='{}'/>\n", node, nodes);
   xml += "</zone></platform>\n";
   const int file = memfd_create("platform", 0);
   if (write(file, xml.data(), xml.size()) != std::ssize(xml)) throw HarnessError("cannot write the platform");
@@ -70,7 +71,8 @@ void set_send_mode(SendMode mode) {
   constexpr const char* key = "smpi/send-is-detached-thresh";
   static const int eager_limit = simgrid::config::get_value<int>(key);
   static SendMode current = SendMode::eager;
-  if (std::exchange(current, mode) != mode) simgrid::config::set_value<int>(key, mode == SendMode::eager ? eager_limit : 0);
+  if (std::exchange(current, mode) != mode)
+    simgrid::config::set_value<int>(key, mode == SendMode::eager ? eager_limit : 0);
 }
 
 void pause_for(int units) {

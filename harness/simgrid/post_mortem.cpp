@@ -21,7 +21,8 @@ std::vector<std::string> last_lines(std::string_view output, std::size_t most) {
     const std::size_t start = output.rfind('\n') + 1;
     const std::string_view line = output.substr(start);
     output.remove_suffix(line.size());
-    const auto noise = {"(backtrace", "Backtrace", "The quickest", "For rank 0, the quickest", "To get", "Possible cause", "Current handle", "Allocated "};
+    const auto noise = {"(backtrace", "Backtrace",      "The quickest",   "For rank 0, the quickest",
+                        "To get",     "Possible cause", "Current handle", "Allocated "};
     if (std::none_of(noise.begin(), noise.end(), [&](const char* words) { return line.starts_with(words); })) {
       lines.emplace(lines.begin(), line.substr(0, 300));
     }
@@ -62,7 +63,8 @@ Observation examine_death(int wait_status, std::string_view output) {
   const std::string last = said.empty() ? "" : said.back();
   if (box.timed_out) {
     symptom.kind = Kind::hang;
-    symptom.what = box.signal == SIGALRM ? "sleeps or blocks outside MPI, and does not finish" : "does not finish within the limit on processor time";
+    symptom.what = box.signal == SIGALRM ? "sleeps or blocks outside MPI, and does not finish"
+                                         : "does not finish within the limit on processor time";
     symptom.timed_out = true;
   } else if (box.signal == SIGABRT && last.starts_with("Not yet implemented")) {
     observation.refusal = "SimGrid lacks " + last.substr(last.find("MPI_"), last.find('.') - last.find("MPI_"));

@@ -27,8 +27,10 @@ void on_exception(const std::string& words, bool is_refusal) {
     return;
   }
   const std::string type = demangle(fmt::format("_Z{}", abi::__cxa_current_exception_type()->name()));
-  Symptom symptom = make_symptom(Kind::crash, running, fmt::format("throws {}{}{}", type, words.empty() ? "" : ": ", words));
-  if (running->refused_behind_selector) symptom.details.emplace_back("a selector chose an algorithm that refuses these arguments");
+  Symptom symptom =
+      make_symptom(Kind::crash, running, fmt::format("throws {}{}{}", type, words.empty() ? "" : ": ", words));
+  if (running->refused_behind_selector)
+    symptom.details.emplace_back("a selector chose an algorithm that refuses these arguments");
   add_place(symptom, "thrown", running->thrown_at);
   report(symptom);
   end_process();
@@ -73,7 +75,8 @@ Stack RankHost::last_writer(const std::byte* address) { return to_stack(sim::las
 
 CallResult RankHost::invoke(Operation operation, const Arguments& arguments, MPI_Request* request) {
   const CallResult result = run_checked([&] {
-    return sim::world->is_stock ? call_stock(operation, arguments, request) : call_loaded(operation, arguments, request);
+    return sim::world->is_stock ? call_stock(operation, arguments, request)
+                                : call_loaded(operation, arguments, request);
   });
   if (case_.call.operation.form == Form::blocking && request == nullptr) release_kept_arguments();
   return result;
@@ -83,7 +86,8 @@ CallResult RankHost::invoke(const std::function<int()>& step) { return run_check
 
 std::shared_ptr<const Reference> RankHost::reference(const Call& call, std::int64_t index) {
   SharedReference& shared = references_[index];
-  if (!shared.reference) shared.reference = std::make_shared<const Reference>(call, case_.comm_size(), data_seed(case_, index));
+  if (!shared.reference)
+    shared.reference = std::make_shared<const Reference>(call, case_.comm_size(), data_seed(case_, index));
   std::shared_ptr<const Reference> taken = shared.reference;
   if (++shared.takers == case_.comm_size()) references_.erase(index);
   return taken;
@@ -97,7 +101,8 @@ std::optional<int> RankHost::disagreeing_rank(std::int64_t index, std::uint64_t 
 void RankHost::entering(std::int64_t index) { entered_[static_cast<std::size_t>(running->rank)] = index; }
 
 std::optional<int> RankHost::rank_yet_to_enter(std::int64_t index) {
-  const auto absent = std::find_if(entered_.begin(), entered_.end(), [&](std::int64_t latest) { return latest < index; });
+  const auto absent =
+      std::find_if(entered_.begin(), entered_.end(), [&](std::int64_t latest) { return latest < index; });
   return absent == entered_.end() ? std::nullopt : std::optional(static_cast<int>(absent - entered_.begin()));
 }
 

@@ -38,7 +38,7 @@ class RankHost final : public Host {
   };
 
   const Case& case_;
-  std::vector<MPI_Comm> worlds_;      // by world rank
+  std::vector<MPI_Comm> worlds_;       // by world rank
   std::vector<std::int64_t> entered_;  // by rank: the latest call
   std::map<std::int64_t, SharedReference> references_;
   std::map<std::int64_t, std::pair<int, std::uint64_t>> first_results_;

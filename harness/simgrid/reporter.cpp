@@ -33,7 +33,8 @@ bool is_excused(Kind kind) {
 }  // namespace
 
 BlackBox& black_box() {
-  static void* const memory = mmap(nullptr, sizeof(BlackBox), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  static void* const memory =
+      mmap(nullptr, sizeof(BlackBox), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) throw HarnessError("cannot map shared memory");
   return *static_cast<BlackBox*>(memory);
 }

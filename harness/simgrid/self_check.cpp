@@ -14,12 +14,20 @@ void check_hooks() {
   const Scoped muted(black_box().muted, true);
   fired = {};
   run_world(parse_case("simgrid/scan/default ranks=2 type=vector(2,1,2,int) op=user"), {});
-  const std::initializer_list<std::pair<long, const char*>> counts = {
-      {fired.algorithms, "an algorithm's start"}, {fired.allocations, "an allocation"}, {fired.frees, "a free"},
-      {fired.matches, "a message"},               {fired.completions, "a completion"},  {fired.copies, "a copy"},
-      {fired.reductions, "a reduction"},          {fired.packings, "the packing of a type"}, {fired.yields, "a switch of ranks"}};
+  const std::initializer_list<std::pair<long, const char*>> counts = {{fired.algorithms, "an algorithm's start"},
+                                                                      {fired.allocations, "an allocation"},
+                                                                      {fired.frees, "a free"},
+                                                                      {fired.matches, "a message"},
+                                                                      {fired.completions, "a completion"},
+                                                                      {fired.copies, "a copy"},
+                                                                      {fired.byte_copies, "a memcpy"},
+                                                                      {fired.reductions, "a reduction"},
+                                                                      {fired.packings, "the packing of a type"},
+                                                                      {fired.yields, "a switch of ranks"}};
   for (const auto& [count, what] : counts) {
-    if (count == 0) throw HarnessError("the self-check did not see {} in {}, so nothing can be vouched for", what, simgrid_library().path());
+    if (count == 0)
+      throw HarnessError("the self-check did not see {} in {}, so nothing can be vouched for", what,
+                         simgrid_library().path());
   }
 }
 

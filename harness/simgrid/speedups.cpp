@@ -19,7 +19,8 @@ std::unordered_map<MPI_Comm, std::unordered_map<std::uint64_t, MessageCounts>> m
 
 MessageCounts& counts_of(MPI_Comm comm, int source, int destination, int tag) {
   const std::uint64_t key = std::uint64_t{static_cast<std::uint32_t>(tag)} << 32 |
-                            std::uint64_t{static_cast<std::uint16_t>(source)} << 16 | static_cast<std::uint16_t>(destination);
+                            std::uint64_t{static_cast<std::uint16_t>(source)} << 16 |
+                            static_cast<std::uint16_t>(destination);
   return message_counts[comm][key];
 }
 
@@ -29,10 +30,14 @@ void do_nothing() {}
 
 void speed_up_simgrid() {
   using smpi::Comm;
-  hook(&Comm::get_sent_messages_count, [](Comm* self, int from, int to, int tag) { return counts_of(self, from, to, tag).sent; });
-  hook(&Comm::increment_sent_messages_count, [](Comm* self, int from, int to, int tag) { ++counts_of(self, from, to, tag).sent; });
-  hook(&Comm::get_received_messages_count, [](Comm* self, int from, int to, int tag) { return counts_of(self, from, to, tag).received; });
-  hook(&Comm::increment_received_messages_count, [](Comm* self, int from, int to, int tag) { ++counts_of(self, from, to, tag).received; });
+  hook(&Comm::get_sent_messages_count,
+       [](Comm* self, int from, int to, int tag) { return counts_of(self, from, to, tag).sent; });
+  hook(&Comm::increment_sent_messages_count,
+       [](Comm* self, int from, int to, int tag) { ++counts_of(self, from, to, tag).sent; });
+  hook(&Comm::get_received_messages_count,
+       [](Comm* self, int from, int to, int tag) { return counts_of(self, from, to, tag).received; });
+  hook(&Comm::increment_received_messages_count,
+       [](Comm* self, int from, int to, int tag) { ++counts_of(self, from, to, tag).received; });
   // Two system calls around every MPI call, to time computation that is not simulated here.
   simgrid_library().redirect("xbt_os_threadtimer_start", code_address(&do_nothing));
   simgrid_library().redirect("xbt_os_threadtimer_stop", code_address(&do_nothing));

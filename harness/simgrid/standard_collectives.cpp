@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "simgrid/hooks.hpp"
+#include "simgrid/transfers.hpp"
 #include "simgrid/type_repair.hpp"
 
 namespace collcheck::sim {
@@ -29,12 +30,14 @@ class Exchange {
       const Piece target = result_piece(sender);
       const Piece piece = collective.reduces() ? contributions_.emplace_back(scratch_like(target)) : target;
       if (collective.reduces()) result_ = target;
-      requests_.push_back(smpi::Request::irecv_init(piece.address, piece.count, piece.type, sender, standard_tag, given_.comm));
+      requests_.push_back(
+          smpi::Request::irecv_init(piece.address, piece.count, piece.type, sender, standard_tag, given_.comm));
     }
     for (int receiver = 0; receiver < ranks_; ++receiver) {
       if (!has_piece(rank_, receiver) || (receiver == rank_ && keeps_own_piece())) continue;
       const Piece piece = input_piece(receiver);
-      requests_.push_back(smpi::Request::isend_init(piece.address, piece.count, piece.type, receiver, standard_tag, given_.comm));
+      requests_.push_back(
+          smpi::Request::isend_init(piece.address, piece.count, piece.type, receiver, standard_tag, given_.comm));
     }
   }
 
@@ -55,7 +58,8 @@ class Exchange {
     if (!collective_.moves_data()) return true;
     if (collective_.fold == Fold::up_to_self) return sender <= receiver;
     if (collective_.fold == Fold::below_self) return sender < receiver;
-    return includes(collective_.send.who, sender, given_.root) && includes(collective_.receive.who, receiver, given_.root);
+    return includes(collective_.send.who, sender, given_.root) &&
+           includes(collective_.receive.who, receiver, given_.root);
   }
 
   [[nodiscard]] bool keeps_own_piece() const {
@@ -63,8 +67,8 @@ class Exchange {
   }
 
   // Block `index` of a buffer that holds one for each rank; -1 if it holds only one.
-  static Piece block_of(const void* buffer, int index, int count, const int* counts, const int* displacements, MPI_Datatype type,
-                        const MPI_Datatype* types) {
+  static Piece block_of(const void* buffer, int index, int count, const int* counts, const int* displacements,
+                        MPI_Datatype type, const MPI_Datatype* types) {
     auto* base = static_cast<std::byte*>(buffer == MPI_BOTTOM ? nullptr : const_cast<void*>(buffer));
     if (index < 0) return {base, count, type};
     if (types != nullptr) return {base + displacements[index], counts[index], types[index]};
@@ -75,24 +79,27 @@ class Exchange {
 
   [[nodiscard]] Piece result_piece(int sender) const {
     if (!collective_.moves_data()) return {nullptr, 0, MPI_BYTE};
-    if (collective_.takes(Parameter::buffer)) return block_of(given_.buffer, -1, given_.count, nullptr, nullptr, given_.datatype, nullptr);
+    if (collective_.takes(Parameter::buffer))
+      return block_of(given_.buffer, -1, given_.count, nullptr, nullptr, given_.datatype, nullptr);
     if (collective_.reduces()) {
       const int count = given_.recvcounts != nullptr ? given_.recvcounts[rank_] : given_.count;
       return block_of(given_.recvbuf, -1, count, nullptr, nullptr, given_.datatype, nullptr);
     }
-    return block_of(given_.recvbuf, collective_.receive.holds == Holds::each ? sender : -1, given_.recvcount, given_.recvcounts,
-                    given_.rdispls, given_.recvtype, given_.recvtypes);
+    return block_of(given_.recvbuf, collective_.receive.holds == Holds::each ? sender : -1, given_.recvcount,
+                    given_.recvcounts, given_.rdispls, given_.recvtype, given_.recvtypes);
   }
 
   Piece input_piece(int receiver) {
     const int index = collective_.send.holds == Holds::each ? receiver : -1;
     const bool in_place = given_.sendbuf == MPI_IN_PLACE;
     if (collective_.reduces()) {
-      return block_of(in_place ? given_.recvbuf : given_.sendbuf, index, given_.count, given_.recvcounts, nullptr, given_.datatype, nullptr);
+      return block_of(in_place ? given_.recvbuf : given_.sendbuf, index, given_.count, given_.recvcounts, nullptr,
+                      given_.datatype, nullptr);
     }
     if (!collective_.takes(Parameter::sendbuf) || (in_place && index < 0)) return result_piece(rank_);
     if (!in_place) {
-      return block_of(given_.sendbuf, index, given_.sendcount, given_.sendcounts, given_.sdispls, given_.sendtype, given_.sendtypes);
+      return block_of(given_.sendbuf, index, given_.sendcount, given_.sendcounts, given_.sdispls, given_.sendtype,
+                      given_.sendtypes);
     }
     const Piece overwritten = result_piece(receiver);
     const Piece copy = scratch_like(overwritten);
@@ -128,7 +135,7 @@ int on_finish_parts(MPI_Request* request, int only_test) {
   if (smpi::Request::finish_nbc_requests(request, only_test) == 0) return 0;
   auto& [exchange, op] = entry->second;
   exchange->fold();
-  for (MPI_Request& part : exchange->requests()) smpi::Request::unref(&part);
+  for (MPI_Request& part : exchange->requests()) release_request(&part);
   smpi::Op::unref(&op);
   pending_exchanges.erase(entry);
   return 1;
@@ -168,7 +175,7 @@ int standard_collective(const Collective& collective, const Arguments& arguments
   smpi::Request::startall(static_cast<int>(requests.size()), requests.data());
   for (MPI_Request& part : requests) smpi::Request::wait(&part, MPI_STATUS_IGNORE);
   exchange->fold();
-  for (MPI_Request& part : requests) smpi::Request::unref(&part);
+  for (MPI_Request& part : requests) release_request(&part);
   return MPI_SUCCESS;
 }
 

@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "allocation.hpp"
-#include "protocol/protocol.hpp"
 #include "failing.hpp"
 #include "model/case.hpp"
+#include "protocol/protocol.hpp"
 #include "simgrid/internals.hpp"
 
 namespace collcheck::sim {
@@ -48,7 +48,7 @@ struct Rank {
 
   std::span<const std::byte> latest_output;  // the receive buffer of the latest call
   std::vector<std::byte*> kept_arguments;    // made for entry=direct
-  std::vector<Transfer*> transfers;  // started, and not yet completed
+  std::vector<Transfer*> transfers;          // started, and not yet completed
   std::vector<MPI_Request> freed_while_active;
   std::vector<Write> writes;
   alloc::FailureSchedule allocations;

@@ -65,7 +65,8 @@ int dispatch(const Collective& collective, const Arguments& arguments, const voi
   const Operation operation{&collective, sizeof...(Extra) == 0 ? Form::blocking : Form::nonblocking};
   const Slot& slot = slot_of(operation);
   Rank& rank = *running;
-  if (!rank.is_checked() || !world->is_stock) return call_collective(collective, slot.algorithms.front().function, arguments, extra...);
+  if (!rank.is_checked() || !world->is_stock)
+    return call_collective(collective, slot.algorithms.front().function, arguments, extra...);
   if (rank.phase == Phase::target) return run_algorithm(operation, *slot.selected, arguments, extra...);
 
   ++fired.algorithms;
@@ -84,18 +85,22 @@ void hook_operation(Operation operation) {
   const std::string name = operation.name();
   const std::string prefix = fmt::format("_ZN7simgrid4smpi5colls{}{}E", name.size(), name);
   const auto& symbols = simgrid_library().symbols();
-  const auto symbol = std::find_if(symbols.begin(), symbols.end(), [&](const Module::Symbol& s) { return s.name.starts_with(prefix); });
+  const auto symbol =
+      std::find_if(symbols.begin(), symbols.end(), [&](const Module::Symbol& s) { return s.name.starts_with(prefix); });
   if (symbol == symbols.end() || slot.binding == nullptr) throw HarnessError("this SimGrid exports no colls::{}", name);
 
-  void* entry = operation.form == Form::blocking ? collective_entry<&dispatch<>>(*operation.collective)
-                                                 : collective_entry<&dispatch<MPI_Request*, int>, MPI_Request*, int>(*operation.collective);
+  void* entry = operation.form == Form::blocking
+                    ? collective_entry<&dispatch<>>(*operation.collective)
+                    : collective_entry<&dispatch<MPI_Request*, int>, MPI_Request*, int>(*operation.collective);
   if (symbol->is_function) {
     slot.algorithms = {{"default", symbol->address}};
     hook_address(symbol->address, entry);
     return;
   }
-  for (const auto& description : *smpi::colls::get_smpi_coll_descriptions(name)) slot.algorithms.push_back({description.name, description.coll});
-  std::stable_partition(slot.algorithms.begin(), slot.algorithms.end(), [](const Algorithm& a) { return a.name == "default"; });
+  for (const auto& description : *smpi::colls::get_smpi_coll_descriptions(name))
+    slot.algorithms.push_back({description.name, description.coll});
+  std::stable_partition(slot.algorithms.begin(), slot.algorithms.end(),
+                        [](const Algorithm& a) { return a.name == "default"; });
   *reinterpret_cast<void**>(symbol->address) = entry;
 }
 
@@ -114,8 +119,10 @@ std::vector<std::string> names_in(const Slot& slot) {
 
 void select(Operation operation, const std::string& name) {
   Slot& slot = slot_of(operation);
-  const auto found = std::find_if(slot.algorithms.begin(), slot.algorithms.end(), [&](const Algorithm& a) { return a.name == name; });
-  if (found == slot.algorithms.end()) throw InputError("{}", unknown_name(operation.name() + " algorithm", name, names_in(slot)));
+  const auto found =
+      std::find_if(slot.algorithms.begin(), slot.algorithms.end(), [&](const Algorithm& a) { return a.name == name; });
+  if (found == slot.algorithms.end())
+    throw InputError("{}", unknown_name(operation.name() + " algorithm", name, names_in(slot)));
   slot.selected = &*found;
 }
 
@@ -132,7 +139,8 @@ void hook_stock_algorithms() {
 std::map<std::string, std::vector<std::string>> stock_algorithm_names() {
   std::map<std::string, std::vector<std::string>> names;
   for_each_operation([&](Operation operation) {
-    names[operation.name()] = behind_binding(operation) == operation ? names_in(slot_of(operation)) : std::vector<std::string>{"default"};
+    names[operation.name()] =
+        behind_binding(operation) == operation ? names_in(slot_of(operation)) : std::vector<std::string>{"default"};
   });
   return names;
 }
@@ -155,7 +163,8 @@ int call_stock(Operation operation, const Arguments& arguments, MPI_Request* req
   int code = MPI_SUCCESS;
   if (world->c.entry == Entry::binding) {
     void* binding = slot_of(operation).binding;
-    code = request == nullptr ? call_collective(collective, binding, arguments) : call_collective(collective, binding, arguments, request);
+    code = request == nullptr ? call_collective(collective, binding, arguments)
+                              : call_collective(collective, binding, arguments, request);
   } else if (const std::optional<Arguments> prepared = as_the_binding_should(collective, arguments)) {
     const Collective& behind = *behind_binding(operation).collective;
     code = request == nullptr ? dispatch(behind, *prepared, nullptr) : dispatch(behind, *prepared, nullptr, request, 1);
@@ -165,7 +174,8 @@ int call_stock(Operation operation, const Arguments& arguments, MPI_Request* req
 
 void finalize_selectors() {
   if (const auto clean_up = std::exchange(smpi::colls::smpi_coll_cleanup_callback, nullptr)) clean_up();
-  for (const SavedVariable& variable : selector_variables) std::copy(variable.initial.begin(), variable.initial.end(), variable.address);
+  for (const SavedVariable& variable : selector_variables)
+    std::copy(variable.initial.begin(), variable.initial.end(), variable.address);
 }
 
 }  // namespace collcheck::sim

@@ -27,7 +27,11 @@ void note_progress() {
 }
 
 Access access_of(const Transfer& transfer) {
-  return {transfer.receives(), transfer.receives() ? "receives" : "sends", transfer.rank, &transfer.site, nullptr,
+  return {transfer.receives(),
+          transfer.receives() ? "receives" : "sends",
+          transfer.rank,
+          &transfer.site,
+          nullptr,
           (transfer.flags & request_flag::one_sided) != 0};
 }
 
@@ -48,7 +52,8 @@ void on_construct(MPI_Request self, const void* buffer, int count, MPI_Datatype 
     transfer.is_checked = running->is_checked();
     transfer.order = world->step;
     // SimGrid packs a derived type right here.
-    if (transfer.is_checked && transfer.sends()) check_elements(buffer, map_of(type), transfer.bytes, access_of(transfer));
+    if (transfer.is_checked && transfer.sends())
+      check_elements(buffer, map_of(type), transfer.bytes, access_of(transfer));
   }
   construct_request(self, buffer, count, type, from, to, tag, comm, flags, op);
 }
@@ -73,9 +78,10 @@ void on_start(smpi::Request* self) {
 
 void report_crossed_traffic(const Transfer& send, const Transfer& receive) {
   const Transfer& checked = send.is_checked ? send : receive;
-  Symptom symptom = make_symptom(Kind::stray_message, checked.rank,
-                                 fmt::format("posts {}, which {}", describe(checked),
-                                             send.is_checked ? "the application's own receive takes" : "takes the application's own message"));
+  Symptom symptom = make_symptom(
+      Kind::stray_message, checked.rank,
+      fmt::format("posts {}, which {}", describe(checked),
+                  send.is_checked ? "the application's own receive takes" : "takes the application's own message"));
   add_place(symptom, "posted", checked.site);
   report(symptom);
   end_process();
@@ -84,7 +90,8 @@ void report_crossed_traffic(const Transfer& send, const Transfer& receive) {
 // The copy happens later, in the kernel, where a crash would have no rank and no site.
 void check_address(const Transfer& transfer) {
   if (transfer.buffer != MPI_IN_PLACE) return;
-  Symptom symptom = make_symptom(Kind::crash, transfer.rank, fmt::format("uses MPI_IN_PLACE as the address for {}", describe(transfer)));
+  Symptom symptom = make_symptom(Kind::crash, transfer.rank,
+                                 fmt::format("uses MPI_IN_PLACE as the address for {}", describe(transfer)));
   add_place(symptom, "posted", transfer.site);
   report(symptom);
   end_process();
@@ -127,16 +134,6 @@ void on_cancel(smpi::Request* self) {
   self->cancel();
 }
 
-void on_unref(MPI_Request* request) {
-  MPI_Request before = *request;
-  smpi::Request::unref(request);
-  if (*request != MPI_REQUEST_NULL) return;
-  if (const auto entry = ledger.find(before); entry != ledger.end()) {
-    deactivate(entry->second);
-    ledger.erase(entry);
-  }
-}
-
 std::vector<const Transfer*> checked_transfers_in_order() {
   std::vector<const Transfer*> transfers;
   for (const auto& [request, transfer] : ledger) {
@@ -156,7 +153,17 @@ void hook_transfers() {
   hook(&smpi::Request::match_recv, &on_match);
   hook(&smpi::Request::finish_wait, &on_finish);
   hook(&smpi::Request::cancel, &on_cancel);
-  hook(&smpi::Request::unref, &on_unref);
+  hook(&smpi::Request::unref, &release_request);
+}
+
+void release_request(MPI_Request* request) {
+  MPI_Request before = *request;
+  smpi::Request::unref(request);
+  if (*request != MPI_REQUEST_NULL) return;
+  if (const auto entry = ledger.find(before); entry != ledger.end()) {
+    deactivate(entry->second);
+    ledger.erase(entry);
+  }
 }
 
 Transfer* transfer_of(MPI_Request request) {
@@ -167,9 +174,12 @@ Transfer* transfer_of(MPI_Request request) {
 std::string describe(const Transfer& transfer) {
   if (!transfer.sends() && !transfer.receives()) return "a nonblocking collective";
   const Rank* peer = rank_of_actor(transfer.peer);
-  const std::string who = transfer.peer == MPI_ANY_SOURCE ? "any rank" : peer == nullptr ? "a rank that does not exist" : fmt::format("rank {}", peer->rank);
+  const std::string who = transfer.peer == MPI_ANY_SOURCE ? "any rank"
+                          : peer == nullptr               ? "a rank that does not exist"
+                                                          : fmt::format("rank {}", peer->rank);
   return fmt::format("a {} of {} {} {} with {}", transfer.sends() ? "send" : "receive", plural(transfer.bytes, "byte"),
-                     transfer.sends() ? "to" : "from", who, transfer.tag == MPI_ANY_TAG ? "any tag" : fmt::format("tag {}", transfer.tag));
+                     transfer.sends() ? "to" : "from", who,
+                     transfer.tag == MPI_ANY_TAG ? "any tag" : fmt::format("tag {}", transfer.tag));
 }
 
 const Transfer* pending_transfer_in(const Rank& rank, const std::byte* low, const std::byte* high) {
@@ -191,15 +201,17 @@ void report_open_requests(const Rank* only) {
     // After an injected failure, a request whose peer is gone cannot be completed.
     if (world->gave_up && transfer->unmatched) continue;
     if (transfer->sends() && transfer->unmatched) {
-      Symptom symptom = make_symptom(Kind::stray_message, transfer->rank, fmt::format("posts {}, which is never received", describe(*transfer)));
+      Symptom symptom = make_symptom(Kind::stray_message, transfer->rank,
+                                     fmt::format("posts {}, which is never received", describe(*transfer)));
       add_place(symptom, "sent", transfer->site);
       report(symptom);
     } else if (transfer->active || (transfer->flags & request_flag::persistent) != 0) {
       if (transfer->given_up) continue;
       Symptom& symptom = leaks[to_stack(transfer->site)];
       if (symptom.leaked == 0) {
-        symptom = make_symptom(Kind::handle_leak, transfer->rank,
-                               fmt::format("never {} the request for {}", transfer->active ? "completes" : "frees", describe(*transfer)));
+        symptom = make_symptom(
+            Kind::handle_leak, transfer->rank,
+            fmt::format("never {} the request for {}", transfer->active ? "completes" : "frees", describe(*transfer)));
         add_place(symptom, "made", transfer->site);
       }
       ++symptom.leaked;
@@ -226,16 +238,20 @@ Symptom describe_standstill(Kind kind) {
     }
     std::vector<std::string> waits;
     for (const Transfer* transfer : rank.transfers) {
-      if (transfer->is_checked && transfer->unmatched && waits.size() < most_waits) waits.push_back(describe(*transfer));
+      if (transfer->is_checked && transfer->unmatched && waits.size() < most_waits)
+        waits.push_back(describe(*transfer));
     }
     if (symptom.details.size() == most_lines) {
       ++unlisted;
     } else {
-      symptom.details.push_back(fmt::format("rank {} waits for {}", index, waits.empty() ? "a probe or a synchronisation" : fmt::to_string(fmt::join(waits, "; "))));
+      symptom.details.push_back(
+          fmt::format("rank {} waits for {}", index,
+                      waits.empty() ? "a probe or a synchronisation" : fmt::to_string(fmt::join(waits, "; "))));
     }
   }
   if (unlisted > 0) symptom.details.push_back(fmt::format("and so do {}", plural(unlisted, "more rank")));
-  if (!returned.empty()) symptom.details.push_back(fmt::format("already out of the call: rank {}", fmt::join(returned, ", ")));
+  if (!returned.empty())
+    symptom.details.push_back(fmt::format("already out of the call: rank {}", fmt::join(returned, ", ")));
   symptom.what = kind == Kind::deadlock ? "waits, and no rank can move" : "polls for ever, and no message moves";
   return symptom;
 }

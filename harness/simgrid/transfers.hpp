@@ -17,7 +17,7 @@ struct Transfer {
   aid_t peer = 0;
   int tag = 0;
   unsigned flags = 0;
-  int message = -1;  // in the trace
+  int message = -1;         // in the trace
   bool is_checked = false;  // made by the target, not by the application
   bool active = false;      // started, and not yet completed
   bool unmatched = false;   // started, and no peer has taken it up
@@ -34,6 +34,9 @@ void hook_transfers();
 std::string describe(const Transfer& transfer);
 
 Transfer* transfer_of(MPI_Request request);
+
+// Request::unref, for collcheck's own calls, which no hook sees.
+void release_request(MPI_Request* request);
 
 // One of the rank's transfers that may still read or write the range.
 const Transfer* pending_transfer_in(const Rank& rank, const std::byte* low, const std::byte* high);

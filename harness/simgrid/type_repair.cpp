@@ -31,14 +31,17 @@ std::size_t fields_offset = 0;
 std::unordered_map<MPI_Datatype, KnownType> known_types;
 std::int64_t bytes_of_next_unpacking = -1;
 
-TypeFields& fields_of(MPI_Datatype type) { return *reinterpret_cast<TypeFields*>(reinterpret_cast<std::byte*>(type) + fields_offset); }
+TypeFields& fields_of(MPI_Datatype type) {
+  return *reinterpret_cast<TypeFields*>(reinterpret_cast<std::byte*>(type) + fields_offset);
+}
 
 // They are where two types of different sizes both show their size, 0, and their size.
 void locate_fields() {
   constexpr std::size_t furthest = 256;
   const auto fits = [](MPI_Datatype type, std::size_t size) {
     const TypeFields& fields = fields_of(type);
-    return fields.size == size && fields.lb == 0 && fields.ub == static_cast<MPI_Aint>(size) && (fields.flags & derived_type_flag) == 0;
+    return fields.size == size && fields.lb == 0 && fields.ub == static_cast<MPI_Aint>(size) &&
+           (fields.flags & derived_type_flag) == 0;
   };
   for (fields_offset = 0; fields_offset < furthest; fields_offset += alignof(TypeFields)) {
     if (fits(MPI_SHORT, sizeof(short)) && fits(MPI_DOUBLE, sizeof(double))) return;
@@ -90,7 +93,8 @@ TypeMap indexed(int count, const int* lengths, const int* indices, MPI_Datatype 
 TypeMap hindexed(int count, const int* lengths, const MPI_Aint* offsets, MPI_Datatype old, MPI_Datatype* /*made*/) {
   return map_of_blocks(count, [&](int i) { return std::tuple(lengths[i], offsets[i], old); });
 }
-TypeMap structure(int count, const int* lengths, const MPI_Aint* offsets, const MPI_Datatype* olds, MPI_Datatype* /*made*/) {
+TypeMap structure(int count, const int* lengths, const MPI_Aint* offsets, const MPI_Datatype* olds,
+                  MPI_Datatype* /*made*/) {
   TypeMap map = map_of_blocks(count, [&](int i) { return std::tuple(lengths[i], offsets[i], olds[i]); });
   map.pad_like_a_struct();
   return map;
@@ -135,7 +139,8 @@ void hook_packing() {
     if (op != MPI_REPLACE) return self->unserialize(packed, spread, count, op);
     const TypeMap& map = map_of(reinterpret_cast<MPI_Datatype>(self));
     const std::int64_t bytes = std::exchange(bytes_of_next_unpacking, -1);
-    map.unpack(static_cast<const std::byte*>(packed), static_cast<std::byte*>(spread), bytes >= 0 ? bytes : count * map.size());
+    map.unpack(static_cast<const std::byte*>(packed), static_cast<std::byte*>(spread),
+               bytes >= 0 ? bytes : count * map.size());
   });
 }
 
@@ -154,7 +159,8 @@ const TypeMap& map_of(MPI_Datatype type) { return known(type).map; }
 
 void set_bytes_of_next_unpacking(std::int64_t bytes) { bytes_of_next_unpacking = bytes; }
 
-int checked_copy(const void* from, int from_count, MPI_Datatype from_type, void* to, int to_count, MPI_Datatype to_type) {
+int checked_copy(const void* from, int from_count, MPI_Datatype from_type, void* to, int to_count,
+                 MPI_Datatype to_type) {
   const LibraryCall call(__builtin_return_address(0));
   ++fired.copies;
   const TypeMap& source = map_of(from_type);
@@ -188,7 +194,8 @@ void checked_apply(const smpi::Op* op, const void* in, void* in_out, const int* 
   if (description.trimmed_pair != nullptr && (op == MPI_MAXLOC || op == MPI_MINLOC)) {
     // SimGrid's own would copy the padding too, which may lie past the end of the buffer.
     auto* right = static_cast<std::byte*>(in_out);
-    fold(op == MPI_MAXLOC ? Op::maxloc : Op::minloc, *description.trimmed_pair, static_cast<const std::byte*>(in), right, right, *count);
+    fold(op == MPI_MAXLOC ? Op::maxloc : Op::minloc, *description.trimmed_pair, static_cast<const std::byte*>(in),
+         right, right, *count);
   } else {
     op->apply(in, in_out, count, type);
   }

@@ -19,7 +19,8 @@ const TypeMap& map_of(MPI_Datatype type);
 void set_bytes_of_next_unpacking(std::int64_t bytes);
 
 // Datatype::copy and Op::apply, with their ranges checked.
-int checked_copy(const void* from, int from_count, MPI_Datatype from_type, void* to, int to_count, MPI_Datatype to_type);
+int checked_copy(const void* from, int from_count, MPI_Datatype from_type, void* to, int to_count,
+                 MPI_Datatype to_type);
 void checked_apply(const smpi::Op* op, const void* in, void* in_out, const int* count, MPI_Datatype type);
 
 }  // namespace collcheck::sim

@@ -50,10 +50,12 @@ long yields_at_last_tick = 0;
   box.site = running == nullptr ? Frames() : running->current_site();
   box.binding_involved = is_binding_involved();
   // SimGrid's own allocators abort when they fail.
-  const bool gives_up = signal == SIGABRT && running != nullptr && running->was_failed() && world->is_stock && running->site == nullptr;
+  const bool gives_up =
+      signal == SIGABRT && running != nullptr && running->was_failed() && world->is_stock && running->site == nullptr;
   box.excused = gives_up || (timed_out && world != nullptr && world->gave_up);
   // Last, since a smashed stack may kill the process here.
-  box.depth = static_cast<std::size_t>(backtrace(const_cast<void**>(box.backtrace.data()), static_cast<int>(box.backtrace.size())));
+  box.depth = static_cast<std::size_t>(
+      backtrace(const_cast<void**>(box.backtrace.data()), static_cast<int>(box.backtrace.size())));
   _exit(EXIT_FAILURE);
 }
 
@@ -104,7 +106,8 @@ void watch_case(const Case& c, const RunOptions& options) {
   const double ranks = c.world_size();
   double bytes = static_cast<double>(buffer_bytes(c.call, c.comm_size()));
   for (const Call& call : c.after) bytes += static_cast<double>(buffer_bytes(call, c.comm_size()));
-  const double calls = (c.calls + static_cast<double>(c.after.size())) * c.comms * static_cast<double>(std::min<std::int64_t>(options.repeat, 256));
+  const double calls = (c.calls + static_cast<double>(c.after.size())) * c.comms *
+                       static_cast<double>(std::min<std::int64_t>(options.repeat, 256));
   const double whole = case_seconds + calls * (bytes * seconds_a_byte + ranks * ranks * seconds_a_message);
   const double stall = stall_seconds + bytes * seconds_a_byte;
   const auto ticks = [](double seconds) { return static_cast<int>(std::min(seconds / tick_seconds, 1e9)); };

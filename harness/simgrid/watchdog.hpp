@@ -1,8 +1,8 @@
 // Ends a process that crashes or does not finish, leaving what it knows in the black box.
 #pragma once
 
-#include "protocol/protocol.hpp"
 #include "model/case.hpp"
+#include "protocol/protocol.hpp"
 
 namespace collcheck::sim {
 

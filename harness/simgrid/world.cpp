@@ -88,7 +88,8 @@ void live(Rank& rank, RankHost& host, s4u::Barrier& everyone) {
   everyone.wait();
   repaired::complete_freed_requests();
   // SimGrid cannot take a world apart that still has messages under way.
-  if (has_open_requests() && std::all_of(world->ranks.begin(), world->ranks.end(), [](const Rank& r) { return r.freed_while_active.empty(); })) {
+  if (has_open_requests() && std::all_of(world->ranks.begin(), world->ranks.end(),
+                                         [](const Rank& r) { return r.freed_while_active.empty(); })) {
     finalize_selectors();
     recycle_memory();
     judge_what_is_left();
@@ -101,12 +102,14 @@ void live(Rank& rank, RankHost& host, s4u::Barrier& everyone) {
 }
 
 void add_ranks(const Case& c) {
-  for (int world_rank = 0; world_rank < c.world_size(); ++world_rank) world->ranks.emplace_back().world_rank = world_rank;
+  for (int world_rank = 0; world_rank < c.world_size(); ++world_rank)
+    world->ranks.emplace_back().world_rank = world_rank;
   for (int rank = 0; rank < c.comm_size(); ++rank) {
     Rank& member = world->ranks[static_cast<std::size_t>(c.world_rank_of(rank))];
     member.rank = rank;
     if (!c.fail || c.fail->rank != rank) continue;
-    (c.fail->of == Injection::Of::allocation ? member.allocations : member.communications) = {c.fail->ordinal, c.fail->onward};
+    (c.fail->of == Injection::Of::allocation ? member.allocations : member.communications) = {c.fail->ordinal,
+                                                                                              c.fail->onward};
   }
 }
 
@@ -148,7 +151,12 @@ void prepare_simulator(int most_ranks) {
 
 void run_world(const Case& c, const RunOptions& options) {
   const auto is_in_place = [](const Call& call) { return call.in_place; };
-  World state{c, options, c.target.is_stock_simgrid(), c.call.in_place || std::any_of(c.after.begin(), c.after.end(), is_in_place), {}, {}};
+  World state{c,
+              options,
+              c.target.is_stock_simgrid(),
+              c.call.in_place || std::any_of(c.after.begin(), c.after.end(), is_in_place),
+              {},
+              {}};
   const Scoped current(world, &state);
   add_ranks(c);
   watch_case(c, options);

@@ -1,8 +1,8 @@
 // One case, as a world of its own from MPI_Init to the end of its processes.
 #pragma once
 
-#include "protocol/protocol.hpp"
 #include "model/case.hpp"
+#include "protocol/protocol.hpp"
 
 namespace collcheck::sim {
 

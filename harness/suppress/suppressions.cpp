@@ -19,8 +19,10 @@ Suppression parse_entry(const std::vector<std::string>& words, std::string_view 
     throw InputError("expected TARGET KIND SITE [CONDITION...] # REASON");
   }
   Suppression entry{TargetName::parse(words[0]), {kind_named(words[1]), words[2]}, {}, std::string(reason), {}, {}};
-  if (entry.target.algorithm.find_first_of("*?") != std::string::npos) throw InputError("an entry names one target, not a pattern");
-  for (std::size_t index = first_condition; index < words.size(); ++index) entry.conditions.push_back(Condition::parse(words[index]));
+  if (entry.target.algorithm.find_first_of("*?") != std::string::npos)
+    throw InputError("an entry names one target, not a pattern");
+  for (std::size_t index = first_condition; index < words.size(); ++index)
+    entry.conditions.push_back(Condition::parse(words[index]));
   if (reason.empty()) throw InputError("the entry has no reason; add one after ' # '");
   return entry;
 }
@@ -29,7 +31,8 @@ Suppression parse_entry(const std::vector<std::string>& words, std::string_view 
 std::string_view outer_function(std::string_view site) {
   site.remove_prefix(site.find_last_of("<~") + 1);
   std::size_t end = 0;
-  while (end < site.size() && site[end] != '#' && (site[end] != ':' || site.substr(end).starts_with("::"))) end += site[end] == ':' ? 2 : 1;
+  while (end < site.size() && site[end] != '#' && (site[end] != ':' || site.substr(end).starts_with("::")))
+    end += site[end] == ':' ? 2 : 1;
   return site.substr(0, end);
 }
 
@@ -59,7 +62,8 @@ std::vector<Suppression> parse_suppressions(std::string_view content, std::strin
     const std::size_t comment = std::min({line.find(" #"), line.find("\t#"), line.find("\xC2\xA0#"), line.size()});
     const std::vector<std::string> words = split_words(line.substr(0, comment));
     if (words.size() == 2 && lower_case(words[0]) == "format") {
-      if (parse_number(words[1], "the format", 1, INT32_MAX) > format_version) throw InputError("format {} needs a newer collcheck", words[1]);
+      if (parse_number(words[1], "the format", 1, INT32_MAX) > format_version)
+        throw InputError("format {} needs a newer collcheck", words[1]);
     } else if (words.size() == 2 && lower_case(words[0]) == "library-build") {
       library_build = lower_case(words[1]);
     } else {
@@ -73,13 +77,17 @@ std::vector<Suppression> parse_suppressions(std::string_view content, std::strin
 }
 
 std::string print_suppressions(const std::vector<Suppression>& entries, const std::string& library_build) {
-  std::string text = fmt::format("# Known faults, for collcheck --suppressions: TARGET KIND SITE CONDITIONS # REASON\nformat {}\n", format_version);
+  std::string text =
+      fmt::format("# Known faults, for collcheck --suppressions: TARGET KIND SITE CONDITIONS # REASON\nformat {}\n",
+                  format_version);
   std::string build_in_force;
   for (const Suppression& entry : entries) {
     const std::string& build = entry.library_build.empty() ? library_build : entry.library_build;
-    if (!entry.target.is_loaded_code() && build != build_in_force) text += fmt::format("library-build {}\n", build_in_force = build);
+    if (!entry.target.is_loaded_code() && build != build_in_force)
+      text += fmt::format("library-build {}\n", build_in_force = build);
     std::string reason = entry.reason;
-    std::replace_if(reason.begin(), reason.end(), [](unsigned char letter) { return std::iscntrl(letter) != 0; }, ' ');
+    std::replace_if(
+        reason.begin(), reason.end(), [](unsigned char letter) { return std::iscntrl(letter) != 0; }, ' ');
     text += fmt::format("{}  # {}\n", entry.line(), reason);
   }
   return text;
@@ -87,17 +95,20 @@ std::string print_suppressions(const std::vector<Suppression>& entries, const st
 
 SuppressionSet::SuppressionSet(std::vector<Suppression> entries, std::string loaded_build)
     : entries_(std::move(entries)), loaded_build_(std::move(loaded_build)) {
-  for (std::size_t index = 0; index < entries_.size(); ++index) by_target_[entries_[index].target.text()].push_back(index);
+  for (std::size_t index = 0; index < entries_.size(); ++index)
+    by_target_[entries_[index].target.text()].push_back(index);
 }
 
 // Another compiler or optimisation level orders and inlines calls differently, so only the function carries over.
 bool SuppressionSet::is_same_site(const Suppression& entry, const Signature& signature) const {
   if (entry.signature.kind != signature.kind) {
-    const bool may_be_same = entry.signature.kind == Kind::uninitialized && entry.signature.site.starts_with(name_of(signature.kind));
+    const bool may_be_same =
+        entry.signature.kind == Kind::uninitialized && entry.signature.site.starts_with(name_of(signature.kind));
     return may_be_same && is_same_site(entry, as_uninitialized(signature));
   }
   const bool same_build = entry.library_build.empty() || entry.library_build == loaded_build_;
-  return same_build ? entry.signature.site == signature.site : outer_function(entry.signature.site) == outer_function(signature.site);
+  return same_build ? entry.signature.site == signature.site
+                    : outer_function(entry.signature.site) == outer_function(signature.site);
 }
 
 std::optional<std::size_t> SuppressionSet::match(const Case& c, const Signature& signature) const {

@@ -36,7 +36,8 @@ void* load_copy(const std::string& bytes, const std::string& original_path) {
   std::string_view cause = dlerror();
   if (cause.starts_with(path)) cause.remove_prefix(path.size() + 2);
   const std::size_t symbol = cause.find("_Z");
-  throw InputError("cannot load the code: {}{}", cause.substr(0, symbol), symbol == std::string_view::npos ? "" : demangle(cause.substr(symbol)));
+  throw InputError("cannot load the code: {}{}", cause.substr(0, symbol),
+                   symbol == std::string_view::npos ? "" : demangle(cause.substr(symbol)));
 }
 
 const void* address_in(void* handle) {
@@ -52,17 +53,21 @@ CodeImage::CodeImage(const std::string& path) : path_(path) {
   content << std::ifstream(path, std::ios::binary).rdbuf();
   bytes_ = content.str();
   const auto* header = reinterpret_cast<const ElfW(Ehdr)*>(bytes_.data());
-  const auto lies_inside = [&](std::size_t offset, std::size_t size) { return offset <= bytes_.size() && size <= bytes_.size() - offset; };
+  const auto lies_inside = [&](std::size_t offset, std::size_t size) {
+    return offset <= bytes_.size() && size <= bytes_.size() - offset;
+  };
   if (!lies_inside(0, sizeof *header) || !bytes_.starts_with(ELFMAG) || header->e_type != ET_DYN ||
       !lies_inside(header->e_phoff, header->e_phnum * sizeof(ElfW(Phdr)))) {
     throw InputError("{} is no shared object", path);
   }
   std::size_t loaded_bytes = 0;
-  for (const auto& segment : std::span(reinterpret_cast<const ElfW(Phdr)*>(&bytes_[header->e_phoff]), header->e_phnum)) {
+  for (const auto& segment :
+       std::span(reinterpret_cast<const ElfW(Phdr)*>(&bytes_[header->e_phoff]), header->e_phnum)) {
     if (!lies_inside(segment.p_offset, segment.p_filesz)) throw InputError("{} is cut short", path);
     loaded_bytes = std::max(loaded_bytes, segment.p_offset + segment.p_filesz);
     if (segment.p_type != PT_DYNAMIC) continue;
-    for (auto& entry : std::span(reinterpret_cast<ElfW(Dyn)*>(&bytes_[segment.p_offset]), segment.p_filesz / sizeof(ElfW(Dyn)))) {
+    for (auto& entry :
+         std::span(reinterpret_cast<ElfW(Dyn)*>(&bytes_[segment.p_offset]), segment.p_filesz / sizeof(ElfW(Dyn)))) {
       if (entry.d_tag == DT_INIT_ARRAYSZ) constructors_ = std::exchange(entry.d_un.d_val, 0) / sizeof(Initialiser);
       if (entry.d_tag == DT_FINI_ARRAYSZ) destructors_ = std::exchange(entry.d_un.d_val, 0) / sizeof(Initialiser);
     }
@@ -95,7 +100,8 @@ void* CodeCopy::function(const std::string& name) const {
     const std::string& qualified = names.emplace_back(plain.substr(0, plain.find('(')));
     if (qualified == name || qualified.ends_with("::" + name)) matches.push_back(symbol.address);
   }
-  if (matches.size() > 1) throw InputError("several C++ functions are named '{}'; give the mangled symbol of one", name);
+  if (matches.size() > 1)
+    throw InputError("several C++ functions are named '{}'; give the mangled symbol of one", name);
   if (matches.empty()) throw InputError("undefined symbol (is it static?): {}", unknown_name("function", name, names));
   return matches.front();
 }
@@ -133,7 +139,8 @@ void CodeCopy::reset() {
   }
   for (const auto& segment : module_.segments()) {
     std::byte* thread_locals = nullptr;
-    if (segment.p_type != PT_TLS || dlinfo(handle_, RTLD_DI_TLS_DATA, &thread_locals) != 0 || thread_locals == nullptr) continue;
+    if (segment.p_type != PT_TLS || dlinfo(handle_, RTLD_DI_TLS_DATA, &thread_locals) != 0 || thread_locals == nullptr)
+      continue;
     std::memset(thread_locals, 0, segment.p_memsz);
     std::memcpy(thread_locals, module_.base() + segment.p_vaddr, segment.p_filesz);
   }

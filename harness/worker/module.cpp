@@ -13,7 +13,9 @@ namespace collcheck {
 namespace {
 
 // The relocations that put a symbol's address into a pointer.
-bool fills_pointer(std::uint64_t type) { return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64; }
+bool fills_pointer(std::uint64_t type) {
+  return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64;
+}
 
 // ELF does not store the number of dynamic symbols, but the last chain of the hash table ends at the last one.
 std::size_t count_symbols(const std::uint32_t* gnu_hash) {
@@ -84,13 +86,15 @@ void Module::read_slots() {
   for (const auto& [start, size] : {std::pair(DT_RELA, DT_RELASZ), std::pair(DT_JMPREL, DT_PLTRELSZ)}) {
     for (const auto& entry : std::span(table<ElfW(Rela)>(start), dynamic_value(size) / sizeof(ElfW(Rela)))) {
       if (!fills_pointer(ELF64_R_TYPE(entry.r_info))) continue;
-      slots_.push_back({reinterpret_cast<const void**>(base_ + entry.r_offset), &symbols[ELF64_R_SYM(entry.r_info)], entry.r_addend});
+      slots_.push_back({reinterpret_cast<const void**>(base_ + entry.r_offset), &symbols[ELF64_R_SYM(entry.r_info)],
+                        entry.r_addend});
     }
   }
 }
 
 const Module::Symbol* Module::symbol_at(const void* address) const {
-  const auto after = std::partition_point(symbols_.begin(), symbols_.end(), [&](const Symbol& s) { return s.address <= address; });
+  const auto after =
+      std::partition_point(symbols_.begin(), symbols_.end(), [&](const Symbol& s) { return s.address <= address; });
   if (after == symbols_.begin()) return nullptr;
   const Symbol& symbol = *std::prev(after);
   return address < symbol.address + symbol.size ? &symbol : nullptr;
@@ -122,7 +126,7 @@ bool Module::redirect(std::string_view name, const void* replacement) {
   });
 }
 
-bool Module::redirect(const void* original, const void* replacement) {
+bool Module::redirect_address(const void* original, const void* replacement) {
   return rewrite_slots([&](const Slot& slot) {
     return slot.symbol->st_shndx != SHN_UNDEF && base_ + slot.symbol->st_value == original ? replacement : nullptr;
   });

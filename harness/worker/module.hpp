@@ -39,7 +39,7 @@ class Module {
 
   // Both return whether the module refers to that function at all.
   bool redirect(std::string_view name, const void* replacement);
-  bool redirect(const void* original, const void* replacement);
+  bool redirect_address(const void* original, const void* replacement);
 
   // Makes the module use its own definitions, even of symbols that something loaded earlier also has.
   void bind_to_itself();

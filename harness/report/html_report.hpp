@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+
+#include "report/results.hpp"
+
+namespace collcheck {
+
+std::string html_report(const Results& results);
+
+}  // namespace collcheck
