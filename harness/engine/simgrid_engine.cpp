@@ -16,6 +16,7 @@ void merge_into(Observation& whole, Observation part) {
   if (!part.refusal.empty()) whole.refusal = part.refusal;
   whole.binding_involved |= part.binding_involved;
   if (!part.trace.allocations.empty()) whole.trace = std::move(part.trace);
+  if (!part.feedback.features.empty() || !part.feedback.comparisons.empty()) whole.feedback = std::move(part.feedback);
 }
 
 class SimgridEngine final : public Engine {

@@ -5,8 +5,10 @@
 #include <fmt/format.h>
 #include <gelf.h>
 
+#include <algorithm>
 #include <cstring>
 #include <filesystem>
+#include <set>
 #include <span>
 
 #include "model/errors.hpp"
@@ -85,6 +87,8 @@ void CodeFile::read_sections() {
     } else if (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM) {
       for (const Elf64_Sym& symbol :
            std::span(static_cast<const Elf64_Sym*>(data->d_buf), bytes.size() / sizeof(Elf64_Sym))) {
+        if (ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT)
+          object_ends_[symbol.st_value] = symbol.st_value + symbol.st_size;
         if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_size == 0 || symbol.st_shndx == SHN_UNDEF) continue;
         functions_.try_emplace(symbol.st_value, Function{symbol.st_value, symbol.st_value + symbol.st_size,
                                                          elf_strptr(elf_, header.sh_link, symbol.st_name)});
@@ -94,9 +98,11 @@ void CodeFile::read_sections() {
       const auto* symbols = static_cast<const Elf64_Sym*>(elf_getdata(table, nullptr)->d_buf);
       for (const Elf64_Rela& entry :
            std::span(static_cast<const Elf64_Rela*>(data->d_buf), bytes.size() / sizeof(Elf64_Rela))) {
+        const Elf64_Sym& symbol = symbols[ELF64_R_SYM(entry.r_info)];
+        if (const std::uint64_t target = moved(symbol.st_value, entry.r_addend); target != 0)
+          pointers_[entry.r_offset] = target;
         if (ELF64_R_SYM(entry.r_info) == 0) continue;
-        imports_[entry.r_offset] =
-            elf_strptr(elf_, elf64_getshdr(table)->sh_link, symbols[ELF64_R_SYM(entry.r_info)].st_name);
+        imports_[entry.r_offset] = elf_strptr(elf_, elf64_getshdr(table)->sh_link, symbol.st_name);
       }
     } else if (std::string_view(elf_strptr(elf_, names, header.sh_name)) == ".eh_frame_hdr") {
       unwind_table = {header.sh_addr, bytes};
@@ -165,6 +171,43 @@ std::vector<CodeFile::CallSite> CodeFile::calls_in(const Function& function, boo
     }
   }
   return calls;
+}
+
+std::vector<const CodeFile::Function*> CodeFile::reachable_from(const std::vector<std::string>& symbols) const {
+  std::set<std::uint64_t> seen;
+  std::vector<std::uint64_t> open;
+  const auto reach = [&](std::uint64_t address) {
+    const bool leads_on = functions_.contains(address) || pointers_.contains(address) || object_ends_.contains(address);
+    if (leads_on && seen.insert(address).second) open.push_back(address);
+  };
+  for (const auto& [start, function] : functions_) {
+    if (std::find(symbols.begin(), symbols.end(), function.symbol) != symbols.end()) reach(start);
+  }
+  std::vector<const Function*> reached;
+  while (!open.empty()) {
+    const std::uint64_t address = open.back();
+    open.pop_back();
+    const auto object = object_ends_.find(address);
+    const std::uint64_t end = object == object_ends_.end() ? address + 1 : object->second;
+    for (auto pointer = pointers_.lower_bound(address); pointer != pointers_.end() && pointer->first < end; ++pointer)
+      reach(pointer->second);
+    const auto function = functions_.find(address);
+    if (function == functions_.end() || function->second.symbol.empty()) continue;
+    reached.push_back(&function->second);
+    for (const CallSite& call : calls_in(function->second)) reach(call.target);
+    // An address is taken by a lea or a mov relative to the next instruction.
+    const std::string_view code = code_at(address).substr(0, function->second.end - address);
+    for (std::size_t at = 2; at + sizeof(std::int32_t) <= code.size(); ++at) {
+      const bool takes_address = (code[at - 2] == '\x8D' || code[at - 2] == '\x8B') && (code[at - 1] & 0xC7) == 0x05;
+      if (takes_address) reach(moved(address + at + sizeof(std::int32_t), signed_word(code, at)));
+    }
+  }
+  std::sort(reached.begin(), reached.end(), [](const Function* a, const Function* b) { return a->start < b->start; });
+  return reached;
+}
+
+bool CodeFile::imports(std::string_view symbol) const {
+  return std::any_of(imports_.begin(), imports_.end(), [&](const auto& import) { return import.second == symbol; });
 }
 
 std::optional<SourceLine> CodeFile::line_at(std::uint64_t address) const {

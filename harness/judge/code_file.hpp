@@ -44,6 +44,12 @@ class CodeFile {
   // Direct calls, by address. With `tail_calls`, jumps to other functions instead.
   [[nodiscard]] std::vector<CallSite> calls_in(const Function& function, bool tail_calls = false) const;
 
+  // The functions that may run once one of `symbols` is called: by a call, or through a pointer that is taken or
+  // stands in a table.
+  [[nodiscard]] std::vector<const Function*> reachable_from(const std::vector<std::string>& symbols) const;
+
+  [[nodiscard]] bool imports(std::string_view symbol) const;
+
   // Code inlined from a system header counts as the line that called it.
   [[nodiscard]] std::optional<SourceLine> line_at(std::uint64_t address) const;
 
@@ -60,7 +66,9 @@ class CodeFile {
   Elf* elf_ = nullptr;
   std::map<std::uint64_t, std::string_view> code_;
   std::map<std::uint64_t, Function> functions_;
-  std::map<std::uint64_t, std::string> imports_;  // by slot
+  std::map<std::uint64_t, std::string> imports_;        // by slot
+  std::map<std::uint64_t, std::uint64_t> pointers_;     // where the file's data points into the file itself
+  std::map<std::uint64_t, std::uint64_t> object_ends_;  // by start
 };
 
 bool is_system_header(std::string_view path);

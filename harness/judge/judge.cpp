@@ -74,8 +74,9 @@ std::string entry_site(const TargetName& target) {
 }
 
 Verdict judge(const TargetName& target, Observation observation, Symbolizer& symbolizer) {
-  Verdict verdict{
-      observation.refusal, {}, observation.binding_involved, observation.cases_before, std::move(observation.trace)};
+  Verdict verdict{observation.refusal,          {},
+                  observation.binding_involved, observation.cases_before,
+                  std::move(observation.trace), std::move(observation.feedback)};
   if (!verdict.refusal.empty()) return verdict;
   for (Symptom& symptom : observation.symptoms) {
     const auto is_cause = [&](const Fault& earlier) { return follows_from(symptom.kind, earlier.signature.kind); };

@@ -30,6 +30,7 @@ struct Verdict {
   bool binding_involved = false;
   std::size_t cases_before = 0;
   Trace trace;
+  Feedback feedback;
 
   [[nodiscard]] const Fault* find(const Signature& signature) const;
   [[nodiscard]] bool failed() const;

@@ -91,6 +91,10 @@ void validate(const Case& c) {
   if (c.late) require_rank("late rank", *c.late, ranks);
   if (c.fail) require_rank("failing rank", c.fail->rank, ranks);
 
+  if (c.scratch == ScratchMode::shared && c.target.is_stock_simgrid() && (c.comms > 1 || c.traffic != Traffic::none)) {
+    throw InputError("in SimGrid's replay mode no message carries data, so scratch=shared takes no comms= or traffic=");
+  }
+
   std::int64_t bytes = 0;
   const auto validate_call = [&](const Call& call, int times) {
     require_rank("root", call.root, ranks);

@@ -89,6 +89,20 @@ struct Trace {
   std::vector<int> allocations;     // by rank: how many an injection can choose from
   std::vector<int> communications;  // likewise
   std::int64_t peak_scratch = 0;    // bytes, all ranks together
+  std::int64_t shared_scratch = 0;  // bytes in the two buffers of scratch=shared
+};
+
+// An integer comparison that came out unequal.
+struct Comparison {
+  std::uint32_t site = 0;
+  std::int64_t seen = 0;
+  std::int64_t wanted = 0;
+};
+
+// From code that was compiled for coverage.
+struct Feedback {
+  std::vector<std::uint32_t> features;  // branches taken and constants met, that are new to the process
+  std::vector<Comparison> comparisons;
 };
 
 struct Observation {
@@ -97,6 +111,7 @@ struct Observation {
   bool binding_involved = false;  // SimGrid's binding did more than pass the arguments on
   std::size_t cases_before = 0;   // how many cases the same process had run
   Trace trace;                    // only when asked for
+  Feedback feedback;              // likewise
 };
 
 }  // namespace collcheck

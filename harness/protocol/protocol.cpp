@@ -17,7 +17,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Symptom, kind, rank, what, places, details, d
                                    block)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TracedMessage, from, to, bytes, sent_step, received_step)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TracedBlock, rank, bytes, allocator, allocated, freed, allocated_step, freed_step)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trace, messages, blocks, allocations, communications, peak_scratch)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trace, messages, blocks, allocations, communications, peak_scratch, shared_scratch)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Comparison, site, seen, wanted)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Feedback, features, comparisons)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Greeting, library, version, algorithms)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CodeLocation, library, symbol, cleanup)
 
@@ -42,6 +44,8 @@ std::string encode(const Order& order) {
                  {"patient", options.patient}};
   object["repoisoned_site"] = options.repoisoned_site;
   object["other_poison"] = options.other_poison;
+  object["coverage"] = options.coverage;
+  object["comparisons"] = options.comparisons;
   if (options.stop_at) object["stop_at"] = *options.stop_at;
   return one_line(object);
 }
@@ -53,6 +57,8 @@ Order decode_order(std::string_view line) {
   object.at("code").get_to(order.code);
   object.at("repeat").get_to(order.options.repeat);
   object.at("trace").get_to(order.options.trace);
+  object.at("coverage").get_to(order.options.coverage);
+  object.at("comparisons").get_to(order.options.comparisons);
   object.at("patient").get_to(order.options.patient);
   object.at("repoisoned_site").get_to(order.options.repoisoned_site);
   object.at("other_poison").get_to(order.options.other_poison);
@@ -69,6 +75,7 @@ std::string encode(const Event& event) {
   if (!seen.refusal.empty()) object["refusal"] = seen.refusal;
   if (seen.binding_involved) object["binding_involved"] = true;
   if (!seen.trace.allocations.empty()) object["trace"] = seen.trace;
+  if (!seen.feedback.features.empty() || !seen.feedback.comparisons.empty()) object["feedback"] = seen.feedback;
   return one_line(object);
 }
 
@@ -83,6 +90,7 @@ Event decode_event(std::string_view line) {
   read_if_present(object, "refusal", event.observation.refusal);
   read_if_present(object, "binding_involved", event.observation.binding_involved);
   read_if_present(object, "trace", event.observation.trace);
+  read_if_present(object, "feedback", event.observation.feedback);
   return event;
 }
 

@@ -25,6 +25,8 @@ struct CodeLocation {
 struct RunOptions {
   std::int64_t repeat = 1;
   bool trace = false;
+  bool coverage = false;
+  bool comparisons = false;
   bool patient = false;   // allow many times the usual time before calling it a hang
   Stack repoisoned_site;  // blocks from here get `other_poison`, to find out which is read unset
   std::uint8_t other_poison = 0;

@@ -54,6 +54,32 @@ struct SuppressionUse {
   [[nodiscard]] bool is_unused() const { return in_scope && matches == 0; }
 };
 
+// How often the blocks of one allocation site were released at one free site, on one kind of rank.
+struct Pairing {
+  std::string free_site;  // empty: never freed
+  std::string free_location;
+  std::string role;  // "root", "node leader" or "other"
+  std::int64_t blocks = 0;
+  Case example;
+};
+
+struct AllocationPaths {
+  std::string site;
+  std::string location;
+  std::vector<Pairing> pairings;
+};
+
+// What `paths` has learnt of one target.
+struct TargetPaths {
+  TargetName target;
+  std::vector<AllocationPaths> allocations;
+  std::optional<std::vector<std::string>> unreached;  // "malloc in f at f.c:12"; unknown without the source
+  std::int64_t failed_allocations = 0;
+  std::int64_t failed_communications = 0;
+  std::int64_t peak_scratch = 0;  // bytes, all ranks together
+  std::int64_t peak_scratch_shared = 0;
+};
+
 struct Results {
   std::string command;
   std::uint64_t seed = 0;
@@ -65,6 +91,7 @@ struct Results {
   std::vector<Tally> targets;
   std::vector<Finding> findings;  // notes too
   std::vector<SuppressionUse> suppressions;
+  std::vector<TargetPaths> paths;
   std::vector<std::string> remarks;
   std::vector<std::string> not_checked;
   bool interrupted = false;

@@ -148,7 +148,7 @@ void Campaign::run(Crew crew, const SuppressionSet& known, Results& results) {
   if (show_progress) rewrite_line("");
   ledger.close();
   for (std::size_t index = 0; index < targets.size(); ++index) {
-    if (std::string& remark = results.targets[index].remark; remark.empty()) remark = searches[index]->remark();
+    searches[index]->conclude(results.targets[index], results);
   }
 }
 

@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 
+#include "report/results.hpp"
 #include "run/checker.hpp"
 
 namespace collcheck {
@@ -26,8 +27,8 @@ class Search {
   // Empty when there is no more to do. One thread calls it at a time, so it should leave the work to the job.
   virtual Job next() = 0;
 
-  // What it covered, for the summary; called at the end.
-  [[nodiscard]] virtual std::string remark() const { return ""; }
+  // Called once, at the end, to add what it has to say to the results.
+  virtual void conclude(Tally& /*tally*/, Results& /*results*/) {}
 };
 
 // Shard `index` of `count` takes the cases whose number is `index` modulo `count`.

@@ -32,6 +32,7 @@ class ActorExt {
  public:
   static xbt::Extension<s4u::Actor, ActorExt> EXTENSION_ID;
   [[nodiscard]] MPI_Comm comm_world() const;
+  [[nodiscard]] bool replaying() const;
   void set_replaying(bool value);
 };
 

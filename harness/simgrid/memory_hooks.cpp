@@ -13,6 +13,7 @@
 #include "simgrid/callers.hpp"
 #include "simgrid/hooks.hpp"
 #include "simgrid/memory.hpp"
+#include "simgrid/shared_scratch.hpp"
 #include "simgrid/stacks.hpp"
 
 #define CALLER __builtin_return_address(0)
@@ -46,6 +47,9 @@ template <From Origin, class Real>
 void* allocate(std::size_t size, std::size_t alignment, Source source, const void* return_address, Real real) {
   const std::optional<Caller> caller = checked_caller<Origin>(return_address, source);
   if (!caller) return real();
+  if (Origin == From::simgrid && source == Source::new_object && is_scratch_shared()) {
+    if (void* grown = replay_buffer_growth(caller->frames, size)) return grown;
+  }
   void* block = allocate_scratch(size, alignment, source, caller->frames, caller->owner == Owner::node_tables);
   if (block == nullptr) errno = ENOMEM;
   return block;
@@ -63,6 +67,10 @@ bool is_surely_not_heap(const void* pointer) {
 template <From Origin>
 bool release(const void* pointer, Source source, const void* return_address) {
   if (pointer == nullptr || world == nullptr) return false;
+  if (shared_buffers.owns(pointer)) {
+    free_shared(source, Origin == From::loaded ? loaded_caller(return_address) : stock_caller(return_address).frames);
+    return true;
+  }
   if constexpr (Origin == From::loaded) {
     if (!heap.owns(pointer) && source != Source::tmp_buffer && !is_surely_not_heap(pointer)) return false;
     free_scratch(pointer, source, loaded_caller(return_address));
@@ -209,7 +217,10 @@ struct ByteFunctions {
   }
 };
 
-void* get_tmp_buffer(std::size_t size, const void* return_address) {
+using SharedSide = alloc::SharedAllocator::Side;
+
+void* get_tmp_buffer(SharedSide side, std::size_t size, const void* return_address) {
+  if (is_scratch_shared()) return shared_buffers.get(side, size);
   return allocate<From::loaded>(size, 1, Source::tmp_buffer, return_address, [&] { return std::malloc(size); });
 }
 
@@ -223,8 +234,8 @@ void check_own_access(const void* address, std::size_t size, bool writes, const 
 // Exported for loaded code to link against.
 extern "C" {
 
-void* smpi_get_tmp_sendbuffer(std::size_t size) { return get_tmp_buffer(size, CALLER); }
-void* smpi_get_tmp_recvbuffer(std::size_t size) { return get_tmp_buffer(size, CALLER); }
+void* smpi_get_tmp_sendbuffer(std::size_t size) { return get_tmp_buffer(SharedSide::send, size, CALLER); }
+void* smpi_get_tmp_recvbuffer(std::size_t size) { return get_tmp_buffer(SharedSide::receive, size, CALLER); }
 void smpi_free_tmp_buffer(const void* pointer) { release<From::loaded>(pointer, Source::tmp_buffer, CALLER); }
 
 // Code that collcheck compiles calls these before each load and store.

@@ -13,6 +13,7 @@
 #include "simgrid/memory.hpp"
 #include "simgrid/platform.hpp"
 #include "simgrid/reporter.hpp"
+#include "simgrid/shared_scratch.hpp"
 #include "simgrid/stock_algorithms.hpp"
 #include "simgrid/watchdog.hpp"
 
@@ -74,6 +75,7 @@ void RankHost::release(std::byte* memory) { release_argument(memory); }
 Stack RankHost::last_writer(const std::byte* address) { return to_stack(sim::last_writer(*running, address)); }
 
 CallResult RankHost::invoke(Operation operation, const Arguments& arguments, MPI_Request* request) {
+  if (sim::world->is_stock && is_scratch_shared()) enter_replay_mode(arguments.comm, *barrier_);
   const CallResult result = run_checked([&] {
     return sim::world->is_stock ? call_stock(operation, arguments, request)
                                 : call_loaded(operation, arguments, request);

@@ -7,6 +7,8 @@
 
 #include "model/errors.hpp"
 #include "simgrid/callers.hpp"
+#include "simgrid/coverage.hpp"
+#include "simgrid/shared_scratch.hpp"
 
 namespace collcheck::sim {
 namespace {
@@ -23,8 +25,10 @@ void send_observation(Observation observation) {
   send_event(event);
 }
 
-// After an injected failure results mean nothing, and peers may wait for ever. Memory must still be in order.
+// With shared scratch or after an injected failure results mean nothing, and peers may wait for ever. Memory must still
+// be in order.
 bool is_excused(Kind kind) {
+  if (is_scratch_shared() && (kind == Kind::wrong_result || kind == Kind::irreproducible_sum)) return true;
   return world != nullptr && world->gave_up &&
          (kind == Kind::wrong_result || kind == Kind::error_return || kind == Kind::deadlock || kind == Kind::hang ||
           kind == Kind::stray_message || kind == Kind::irreproducible_sum);
@@ -91,9 +95,13 @@ void report_refusal(const std::string& reason) {
 }
 
 void report_trace() {
-  if (world == nullptr || !world->options.trace) return;
+  if (world == nullptr) return;
+  if (Observation covered; !(covered.feedback = take_feedback()).features.empty() || world->options.comparisons)
+    send_observation(covered);
+  if (!world->options.trace) return;
   Observation observation;
   observation.trace = world->trace;
+  observation.trace.shared_scratch = is_scratch_shared() ? static_cast<std::int64_t>(shared_buffers.size()) : 0;
   for (int rank = 0; rank < world->c.comm_size(); ++rank) {
     const Rank& state = world->ranks[static_cast<std::size_t>(world->c.world_rank_of(rank))];
     observation.trace.allocations.push_back(state.allocations.attempts());

@@ -17,6 +17,7 @@
 #include "simgrid/platform.hpp"
 #include "simgrid/rank_host.hpp"
 #include "simgrid/reporter.hpp"
+#include "simgrid/shared_scratch.hpp"
 #include "simgrid/speedups.hpp"
 #include "simgrid/stacks.hpp"
 #include "simgrid/standard_collectives.hpp"
@@ -143,6 +144,7 @@ void prepare_simulator(int most_ranks) {
   hook_memory_of_simgrid();
   hook_library_calls();
   hook_transfers();
+  hook_replay_mode();
   hook_stock_algorithms();
   hook_standard_collectives();
   repair_datatypes();
@@ -161,6 +163,8 @@ void run_world(const Case& c, const RunOptions& options) {
   add_ranks(c);
   watch_case(c, options);
   begin_memory();
+  // SimGrid's own two buffers last as long as the process.
+  if (!state.is_stock) shared_buffers.reset();
   set_send_mode(c.send);
   if (state.is_stock) select_stock_algorithms(c);
 
