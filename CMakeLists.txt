@@ -1,7 +1,8 @@
 cmake_minimum_required(VERSION 3.22)
 project(collcheck VERSION 0.1.0 LANGUAGES C CXX)
 
-option(COLLCHECK_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(COLLCHECK_TESTS "Build the tests, if their libraries are installed" ${PROJECT_IS_TOP_LEVEL})
+option(COLLCHECK_INSTALL "Add the install rules and the Debian package" ${PROJECT_IS_TOP_LEVEL})
 option(COLLCHECK_WERROR "Treat compiler warnings as errors" OFF)
 set(COLLCHECK_SIMGRID "" CACHE PATH "A SimGrid build tree or installation to use instead of the system's")
 
@@ -10,19 +11,30 @@ if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL
 endif()
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+elseif(NOT CMAKE_BUILD_TYPE)
+  # Inside another project, whose build type is not ours to set.
+  add_compile_options(-O2)
 endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ${PROJECT_IS_TOP_LEVEL})
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 # The worker must refer to SimGrid's variables where they are, not to copies of its own.
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# An installed worker keeps the SimGrid that it was built for.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 add_compile_options(-fPIC -Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${COLLCHECK_WERROR}>:-Werror>)
 
 add_subdirectory(allocators)
 add_subdirectory(harness)
+add_subdirectory(harness/api)
+if(COLLCHECK_INSTALL)
+  include(harness/api/cmake/install.cmake)
+  include(harness/api/cmake/debian_package.cmake)
+endif()
 if(COLLCHECK_TESTS)
   enable_testing()
   add_subdirectory(tests)

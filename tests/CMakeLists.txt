@@ -1,7 +1,11 @@
-find_package(GTest REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(pugixml REQUIRED)
-find_package(rapidcheck REQUIRED)
+find_package(GTest QUIET)
+find_package(rapidcheck QUIET)
+if(NOT TARGET GTest::gmock_main OR NOT rapidcheck_FOUND)
+  message(STATUS "No tests: they need libgtest-dev, libgmock-dev and librapidcheck-dev")
+  return()
+endif()
 include(GoogleTest)
 
 # Of the parts that know nothing of MPI.
@@ -19,3 +23,13 @@ add_dependencies(system_tests collcheck)
 
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit)
 gtest_discover_tests(system_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS system TIMEOUT 600)
+
+# collcheck compiles these itself when it runs. They are built here for the compiler's warnings and for clang-tidy.
+file(GLOB_RECURSE checked_sources CONFIGURE_DEPENDS ../colls/*.c ../docs/example/*.c)
+add_library(checked_code OBJECT ${checked_sources})
+set_target_properties(checked_code PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+target_include_directories(checked_code PRIVATE ../colls)
+target_link_libraries(checked_code PRIVATE collcheck::tmp_buffer collcheck_simgrid_library)
+target_compile_definitions(checked_code PRIVATE COLLCHECK_TRACKING)
+
+add_subdirectory(package)

@@ -1,0 +1,70 @@
+# collcheck_add_test(NAME name [PATHS] [TARGETS glob...] [REPLAY file-or-case-line...]
+#                    [SOURCES file...] [LIBRARY target-or-file] [ENTRIES collective=symbol...] [CLEANUP symbol]
+#                    [INCLUDE_DIRECTORIES directory...] [CFLAGS flag...]
+#                    [CASES n | TIME seconds] [SEED n|random] [SET key=value...]
+#                    [SUPPRESSIONS file...] [TOOL tool] [ARGS argument...])
+#
+# Adds a CTest test that runs `collcheck run`, or `paths` with PATHS, or `replay` with REPLAY. Relative paths start at
+# the current source directory; they are made absolute, so that a finding's replay command works anywhere.
+function(collcheck_add_test)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "PATHS" "NAME;LIBRARY;CLEANUP;CASES;TIME;SEED;TOOL"
+    "TARGETS;REPLAY;SOURCES;ENTRIES;INCLUDE_DIRECTORIES;CFLAGS;SET;SUPPRESSIONS;ARGS")
+  if(DEFINED arg_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "collcheck_add_test: unknown argument ${arg_UNPARSED_ARGUMENTS}")
+  elseif(DEFINED arg_KEYWORDS_MISSING_VALUES)
+    message(FATAL_ERROR "collcheck_add_test: no value for ${arg_KEYWORDS_MISSING_VALUES}")
+  elseif(NOT DEFINED arg_NAME)
+    message(FATAL_ERROR "collcheck_add_test: NAME is required")
+  elseif(DEFINED arg_REPLAY AND (arg_PATHS OR DEFINED arg_TARGETS))
+    message(FATAL_ERROR "collcheck_add_test: REPLAY goes with neither PATHS nor TARGETS")
+  endif()
+
+  if(DEFINED arg_REPLAY)
+    set(words replay)
+  elseif(arg_PATHS)
+    set(words paths)
+  else()
+    set(words run)
+  endif()
+  list(APPEND words ${arg_TARGETS})
+  foreach(cases IN LISTS arg_REPLAY)
+    if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${cases}")
+      get_filename_component(cases "${cases}" ABSOLUTE)
+    endif()
+    list(APPEND words "${cases}")
+  endforeach()
+
+  foreach(source IN LISTS arg_SOURCES)
+    get_filename_component(source "${source}" ABSOLUTE)
+    list(APPEND words "--source=${source}")
+  endforeach()
+  if(TARGET "${arg_LIBRARY}")
+    list(APPEND words "--library=$<TARGET_FILE:${arg_LIBRARY}>")
+  elseif(DEFINED arg_LIBRARY)
+    get_filename_component(library "${arg_LIBRARY}" ABSOLUTE)
+    list(APPEND words "--library=${library}")
+  endif()
+  foreach(file IN LISTS arg_SUPPRESSIONS)
+    get_filename_component(file "${file}" ABSOLUTE)
+    list(APPEND words "--suppressions=${file}")
+  endforeach()
+
+  foreach(directory IN LISTS arg_INCLUDE_DIRECTORIES)
+    get_filename_component(directory "${directory}" ABSOLUTE)
+    list(APPEND arg_CFLAGS "-I${directory}")
+  endforeach()
+  # --cflags splits its value as a shell does, and here each item is one flag.
+  list(TRANSFORM arg_CFLAGS REPLACE "([ \t'\"\\\\])" "\\\\\\1")
+  list(TRANSFORM arg_CFLAGS PREPEND --cflags=)
+  list(TRANSFORM arg_ENTRIES PREPEND --entry=)
+  list(TRANSFORM arg_SET PREPEND --set=)
+  foreach(keyword IN ITEMS CLEANUP CASES TIME SEED TOOL)
+    if(DEFINED arg_${keyword})
+      string(TOLOWER ${keyword} option)
+      list(APPEND words "--${option}=${arg_${keyword}}")
+    endif()
+  endforeach()
+
+  add_test(NAME "${arg_NAME}" COMMAND collcheck::collcheck ${words} ${arg_ENTRIES} ${arg_CFLAGS} ${arg_SET} ${arg_ARGS})
+  set_tests_properties("${arg_NAME}" PROPERTIES LABELS collcheck)
+endfunction()
