@@ -1,7 +1,8 @@
-#include <unistd.h>
-
 #include "cli/commands.hpp"
-#include "run/campaign.hpp"
+#include "cli/searching.hpp"
+#include "search/exhaustive.hpp"
+#include "search/guided.hpp"
+#include "search/seeded.hpp"
 
 namespace collcheck {
 namespace {
@@ -12,33 +13,22 @@ std::uint64_t default_cases(const TargetName& target) {
   return target.family == "bundled" ? 500 : 200;
 }
 
-// So that settings that contradict one another are refused before anything runs.
-void try_out(const Generator& generator) {
-  constexpr std::uint64_t trials = 4;
-  for (std::uint64_t index = 0; index < trials; ++index) static_cast<void>(generator.at(index));
-}
-
 }  // namespace
 
 ExitCode run_command(const Options& options) {
-  Campaign campaign;
-  campaign.settings = Settings(options.settings);
-  Session session(options);
-  campaign.targets = session.catalog().select(options.arguments);
-  for (const Target& target : campaign.targets) {
-    Generator generator(target.name, campaign.settings, options.seed, target.inner);
-    try_out(generator);
-    Budget budget = options.budget;
-    if (!budget.cases && !budget.seconds) budget.cases = default_cases(target.name);
-    campaign.searches.push_back(std::make_unique<SeededSearch>(std::move(generator), budget, options.shard));
-  }
-  const SuppressionSet known = session.load_suppressions(campaign.targets, true);
-  session.prepare(campaign.targets);
-  campaign.show_progress = isatty(STDERR_FILENO) != 0;
-  campaign.try_examples = options.fail_on_unused;
-  campaign.trace_known_faults = !options.html.empty();
-  campaign.run(session.crew(), known, session.results());
-  return session.finish();
+  return search_targets(options,
+                        [&](Session& /*session*/, const Target& target, const Settings& settings,
+                            Generator generator) -> std::unique_ptr<Search> {
+                          if (options.exhaustive)
+                            return std::make_unique<ExhaustiveSearch>(target.name, settings, options.shard);
+                          if (options.budget.seconds && is_built_from_source(options, target)) {
+                            return std::make_unique<GuidedSearch>(std::move(generator), settings,
+                                                                  *options.budget.seconds, options.seed, options.shard,
+                                                                  Corpus(options.corpus, target.name));
+                          }
+                          return std::make_unique<SeededSearch>(
+                              std::move(generator), budget_or(options, default_cases(target.name)), options.shard);
+                        });
 }
 
 }  // namespace collcheck

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "model/case_line.hpp"
+#include "report/paths_report.hpp"
 
 namespace collcheck {
 namespace {
@@ -40,6 +41,29 @@ Json finding_json(const Results& results, const Finding& finding) {
   return json;
 }
 
+Json paths_json(const Results& results, const TargetPaths& paths) {
+  Json allocations = Json::array();
+  for (const AllocationPaths& allocation : paths.allocations) {
+    Json frees = Json::array();
+    for (const Pairing& pairing : allocation.pairings) {
+      frees.push_back({{"site", pairing.free_site},
+                       {"location", pairing.free_location},
+                       {"role", pairing.role},
+                       {"blocks", pairing.blocks},
+                       {"case", case_line(pairing.example)}});
+    }
+    allocations.push_back({{"site", allocation.site}, {"location", allocation.location}, {"frees", frees}});
+  }
+  return {{"target", paths.target.text()},
+          {"verified", is_verified(results, paths)},
+          {"allocations", allocations},
+          {"unreached", paths.unreached ? Json(*paths.unreached) : Json()},
+          {"failed_allocations", paths.failed_allocations},
+          {"failed_communications", paths.failed_communications},
+          {"peak_scratch", paths.peak_scratch},
+          {"peak_scratch_shared", paths.peak_scratch_shared}};
+}
+
 }  // namespace
 
 std::string json_report(const Results& results) {
@@ -62,6 +86,7 @@ std::string json_report(const Results& results) {
       json["suppressions"].push_back(
           {{"entry", use.entry.line()}, {"origin", use.entry.origin}, {"matches", use.matches}});
   }
+  for (const TargetPaths& paths : results.paths) json["paths"].push_back(paths_json(results, paths));
   json["remarks"] = results.remarks;
   json["not_checked"] = results.not_checked;
   return dumped(json);

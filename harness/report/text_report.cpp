@@ -6,6 +6,7 @@
 #include <set>
 
 #include "model/text.hpp"
+#include "report/paths_report.hpp"
 
 namespace collcheck {
 namespace {
@@ -117,6 +118,7 @@ std::string finding_text(const Results& results, const Finding& finding) {
 
 std::string text_report(const Results& results, bool show_known) {
   std::string text;
+  for (const TargetPaths& paths : results.paths) text += paths_text(results, paths) + "\n";
   for (const Finding& finding : results.findings) {
     // Among many targets, a note is only counted.
     const bool shown = show_known || finding.is_new() || (is_note(finding.kind()) && results.targets.size() <= 3);
@@ -128,6 +130,11 @@ std::string text_report(const Results& results, bool show_known) {
                                    [](const Finding& f) { return is_note(f.kind()); });
   if (notes > 0 && !show_known && results.targets.size() > 3)
     text += plural(notes, "note") + " on sums that differ between ranks; see them with --show-known\n";
+  if (!results.paths.empty()) {
+    const auto verified = std::count_if(results.paths.begin(), results.paths.end(),
+                                        [&](const TargetPaths& paths) { return is_verified(results, paths); });
+    text += fmt::format("{} of {} verified\n", verified, plural(std::ssize(results.paths), "target"));
+  }
   for (const std::string& remark : results.remarks) text += remark + "\n";
   for (const std::string& gap : results.not_checked) text += "not checked: " + gap + "\n";
   return printable(text + verdict_text(results));

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "run/unshared_scratch.hpp"
+
 namespace collcheck {
 namespace {
 
@@ -30,6 +32,37 @@ Engine& Checker::engine_for(const Target& target) {
   return *engine;
 }
 
+bool Checker::uses_tmp_buffers(const Target& target) {
+  if (!target.name.is_loaded_code()) return true;
+  const CodeFile& file = symbolizer_.file(target.code.library);
+  return file.imports("smpi_get_tmp_sendbuffer") || file.imports("smpi_get_tmp_recvbuffer");
+}
+
+std::vector<Observation> Checker::observe(const Target& target, std::span<const Case> cases, RunOptions options) {
+  Engine& engine = engine_for(target);
+  const auto is_shared = [](const Case& c) { return c.scratch == ScratchMode::shared; };
+  if (std::none_of(cases.begin(), cases.end(), is_shared) || !uses_tmp_buffers(target))
+    return engine.run(cases, target.code, options);
+
+  options.trace = true;
+  std::vector<Observation> observations = engine.run(cases, target.code, options);
+  RunOptions only_trace;
+  only_trace.trace = true;
+  const TraceOf trace_of = [&](const Case& c) {
+    return engine.run(std::span(&c, 1), target.code, only_trace).front().trace;
+  };
+  for (std::size_t index = 0; index < observations.size(); ++index) {
+    Observation& seen = observations[index];
+    if (!is_shared(cases[index]) || !seen.symptoms.empty() || !seen.refusal.empty()) continue;
+    seen.symptoms = find_unshared_scratch(cases[index], seen.trace, trace_of);
+    // The binding's copy of in-place data is one such block.
+    seen.binding_involved = target.name.is_stock_simgrid() && cases[index].entry == Entry::binding;
+    // The engine cannot stop at this kind by itself.
+    if (!seen.symptoms.empty() && options.stop_at == Kind::unshared_scratch) observations.resize(index + 1);
+  }
+  return observations;
+}
+
 std::vector<Verdict> Checker::check(const Target& target, std::span<const Case> cases, const RunOptions& options) {
   std::vector<Verdict> verdicts(cases.size());
   std::vector<Case> allowed;
@@ -41,8 +74,7 @@ std::vector<Verdict> Checker::check(const Target& target, std::span<const Case> 
     positions.push_back(position);
   }
   if (positions.empty()) return verdicts;
-  std::vector<Observation> observations =
-      engine_for(target).run(target.restrictions.empty() ? cases : allowed, target.code, options);
+  std::vector<Observation> observations = observe(target, target.restrictions.empty() ? cases : allowed, options);
   for (std::size_t index = 0; index < observations.size(); ++index) {
     verdicts[positions[index]] = judge(target.name, std::move(observations[index]), symbolizer_);
   }

@@ -41,6 +41,8 @@ class Checker {
 
  private:
   Engine& engine_for(const Target& target);
+  bool uses_tmp_buffers(const Target& target);
+  std::vector<Observation> observe(const Target& target, std::span<const Case> cases, RunOptions options);
 
   EngineFactory make_engine_;
   Symbolizer& symbolizer_;

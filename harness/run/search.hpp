@@ -42,17 +42,16 @@ struct Budget {
   std::optional<double> seconds;
 };
 
-// The generator's cases in order, from number 0.
-class SeededSearch : public Search {
+// Starts when it is first read, since a target's turn may come late.
+class Stopwatch {
  public:
-  SeededSearch(Generator generator, Budget budget, Shard shard);
-  Job next() override;
+  double seconds() {
+    const auto now = std::chrono::steady_clock::now();
+    if (!start_) start_ = now;
+    return std::chrono::duration<double>(now - *start_).count();
+  }
 
  private:
-  Generator generator_;
-  Budget budget_;
-  Shard shard_;
-  std::uint64_t next_;
   std::optional<std::chrono::steady_clock::time_point> start_;
 };
 

@@ -1,4 +1,4 @@
-#include "run/search.hpp"
+#include "search/seeded.hpp"
 
 #include <algorithm>
 
@@ -9,15 +9,14 @@ SeededSearch::SeededSearch(Generator generator, Budget budget, Shard shard)
 
 Job SeededSearch::next() {
   // Enough to pay for a fork, and few enough to share a target's cases among the threads.
-  std::uint64_t batch = std::clamp<std::uint64_t>(next_ / shard_.count / 4, 100, 500);
+  const std::uint64_t done = next_ / shard_.count;
+  std::uint64_t batch = std::clamp<std::uint64_t>(done / 4, 100, 500);
   if (budget_.seconds) {
-    const auto now = std::chrono::steady_clock::now();
-    const double spent = std::chrono::duration<double>(now - start_.value_or(now)).count();
-    if (start_ && spent >= *budget_.seconds) return {};
-    if (!start_) start_ = now;
+    const double spent = clock_.seconds();
+    if (done > 0 && spent >= *budget_.seconds) return {};
     // About a tenth of a second's worth, so that the time is kept.
-    batch = std::clamp<std::uint64_t>(
-        static_cast<std::uint64_t>(static_cast<double>(next_ / shard_.count) / (spent + 0.1) / 10), 8, batch);
+    batch =
+        std::clamp<std::uint64_t>(static_cast<std::uint64_t>(static_cast<double>(done) / (spent + 0.1) / 10), 8, batch);
   }
   const std::uint64_t first = next_;
   const std::uint64_t end = std::min(first + batch * shard_.count, budget_.cases.value_or(UINT64_MAX));

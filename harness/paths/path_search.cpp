@@ -1,0 +1,95 @@
+#include "paths/path_search.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "shrink/simpler.hpp"
+
+namespace collcheck {
+namespace {
+
+constexpr std::size_t cases_a_batch = 100;
+
+RunOptions tracing() {
+  RunOptions options;
+  options.trace = true;
+  return options;
+}
+
+}  // namespace
+
+PathSearch::PathSearch(const Target& target, Generator generator, Plan plan, Symbolizer& symbolizer)
+    : target_(target),
+      generator_(std::move(generator)),
+      plan_(plan),
+      symbolizer_(symbolizer),
+      planner_(plan.inject, target.name.family == "user" ? 4 : 1),
+      summary_{target.name} {}
+
+Job PathSearch::next() {
+  if (std::exchange(started_, true)) return {};
+  return [this](const Examine& examine) {
+    Stopwatch clock;
+    const std::uint64_t end = plan_.budget.cases.value_or(UINT64_MAX);
+    for (std::uint64_t index = plan_.shard.index;
+         index < end && clock.seconds() <= plan_.budget.seconds.value_or(INFINITY);) {
+      std::vector<Case> cases;
+      for (; index < end && cases.size() < cases_a_batch; index += plan_.shard.count)
+        cases.push_back(generator_.at(index));
+      explore(examine, std::move(cases));
+    }
+  };
+}
+
+void PathSearch::explore(const Examine& examine, std::vector<Case> cases) {
+  // Failures go into the first case of each kind, which should be a small one.
+  std::stable_sort(cases.begin(), cases.end(), is_smaller);
+  const std::vector<Attributed> traced = examine(cases, batches_++, tracing());
+  std::vector<Case> injected;
+  for (const Attributed& result : traced) {
+    if (!result.verdict.refusal.empty()) continue;
+    sites_.add(result.c, result.verdict.trace);
+    // A case that fails as it is would only fail again.
+    if (!result.verdict.passed() || result.c.fail) continue;
+    for (Case& c : planner_.plan(result.c, result.verdict.trace)) injected.push_back(std::move(c));
+  }
+  share_scratch(examine, traced);
+  for (std::span<const Case> left = injected; !left.empty();) {
+    const std::size_t batch = std::min(left.size(), cases_a_batch);
+    inject(examine, left.first(batch));
+    left = left.subspan(batch);
+  }
+}
+
+void PathSearch::share_scratch(const Examine& examine, std::span<const Attributed> traced) {
+  std::vector<Case> cases;
+  for (const Attributed& result : traced) {
+    if (!result.verdict.passed() || result.c.fail) continue;
+    summary_.peak_scratch = std::max(summary_.peak_scratch, result.verdict.trace.peak_scratch);
+    Case& shared = cases.emplace_back(result.c);
+    shared.scratch = ScratchMode::shared;
+    shared.comms = 1;
+    shared.traffic = Traffic::none;
+  }
+  for (const Attributed& result : examine(cases, batches_++, tracing())) {
+    const Trace& trace = result.verdict.trace;
+    summary_.peak_scratch_shared = std::max(summary_.peak_scratch_shared, trace.peak_scratch + trace.shared_scratch);
+  }
+}
+
+void PathSearch::inject(const Examine& examine, std::span<const Case> cases) {
+  for (const Attributed& result : examine(cases, batches_++, tracing())) {
+    sites_.add(result.c, result.verdict.trace);
+    ++(result.c.fail->of == Injection::Of::allocation ? summary_.failed_allocations : summary_.failed_communications);
+  }
+}
+
+void PathSearch::conclude(Tally& /*tally*/, Results& results) {
+  if (!started_) return;
+  summary_.allocations = sites_.allocations(target_, symbolizer_);
+  if (plan_.has_source) summary_.unreached = sites_.unreached(target_, symbolizer_);
+  results.paths.push_back(std::move(summary_));
+}
+
+}  // namespace collcheck
