@@ -14,9 +14,6 @@ constexpr std::size_t lead_bytes = std::size_t{64} << 20;
 // Freed blocks above this height go back to the system, and are then known only by their records.
 constexpr std::size_t quarantine_bytes = std::size_t{512} << 20;
 
-// Of a giant block only the start is poisoned: the rest may never be touched.
-constexpr std::size_t most_poisoned = std::size_t{64} << 20;
-
 // The empty space on each side grows with the block, since a wrong index tends to miss by about a block.
 std::size_t clearance(std::size_t size) {
   return std::clamp<std::size_t>(size, 4 * TrackingAllocator::guard_size, 1 << 16);
@@ -54,7 +51,7 @@ Allocation* TrackingAllocator::allocate(std::size_t size, std::size_t alignment,
   if (begin == nullptr) return nullptr;
   fill(begin - guard_size, guard_size, guard_byte);
   fill(begin + size, guard_size, guard_byte);
-  if (source != Source::argument) fill(begin, std::min(size, most_poisoned), poison_);
+  if (source != Source::argument) fill(begin, std::min(size, most_poisoned_bytes), poison_);
   live_bytes_ += size;
   starts_.push_back(begin);
   return &blocks_.emplace_back(Allocation{begin, size, source, owner, true, site, {}});
@@ -123,6 +120,14 @@ std::optional<Violation> TrackingAllocator::find_damage() const {
     }
   }
   return std::nullopt;
+}
+
+std::vector<const Allocation*> TrackingAllocator::live_blocks() const {
+  std::vector<const Allocation*> live;
+  for (const Allocation& block : blocks_) {
+    if (block.live) live.push_back(&block);
+  }
+  return live;
 }
 
 void TrackingAllocator::recycle() {

@@ -7,50 +7,41 @@
 #include <optional>
 #include <vector>
 
-#include "allocation.hpp"
 #include "arena.hpp"
+#include "heap.hpp"
 
 namespace collcheck::alloc {
 
-class TrackingAllocator {
+class TrackingAllocator final : public Heap {
  public:
   static constexpr std::byte guard_byte{0xFA};
   static constexpr std::byte freed_byte{0xEB};
   static constexpr std::size_t guard_size = 32;
-  static constexpr std::size_t most_live_bytes = std::size_t{6} << 30;
 
   TrackingAllocator();
 
-  // What fresh blocks are filled with. Arguments are not: their owner fills them.
-  void set_poison(std::byte poison) { poison_ = poison; }
+  void set_poison(std::byte poison) override { poison_ = poison; }
+  Allocation* allocate(std::size_t size, std::size_t alignment, Source source, int owner, const Frames& site) override;
+  std::optional<Violation> release(const void* pointer, Source source, const Frames& site) override;
+  [[nodiscard]] bool owns(const void* pointer) const override { return arena_.contains(pointer); }
 
-  // Null if the request is absurd, as a real allocator would answer.
-  Allocation* allocate(std::size_t size, std::size_t alignment, Source source, int owner, const Frames& site);
-
-  // For a pointer that owns() accepts. Unless the pointer is not that of a live block, the block is freed even if
-  // something is wrong.
-  std::optional<Violation> release(const void* pointer, Source source, const Frames& site);
-
-  [[nodiscard]] bool owns(const void* pointer) const { return arena_.contains(pointer); }
-
-  // The block, live or freed, that the range most likely means. The range must start or end in the arena.
-  Allocation* nearest(const std::byte* from, std::size_t size);
+  // It may be a freed one.
+  Allocation* nearest(const std::byte* from, std::size_t size) override;
 
   // Whether `owner` may touch the range, which `block` is nearest to. An owner of -1 stands for anybody.
   [[nodiscard]] static std::optional<Violation> check_access(const Allocation* block, const std::byte* from,
                                                              std::size_t size, int owner);
 
-  // Whether writing the range would leave every other live block and the rest of the process intact.
-  [[nodiscard]] bool is_harmless(const Allocation& block, const std::byte* from, std::size_t size) const;
+  [[nodiscard]] bool is_harmless(const Allocation& block, const std::byte* from, std::size_t size) const override;
 
-  // Finds writes that no check saw: in a live block's guards, or in a freed block.
-  [[nodiscard]] std::optional<Violation> find_damage() const;
+  // In a live block's guards, or in a freed block.
+  [[nodiscard]] std::optional<Violation> find_damage() const override;
 
-  // Forgets the freed blocks, and makes their addresses available again. Pointers to records become invalid.
-  void recycle();
+  // Makes the freed blocks' addresses available again.
+  void recycle() override;
 
-  [[nodiscard]] std::deque<Allocation>& blocks() { return blocks_; }
-  [[nodiscard]] std::size_t footprint() const { return arena_.used(); }
+  [[nodiscard]] std::vector<const Allocation*> live_blocks() const override;
+  [[nodiscard]] std::size_t footprint() const override { return arena_.used(); }
 
  private:
   Arena arena_;

@@ -7,6 +7,9 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw libelf)
 include(simgrid/find_simgrid.cmake)
 
+# Valgrind 3.19 cannot read Clang's DWARF 5.
+add_compile_options($<$<CONFIG:Debug,RelWithDebInfo>:-gdwarf-4>)
+
 # The sources of the given folders. Each folder compiles as one unit in a unity build, and is linted as one.
 function(collcheck_sources target)
   foreach(folder IN LISTS ARGN)
@@ -23,10 +26,23 @@ collcheck_sources(collcheck_core model generate reference protocol)
 target_include_directories(collcheck_core PUBLIC .)
 target_link_libraries(collcheck_core PUBLIC fmt::fmt PRIVATE nlohmann_json::nlohmann_json)
 
+add_library(collcheck_simgrid_objects OBJECT)
+collcheck_sources(collcheck_simgrid_objects call worker witness simgrid)
+target_link_libraries(collcheck_simgrid_objects PUBLIC collcheck_core collcheck_allocators collcheck_simgrid_library ${CMAKE_DL_LIBS})
+target_link_options(collcheck_simgrid_objects INTERFACE LINKER:--dynamic-list=${CMAKE_CURRENT_SOURCE_DIR}/simgrid/exports.list LINKER:-z,now)
+# ASan follows frame pointers from malloc, through these, to the checked code.
+set_source_files_properties(simgrid/memory.cpp simgrid/memory_hooks.cpp PROPERTIES COMPILE_OPTIONS -fno-omit-frame-pointer)
+
 add_executable(collcheck-simgrid)
-collcheck_sources(collcheck-simgrid call worker simgrid)
-target_link_libraries(collcheck-simgrid PRIVATE collcheck_core collcheck_allocators collcheck_simgrid_library ${CMAKE_DL_LIBS})
-target_link_options(collcheck-simgrid PRIVATE LINKER:--dynamic-list=${CMAKE_CURRENT_SOURCE_DIR}/simgrid/exports.list LINKER:-z,now)
+target_link_libraries(collcheck-simgrid PRIVATE collcheck_simgrid_objects)
+
+# The same objects, with the sanitizer's runtime in place of malloc.
+include(witness/find_asan.cmake)
+if(TARGET collcheck_asan_runtime)
+  add_executable(collcheck-simgrid-asan)
+  target_link_libraries(collcheck-simgrid-asan PRIVATE collcheck_simgrid_objects collcheck_asan_runtime)
+  add_dependencies(collcheck-simgrid collcheck-simgrid-asan)
+endif()
 
 configure_file(engine/build_paths.hpp.in generated/build_paths.hpp)
 add_library(collcheck_driver STATIC)

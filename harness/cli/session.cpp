@@ -51,13 +51,15 @@ bool has_family(const std::vector<Target>& targets, std::string_view family) {
 
 Session::Session(const Options& options)
     : options_(options),
-      spare_engine_(make_simgrid_engine(options.tool)),
+      spare_engine_(make_simgrid_engine(Tool::native)),
       library_(spare_engine_->greeting()),
       catalog_(options.user, library_) {
   for (const std::string& path :
        {options.json, options.junit, options.html, options.write_suppressions, options.write_cases}) {
     if (!path.empty()) require_writable(path);
   }
+  // A tool is slow to start, so its engine waits for the first case. Making it shows whether the tool is there.
+  if (options.tool != Tool::native) spare_engine_ = make_simgrid_engine(options.tool);
   results_.command = options.command;
   results_.seed = options.seed;
   results_.library = fmt::format("{} (SimGrid {})", library_.library, library_.version);
@@ -98,19 +100,21 @@ SuppressionSet Session::load_suppressions(const std::vector<Target>& targets, bo
 void Session::prepare(std::vector<Target>& targets) {
   catalog_.build(targets, options_.tool, options_.command == "run" && options_.budget.seconds);
   if (has_family(targets, "user")) {
-    // A missing symbol is refused before anything runs.
-    const std::unique_ptr<Engine> loader = make_simgrid_engine(options_.tool);
+    // A missing symbol is refused before anything runs. Code that is built for ASan loads only with its runtime.
+    const std::unique_ptr<Engine> loader = make_simgrid_engine(options_.tool == Tool::asan ? Tool::asan : Tool::native);
     for (const Target& target : targets) {
       if (target.name.family == "user") loader->run({}, target.code, {});
     }
   }
   const bool prebuilt = has_family(targets, "user") && !options_.user.library.empty();
-  if (has_family(targets, "simgrid") || prebuilt) {
+  if ((has_family(targets, "simgrid") || prebuilt) && options_.tool != Tool::valgrind) {
     results_.not_checked.emplace_back(
         "direct reads by a prebuilt library's own instructions (--tool valgrind sees them)");
   }
-  if (has_family(targets, "user") && !prebuilt)
+  if (has_family(targets, "user") && !prebuilt && options_.tool != Tool::asan)
     results_.not_checked.emplace_back("overruns of stack and static arrays (--tool asan sees them)");
+  if ((has_family(targets, "simgrid") || prebuilt) && options_.tool == Tool::asan)
+    results_.not_checked.emplace_back("overruns of a prebuilt library's stack and static arrays");
 }
 
 void Session::write_reports() const {

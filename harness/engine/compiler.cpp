@@ -24,16 +24,14 @@ void append(Words& words, const Words& more) { words.insert(words.end(), more.be
 const Words faithful_flags = {"-O0",   "-fno-builtin",         "-gdwarf-4",
                               "-fPIC", "-fvisibility=default", "-Werror=implicit-function-declaration"};
 
-// Calls into the worker before every load and store, with no sanitizer runtime.
-const Words access_check_flags = {"-fsanitize=kernel-address",
-                                  "-mllvm",
-                                  "-asan-instrumentation-with-call-threshold=0",
-                                  "-mllvm",
-                                  "-asan-memory-access-callback-prefix=collcheck_",
-                                  "-mllvm",
-                                  "-asan-stack=0",
-                                  "-mllvm",
-                                  "-asan-globals=0"};
+// Calls into the worker before every load and store, so that an access has the same site under every tool.
+const Words access_check_flags = {"-mllvm", "-asan-instrumentation-with-call-threshold=0", "-mllvm",
+                                  "-asan-memory-access-callback-prefix=collcheck_"};
+
+// Those calls alone, with no sanitizer runtime; or with it, and with red zones around stack and static variables.
+const Words bare_sanitizer_flags = {"-fsanitize=kernel-address", "-mllvm", "-asan-stack=0", "-mllvm",
+                                    "-asan-globals=0"};
+const Words asan_flags = {"-fsanitize=address", "-fsanitize-recover=address", "-fno-common"};
 
 bool is_c(const fs::path& source) { return source.extension() == ".c"; }
 
@@ -65,6 +63,7 @@ void compile_library(const Compilation& compilation) {
     append(command, simgrid_include_flags());
     append(command, flags_for(source, compilation.flags));
     append(command, faithful_flags);
+    append(command, compilation.tool == Tool::asan ? asan_flags : bare_sanitizer_flags);
     append(command, access_check_flags);
     if (compilation.with_coverage) command.emplace_back("-fsanitize-coverage=trace-pc,trace-cmp");
     append(command, {"-o", object, "-x", is_c(source) ? "c" : "c++", fs::absolute(source).lexically_normal()});

@@ -5,6 +5,7 @@
 #include "engine/engine.hpp"
 #include "engine/installation.hpp"
 #include "engine/interruption.hpp"
+#include "engine/tool_launch.hpp"
 #include "model/case_line.hpp"
 #include "model/errors.hpp"
 
@@ -21,6 +22,9 @@ void merge_into(Observation& whole, Observation part) {
 
 class SimgridEngine final : public Engine {
  public:
+  explicit SimgridEngine(Tool tool)
+      : launch_(worker_launch(tool, tool == Tool::native ? "" : logs_.emplace().path() / "log")) {}
+
   const Greeting& greeting() override {
     make_room_for(1);
     return greeting_;
@@ -59,8 +63,9 @@ class SimgridEngine final : public Engine {
     if (ranks <= most_ranks_) return;
     worker_.reset();
     most_ranks_ = std::max(ranks, usual_ranks);
-    worker_.emplace(std::vector<std::string>{worker_path("collcheck-simgrid"), std::to_string(most_ranks_)},
-                    std::vector{channel_descriptor}, std::vector<std::string>{"LD_BIND_NOW=1"});
+    std::vector<std::string> command = launch_.command;
+    command.push_back(std::to_string(most_ranks_));
+    worker_.emplace(command, std::vector{channel_descriptor}, launch_.environment);
     channel_.emplace(worker_->socket());
     greeting_ = next_event().greeting;
   }
@@ -79,6 +84,8 @@ class SimgridEngine final : public Engine {
     throw HarnessError("the SimGrid worker ended unexpectedly (wait status {})", worker_->wait());
   }
 
+  std::optional<TemporaryDirectory> logs_;
+  Launch launch_;
   int most_ranks_ = 0;
   std::optional<ChildProcess> worker_;
   std::optional<LineChannel> channel_;
@@ -87,6 +94,6 @@ class SimgridEngine final : public Engine {
 
 }  // namespace
 
-std::unique_ptr<Engine> make_simgrid_engine(Tool /*tool*/) { return std::make_unique<SimgridEngine>(); }
+std::unique_ptr<Engine> make_simgrid_engine(Tool tool) { return std::make_unique<SimgridEngine>(tool); }
 
 }  // namespace collcheck

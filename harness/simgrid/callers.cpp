@@ -110,6 +110,13 @@ Frames checked_frames(std::span<const void* const> backtrace) {
   return {};
 }
 
+Frames allocating_frames(std::span<const void* const> backtrace) {
+  if (const Frames frames = checked_frames(backtrace); frames.depth > 0) return frames;
+  const auto first = std::find_if(backtrace.begin(), backtrace.end(),
+                                  [](const void* address) { return simgrid_library().contains(address); });
+  return first != backtrace.end() && owner_at(*first) == Owner::unknown ? Frames(*first) : Frames();
+}
+
 void register_copy(const Module& copy, const std::string& path) { copies_by_base[copy.base()] = {&copy, path}; }
 
 Stack to_stack(const Frames& frames) {

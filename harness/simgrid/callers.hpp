@@ -32,6 +32,10 @@ Frames loaded_caller(const void* return_address);
 // The frames of the checked code, out of a whole backtrace.
 Frames checked_frames(std::span<const void* const> backtrace);
 
+// Of an allocation's backtrace, what a hook records. Unlike checked_frames it makes do with a backtrace that is cut
+// short.
+Frames allocating_frames(std::span<const void* const> backtrace);
+
 // Addresses in `copy` are reported as addresses in the file at `path`.
 void register_copy(const Module& copy, const std::string& path);
 

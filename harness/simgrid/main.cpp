@@ -20,6 +20,7 @@
 #include "simgrid/reporter.hpp"
 #include "simgrid/self_check.hpp"
 #include "simgrid/stock_algorithms.hpp"
+#include "simgrid/testimony.hpp"
 #include "simgrid/watchdog.hpp"
 #include "simgrid/world.hpp"
 
@@ -65,14 +66,14 @@ int in_new_process(const std::function<void()>& work) {
   if (child < 0) throw HarnessError("cannot fork: {}", std::strerror(errno));
   if (child == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (witness) witness->attach();
     start_watchdog();
     try {
       work();
     } catch (const std::exception& error) {
       fail_harness(error.what());
     }
-    black_box().case_ended = true;
-    _exit(EXIT_SUCCESS);
+    end_process();
   }
   int status = 0;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
@@ -91,7 +92,24 @@ void run_cases(const std::vector<Case>& cases, std::size_t first, const RunOptio
       run_world(before, {});
     }
     begin_reports(index);
+    if (witness) begin_testimony();
     run_world(cases[index], options);
+  }
+}
+
+// Runs the cases up to `last` again, muted, and has the tool look for leaks after each.
+void place_leaks(const std::vector<Case>& cases, std::size_t first, std::size_t last, const RunOptions& options) {
+  for (; first <= last; first = std::max(first, black_box().index) + 1) {
+    in_new_process([&] {
+      black_box().muted = true;
+      for (std::size_t index = first; index <= last && !has_witness_spoken(); ++index) {
+        begin_reports(index);
+        begin_testimony();
+        run_world(cases[index], options);
+        look_for_unrecorded_leaks();
+      }
+    });
+    witness->take_errors();  // they have been reported before
   }
 }
 
@@ -115,16 +133,19 @@ void serve(const Order& order) {
     send_plain(Event::Type::new_process, next);
     const int status = in_new_process([&] { run_cases(cases, next, order.options); });
     const BlackBox& box = black_box();
-    next = std::max(next, box.index);
+    const std::size_t first = std::exchange(next, std::max(next, box.index));
     stop = box.stop;
     Event event{Event::Type::observed, next, {}, {}, {}};
     if (box.muted) {
       event.observation.refusal = "one of its earlier= cases ends the process";
     } else if (!box.case_ended) {
       event.observation = examine_death(status, end_of_output());
+      if (witness) add_last_testimony(event.observation);
       for (const Symptom& symptom : event.observation.symptoms) stop |= symptom.kind == order.options.stop_at;
     }
     send_event(event);
+    if (witness) witness->take_errors();  // what is left belongs to no case
+    if (box.has_unplaced_leak) place_leaks(cases, first, next, order.options);
   }
   send_plain(Event::Type::done, next);
 }
@@ -142,12 +163,28 @@ void greet() {
   send_event(event);
 }
 
+// A native worker has passed the self-check before this one is started.
+void prepare_witness() {
+  witness->attach();
+  check_hooks();
+  // Valgrind translates code when it first runs, and a child keeps only what its parent has translated.
+  if (witness->traits.translates) rehearse();
+  check_witness();
+}
+
 void prepare(int most_ranks) {
+  if (!witness && !wanted_witness().empty()) {
+    throw HarnessError("the worker was built without {0}; install the package {0} and build afresh", wanted_witness());
+  }
   capture_output();
   prepare_simulator(most_ranks);
   // The first backtrace loads a library, which a signal handler may not do.
   void* frame = nullptr;
   backtrace(&frame, 1);
+  if (witness) {
+    prepare_witness();
+    return greet();
+  }
   in_new_process(&check_hooks);
   if (!black_box().case_ended || black_box().muted)
     throw HarnessError("the self-check did not survive in {}: {}", simgrid_library().path(), end_of_output());

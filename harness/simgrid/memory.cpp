@@ -6,10 +6,12 @@
 #include <map>
 
 #include "model/text.hpp"
+#include "pass_through.hpp"
 #include "simgrid/callers.hpp"
 #include "simgrid/hooks.hpp"
 #include "simgrid/reporter.hpp"
 #include "simgrid/transfers.hpp"
+#include "tracking.hpp"
 
 namespace collcheck::sim {
 namespace {
@@ -74,6 +76,7 @@ void report_damage(const Violation& damage) {
 }
 
 void report_bad_free(const Violation& violation, Source source, const Frames& site) {
+  if (witness && hear_witness()) return;
   const Allocation* block = violation.block;
   const auto say = [&](Kind kind, std::string what) {
     report(symptom_about(kind, running, std::move(what), block, "freed", site));
@@ -155,10 +158,16 @@ void note_write(const Allocation& block, const std::byte* from, std::size_t size
 // False, with nothing reported, if a range with gaps does not fit one block: its pieces still may.
 bool check_span(const std::byte* from, std::size_t size, bool has_gaps, const Access& access) {
   if (size == 0) return true;
+  const bool is_near_null = reinterpret_cast<std::uintptr_t>(from) + null_page_size < 2 * null_page_size;
+  if (const void* forbidden = witness && !is_near_null ? witness->first_forbidden_byte(from, size) : nullptr) {
+    if (has_gaps) return false;
+    report_forbidden_access(forbidden, access.rank,
+                            fmt::format("{} {}", access.verb, plural(static_cast<std::int64_t>(size), "byte")),
+                            access.writes, site_of(access));
+  }
   if (!heap.owns(from)) {
     // SimGrid skips a transfer with a null buffer, which would crash a real MPI.
-    if (world->is_stock || reinterpret_cast<std::uintptr_t>(from) + null_page_size >= 2 * null_page_size)
-      return !has_gaps;
+    if (world->is_stock || !is_near_null) return !has_gaps;
     report(symptom_about(
         Kind::crash, access.rank,
         fmt::format("{} {} through a null pointer", access.verb, plural(static_cast<std::int64_t>(size), "byte")),
@@ -181,6 +190,12 @@ bool check_span(const std::byte* from, std::size_t size, bool has_gaps, const Ac
 }
 
 }  // namespace
+
+alloc::Heap& choose_heap() {
+  // Never destroyed, since the hooks use it for as long as the process lives.
+  if (witness) return *new alloc::PassThroughAllocator(!witness->traits.sees_unset_bytes);
+  return *new alloc::TrackingAllocator;
+}
 
 void begin_memory() {
   ++generation;
@@ -221,7 +236,10 @@ void* allocate_scratch(std::size_t size, std::size_t alignment, Source source, c
 
 void free_scratch(const void* pointer, Source source, const Frames& site) {
   ++fired.frees;
-  if (!heap.owns(pointer)) return report_bad_free({Violation::Type::invalid_free, nullptr, 0}, source, site);
+  if (!heap.owns(pointer)) {
+    if (witness) alloc::free_for_real(pointer, source);
+    return report_bad_free({Violation::Type::invalid_free, nullptr, 0}, source, site);
+  }
   const Allocation* block = heap.nearest(static_cast<const std::byte*>(pointer), 0);
   const bool was_live = block != nullptr && block->live;
   if (const auto violation = heap.release(pointer, source, site)) report_bad_free(*violation, source, site);
@@ -297,8 +315,9 @@ void recycle_memory() {
 
 void report_leaks(const Rank* only, bool communicators_are_gone) {
   std::map<Stack, Symptom> by_site;
-  for (const Allocation& block : heap.blocks()) {
-    if (!block.live || block.generation != generation || block.source == Source::argument) continue;
+  for (const Allocation* live : heap.live_blocks()) {
+    const Allocation& block = *live;
+    if (block.generation != generation || block.source == Source::argument) continue;
     Rank& owner = *rank_of_actor(block.owner + 1);
     if (block.name == node_table_name && !communicators_are_gone) continue;
     if (only != nullptr && (&owner != only || pending_transfer_in(owner, block.begin, block.end()) != nullptr))
@@ -311,7 +330,17 @@ void report_leaks(const Rank* only, bool communicators_are_gone) {
     }
     ++symptom.leaked;
   }
-  for (auto& [site, symptom] : by_site) report(std::move(symptom));
+  // A tool does not free the block that a shifted pointer meant, which is no leak as well.
+  if (by_site.empty() || (witness && has_reported(Kind::invalid_free))) return;
+  std::vector<Symptom> leaks;
+  leaks.reserve(by_site.size());
+  for (auto& [site, symptom] : by_site) leaks.push_back(std::move(symptom));
+  if (witness && !black_box().muted) confirm_leaks(leaks);
+  for (Symptom& leak : leaks) report(std::move(leak));
+}
+
+void hide_scratch_during(bool of_this_case, const std::function<void()>& check) {
+  dynamic_cast<alloc::PassThroughAllocator&>(heap).while_hiding(of_this_case ? generation : -1, check);
 }
 
 }  // namespace collcheck::sim

@@ -2,17 +2,21 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 
+#include "heap.hpp"
 #include "model/type_map.hpp"
 #include "reference/rank_buffers.hpp"
 #include "simgrid/state.hpp"
-#include "tracking.hpp"
+#include "simgrid/testimony.hpp"
 
 namespace collcheck::sim {
 
 using alloc::Source;
 
-inline alloc::TrackingAllocator heap;
+// The tracking allocator or, under a tool, the real one with records.
+alloc::Heap& choose_heap();
+inline alloc::Heap& heap = choose_heap();
 
 void begin_memory();
 
@@ -46,5 +50,8 @@ void recycle_memory();
 // Reports the live blocks of `only`, or of every rank. A communicator that a leaked request keeps alive keeps its
 // tables.
 void report_leaks(const Rank* only, bool communicators_are_gone);
+
+// For a tool's leak check. The records keep all blocks reachable but, if `of_this_case`, the running case's scratch.
+void hide_scratch_during(bool of_this_case, const std::function<void()>& check);
 
 }  // namespace collcheck::sim

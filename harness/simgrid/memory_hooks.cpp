@@ -189,7 +189,7 @@ struct Allocators {
 template <From Origin>
 struct ByteFunctions {
   static void check(const void* from, std::size_t size, bool writes, const char* verb, const void* return_address) {
-    if (Origin == From::loaded ? running != nullptr : heap.owns(from) && is_at_stock_level()) {
+    if (Origin == From::loaded ? running != nullptr : (witness || heap.owns(from)) && is_at_stock_level()) {
       check_range(from, size, {writes, verb, running, nullptr, return_address});
     }
   }
@@ -210,9 +210,11 @@ struct ByteFunctions {
   }
 
   static void redirect(Module& module) {
-    for (const char* name : {"memcpy", "memmove", "__memcpy_chk", "__memmove_chk"})
+    for (const char* name :
+         {"memcpy", "memmove", "__memcpy_chk", "__memmove_chk", "collcheck_memcpy", "collcheck_memmove"})
       module.redirect(name, code_address(&memmove));
-    for (const char* name : {"memset", "__memset_chk"}) module.redirect(name, code_address(&memset));
+    for (const char* name : {"memset", "__memset_chk", "collcheck_memset"})
+      module.redirect(name, code_address(&memset));
     if (Origin == From::loaded) module.redirect("memcmp", code_address(&memcmp));
   }
 };
@@ -225,7 +227,7 @@ void* get_tmp_buffer(SharedSide side, std::size_t size, const void* return_addre
 }
 
 void check_own_access(const void* address, std::size_t size, bool writes, const void* return_address) {
-  if (heap.owns(address))
+  if (witness ? running != nullptr : heap.owns(address))
     check_range(address, size, {writes, writes ? "writes" : "reads", running, nullptr, return_address});
 }
 
@@ -252,6 +254,11 @@ void collcheck_load_n(const void* address, std::size_t size) __asm__("collcheck_
 void collcheck_load_n(const void* address, std::size_t size) { check_own_access(address, size, false, CALLER); }
 void collcheck_store_n(const void* address, std::size_t size) __asm__("collcheck_storeN_noabort");
 void collcheck_store_n(const void* address, std::size_t size) { check_own_access(address, size, true, CALLER); }
+
+// With AddressSanitizer, the compiler's own copies come here too.
+void* collcheck_memcpy(void* to, const void* from, std::size_t size) { return std::memmove(to, from, size); }
+void* collcheck_memmove(void* to, const void* from, std::size_t size) { return std::memmove(to, from, size); }
+void* collcheck_memset(void* to, int value, std::size_t size) { return std::memset(to, value, size); }
 
 __attribute__((weak)) void collcheck_before_no_return() __asm__("__asan_handle_no_return");
 void collcheck_before_no_return() {}

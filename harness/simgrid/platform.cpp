@@ -38,7 +38,7 @@ void load_platform(const simgrid::s4u::Engine& engine, int nodes) {
 
 }  // namespace
 
-void start_engine(int nodes) {
+void start_engine(int nodes, bool with_threads) {
   std::vector<std::string> words = {"collcheck",
                                     "--log=root.thres:warning",
                                     "--log=root.fmt:%m%n",
@@ -52,6 +52,7 @@ void start_engine(int nodes) {
                                     "--cfg=smpi/simulate-computation:no",
                                     "--cfg=smpi/host-speed:1Gf",
                                     "--cfg=smpi/privatization:no"};
+  if (with_threads) words.emplace_back("--cfg=contexts/factory:thread");
   std::vector<char*> argv;
   argv.reserve(words.size() + 1);
   for (std::string& word : words) argv.push_back(word.data());

@@ -9,6 +9,7 @@
 #include "simgrid/callers.hpp"
 #include "simgrid/coverage.hpp"
 #include "simgrid/shared_scratch.hpp"
+#include "simgrid/testimony.hpp"
 
 namespace collcheck::sim {
 namespace {
@@ -77,6 +78,8 @@ bool is_binding_involved() {
 }
 
 void report(Symptom symptom) {
+  // What a tool has seen came first, and may be the cause.
+  if (witness) hear_witness();
   const Kind kind = symptom.kind;
   if (refused || is_excused(kind) || (has_reported(kind) && symptom.leaked == 0)) return;
   reported_kinds.set(static_cast<std::size_t>(kind));
@@ -111,8 +114,10 @@ void report_trace() {
 }
 
 void end_process() {
+  if (witness) hear_witness();
   report_trace();
   black_box().case_ended = true;
+  if (witness) look_for_unrecorded_leaks();
   _exit(EXIT_SUCCESS);
 }
 

@@ -11,11 +11,12 @@ namespace collcheck::sim {
 
 // In memory that is shared with the parent, which outlives a crash. A signal handler can fill it in.
 struct BlackBox {
-  std::size_t index;  // of the running case
-  bool muted;         // one of its earlier= cases is running
-  bool case_ended;    // all about case `index` has been said
-  bool stop;          // the order needs no more cases
-  bool broken;        // collcheck itself failed, and has said so
+  std::size_t index;       // of the running case
+  bool muted;              // one of its earlier= cases is running
+  bool case_ended;         // all about case `index` has been said
+  bool stop;               // the order needs no more cases
+  bool broken;             // collcheck itself failed, and has said so
+  bool has_unplaced_leak;  // a tool has found a leak that any case of the process may have left
   int signal;
   bool timed_out;
   bool excused;  // by an injected failure

@@ -31,4 +31,12 @@ void check_hooks() {
   }
 }
 
+void rehearse() {
+  const Scoped muted(black_box().muted, true);
+  for (const char* line : {"simgrid/allreduce/default nodes=0,0,1 comm=dup in_place=yes send=sync",
+                           "simgrid/gatherv/default ranks=3 comm=1,0 type=double"}) {
+    run_world(parse_case(line), {});
+  }
+}
+
 }  // namespace collcheck::sim

@@ -6,4 +6,7 @@ namespace collcheck::sim {
 // does wrong is not reported.
 void check_hooks();
 
+// Runs sound cases that pass through most of the harness and the simulator.
+void rehearse();
+
 }  // namespace collcheck::sim

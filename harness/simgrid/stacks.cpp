@@ -10,6 +10,7 @@
 
 #include "arena.hpp"
 #include "simgrid/hooks.hpp"
+#include "simgrid/testimony.hpp"
 
 namespace collcheck::sim {
 namespace {
@@ -26,6 +27,7 @@ int take_stack(void** result, std::size_t alignment, std::size_t size) {
     if (idle_stacks.empty()) idle_stacks.push_back(stack_space->take(slot_bytes, alignment));
     *result = idle_stacks.back();
     idle_stacks.pop_back();
+    if (*result != nullptr && witness) witness->open_stack(*result, slot_bytes);
     if (*result != nullptr) return 0;
   }
   return posix_memalign(result, alignment, size);
@@ -48,6 +50,7 @@ void pool_stacks(int most_ranks) {
   stack_space = std::make_unique<alloc::Arena>(guarded.size() * slot_bytes);
   // A huge page for the top of each stack would cost 2 MiB a rank.
   madvise(stack_space->base(), guarded.size() * slot_bytes, MADV_NOHUGEPAGE);
+  if (witness) witness->close_stack(stack_space->base(), guarded.size() * slot_bytes);
   simgrid_library().redirect("posix_memalign", code_address(&take_stack));
   simgrid_library().redirect("mprotect", code_address(&protect_once));
 }
@@ -56,6 +59,7 @@ bool is_on_a_stack(const void* address) { return stack_space && stack_space->con
 
 bool return_stack(void* memory) {
   if (!is_on_a_stack(memory)) return false;
+  if (witness) witness->close_stack(memory, slot_bytes);
   idle_stacks.push_back(memory);
   return true;
 }

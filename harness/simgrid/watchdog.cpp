@@ -11,6 +11,7 @@
 #include "model/layout.hpp"
 #include "simgrid/hooks.hpp"
 #include "simgrid/reporter.hpp"
+#include "simgrid/testimony.hpp"
 
 namespace collcheck::sim {
 namespace {
@@ -24,6 +25,7 @@ constexpr double seconds_a_byte = 4e-8;
 constexpr double seconds_a_message = 1e-4;
 constexpr double patient_case_factor = 15;
 constexpr double patient_stall_factor = 40;
+constexpr double patient_tool_factor = 4;
 
 // On the clock, for a process that sleeps or waits for input.
 constexpr int asleep_seconds = 2;
@@ -110,9 +112,12 @@ void watch_case(const Case& c, const RunOptions& options) {
                        static_cast<double>(std::min<std::int64_t>(options.repeat, 256));
   const double whole = case_seconds + calls * (bytes * seconds_a_byte + ranks * ranks * seconds_a_message);
   const double stall = stall_seconds + bytes * seconds_a_byte;
-  const auto ticks = [](double seconds) { return static_cast<int>(std::min(seconds / tick_seconds, 1e9)); };
-  case_ticks.limit = ticks(whole * (options.patient ? patient_case_factor : 1));
-  stall_ticks.limit = ticks(stall * (options.patient ? patient_stall_factor : 1));
+  const double slowdown = witness ? witness->traits.slowdown : 1;
+  const auto ticks = [&](double seconds) { return static_cast<int>(std::min(seconds * slowdown / tick_seconds, 1e9)); };
+  // A tool's slowdown is generous already.
+  const auto patience = [&](double factor) { return !options.patient ? 1 : witness ? patient_tool_factor : factor; };
+  case_ticks.limit = ticks(whole * patience(patient_case_factor));
+  stall_ticks.limit = ticks(stall * patience(patient_stall_factor));
   asleep.limit = options.patient ? patient_asleep_seconds : asleep_seconds;
   restart_watchdog();
 }

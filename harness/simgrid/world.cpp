@@ -61,8 +61,10 @@ void judge_what_is_left() {
 void on_yield(simgrid::kernel::actor::ActorImpl* self) {
   ++fired.yields;
   if (++world->idle_yields > most_idle_yields * world->c.world_size()) on_standstill(Kind::hang);
+  if (witness) hear_witness();
   const Scoped<Rank*> nobody(running, nullptr);
   self->yield();
+  if (witness) hear_witness();
 }
 
 void as_checked_step(RankHost& host, void (*step)()) {
@@ -138,7 +140,7 @@ void simulate(const Case& c) {
 
 void prepare_simulator(int most_ranks) {
   pool_stacks(most_ranks);
-  start_engine(most_ranks);
+  start_engine(most_ranks, witness && witness->traits.needs_threads);
   hook(&simgrid::kernel::actor::ActorImpl::yield, &on_yield);
   s4u::Engine::on_deadlock_cb([] { on_standstill(Kind::deadlock); });
   hook_memory_of_simgrid();
@@ -173,6 +175,7 @@ void run_world(const Case& c, const RunOptions& options) {
   if (state.is_stock) finalize_selectors();
   recycle_memory();
   judge_what_is_left();
+  if (witness && (hear_witness() || has_witness_spoken())) end_process();
   if (has_open_requests() || heap.footprint() > most_left_behind || has_open_handles()) end_process();
   if (!state.is_stock) reset_loaded_code(c.world_size());
   report_trace();

@@ -1,0 +1,52 @@
+// An allocator that keeps a record of each block.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "allocation.hpp"
+
+namespace collcheck::alloc {
+
+class Heap {
+ public:
+  static constexpr std::size_t most_live_bytes = std::size_t{6} << 30;
+
+  // Of a giant block only the start is poisoned: the rest may never be touched.
+  static constexpr std::size_t most_poisoned_bytes = std::size_t{64} << 20;
+
+  Heap() = default;
+  Heap(const Heap&) = delete;
+  Heap& operator=(const Heap&) = delete;
+  virtual ~Heap() = default;
+
+  // What fresh blocks are filled with. Arguments are not: their owner fills them.
+  virtual void set_poison(std::byte poison) = 0;
+
+  // Null if the request is absurd, as a real allocator would answer.
+  virtual Allocation* allocate(std::size_t size, std::size_t alignment, Source source, int owner,
+                               const Frames& site) = 0;
+
+  // For a pointer that owns() accepts. Unless the pointer is not that of a live block, the block is freed even if
+  // something is wrong.
+  virtual std::optional<Violation> release(const void* pointer, Source source, const Frames& site) = 0;
+
+  [[nodiscard]] virtual bool owns(const void* pointer) const = 0;
+
+  // The block that the range most likely means. The range must start or end at an address that owns() accepts.
+  virtual Allocation* nearest(const std::byte* from, std::size_t size) = 0;
+
+  // Whether writing the range would leave every other live block and the rest of the process intact.
+  [[nodiscard]] virtual bool is_harmless(const Allocation& block, const std::byte* from, std::size_t size) const = 0;
+
+  // Finds writes that no check saw.
+  [[nodiscard]] virtual std::optional<Violation> find_damage() const = 0;
+
+  // Forgets the freed blocks. Pointers to records become invalid.
+  virtual void recycle() = 0;
+
+  [[nodiscard]] virtual std::vector<const Allocation*> live_blocks() const = 0;
+  [[nodiscard]] virtual std::size_t footprint() const = 0;
+};
+
+}  // namespace collcheck::alloc

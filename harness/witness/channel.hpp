@@ -1,0 +1,12 @@
+// How the driver hands a tool to a worker.
+#pragma once
+
+namespace collcheck {
+
+// The environment variable that names the tool.
+constexpr const char* witness_variable = "COLLCHECK_WITNESS";
+
+// A file, open for reading and writing, to which the tool writes its errors.
+constexpr int tool_log_descriptor = 4;
+
+}  // namespace collcheck
