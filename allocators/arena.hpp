@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 namespace collcheck::alloc {
 
@@ -26,6 +27,7 @@ class Arena {
     return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(base_) < capacity_;
   }
   [[nodiscard]] std::byte* base() const { return base_; }
+  [[nodiscard]] std::span<std::byte> whole() const { return {base_, capacity_}; }
   [[nodiscard]] std::byte* top() const { return top_; }
   [[nodiscard]] std::size_t used() const { return static_cast<std::size_t>(top_ - base_); }
 

@@ -21,6 +21,8 @@ class SharedAllocator {
   // Also for a pointer that was shifted by a lower bound.
   [[nodiscard]] bool owns(const void* pointer) const { return arena_.contains(pointer); }
 
+  [[nodiscard]] std::span<std::byte> address_space() const { return arena_.whole(); }
+
   // Of both buffers together.
   [[nodiscard]] std::size_t size() const { return sizes_[0] + sizes_[1]; }
   void reset() { sizes_ = {}; }

@@ -9,6 +9,7 @@
 #include "simgrid/callers.hpp"
 #include "simgrid/memory.hpp"
 #include "simgrid/reporter.hpp"
+#include "simgrid/shared_scratch.hpp"
 
 namespace collcheck::sim {
 namespace {
@@ -23,9 +24,9 @@ bool is_bad_access(Kind kind) {
   return kind == Kind::overflow || kind == Kind::use_after_free || kind == Kind::uninitialized;
 }
 
-// After an injected failure, buffers stay unfilled through nobody's fault.
-bool is_unset_by_injection(const ToolError& error, bool gave_up) {
-  return gave_up && error.kind == Kind::uninitialized;
+// After an injected failure or with shared scratch, buffers stay unfilled through nobody's fault.
+bool is_unset_by_design(const ToolError& error, bool data_is_lost) {
+  return data_is_lost && error.kind == Kind::uninitialized;
 }
 
 std::string deed_of(const ToolError& error) {
@@ -79,7 +80,7 @@ Symptom symptom_of(const ToolError& error, const Rank* rank) {
 std::vector<ToolError> leaks_in_heap(bool with_this_case) {
   unchecked_cases = 0;
   hear_witness();
-  hide_scratch_during(with_this_case, [] { witness->log_leaks(); });
+  hide_scratch_during(with_this_case, [] { witness->log_leaks(shared_buffers.address_space()); });
   std::vector<ToolError> leaks = witness->take_errors();
   // SimGrid loses objects of its own when a world ends badly. They are no target's.
   std::erase_if(leaks, [](const ToolError& leak) { return allocating_frames(leak.where).depth == 0; });
@@ -118,7 +119,7 @@ bool hear_witness() {
   witness_has_spoken = true;
   bool must_end = false;
   for (const ToolError& error : witness->take_errors()) {
-    if (is_unset_by_injection(error, world != nullptr && world->gave_up)) continue;
+    if (is_unset_by_design(error, is_scratch_shared() || (world != nullptr && world->gave_up))) continue;
     report(symptom_of(error, running));
     must_end = is_bad_access(error.kind);
     if (must_end) break;
@@ -147,7 +148,7 @@ void add_last_testimony(Observation& death) {
   for (const ToolError& error : witness->take_errors()) {
     // The signal tells more of a wild pointer, and names it as a native run does.
     const bool is_the_crash = error.is_wild && error.kind == Kind::overflow && box.signal == SIGSEGV;
-    if (is_the_crash || is_unset_by_injection(error, box.excused)) continue;
+    if (is_the_crash || is_unset_by_design(error, box.excused)) continue;
     symptoms.push_back(symptom_of(error, nullptr));
     symptoms.back().rank = box.signal != 0 ? box.rank : -1;
     if (!is_bad_access(error.kind)) continue;
@@ -201,7 +202,7 @@ void begin_testimony() { ++unchecked_cases; }
 
 void check_witness() {
   const std::uintptr_t lost = lose_a_block();
-  witness->log_leaks();
+  witness->log_leaks(shared_buffers.address_space());
   std::free(reinterpret_cast<void*>(~lost));
   const std::vector<ToolError> errors = witness->take_errors();
   for (const Kind kind : {Kind::overflow, Kind::leak}) {

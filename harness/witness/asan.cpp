@@ -48,7 +48,7 @@ class Asan final : public Witness {
 
   void log_access(const void* address) override { asan_check_load(address, 1); }
 
-  void log_leaks() override {
+  void log_leaks(std::span<std::byte> /*payload*/) override {
     wipe_stack();
     asan_check_leaks();
   }

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -34,8 +35,8 @@ class Witness {
   // Makes the tool log an access to such a byte, with what it knows of the address.
   virtual void log_access(const void* address) = 0;
 
-  // Logs the blocks to which nothing points. It is slow.
-  virtual void log_leaks() = 0;
+  // Logs the blocks to which nothing points. It is slow. `payload` is mapped memory that need not be searched.
+  virtual void log_leaks(std::span<std::byte> payload) = 0;
 
   // Memory that starts or stops being a stack which is switched by hand.
   virtual void open_stack(void* /*memory*/, std::size_t /*size*/) {}
