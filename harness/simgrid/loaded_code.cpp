@@ -82,6 +82,12 @@ void on_loaded_throw(void* exception, std::type_info* type, void (*destructor)(v
   abi::__cxa_throw(exception, type, destructor);
 }
 
+// A real sleep would hold up every rank, and for real.
+int on_sleep() {
+  repaired::let_others_run();
+  return 0;
+}
+
 void hook_copy(Module& copy, Process& process) {
   hook_memory_of_loaded_code(copy);
   hook_mpi_of_loaded_code(copy);
@@ -95,6 +101,7 @@ void hook_copy(Module& copy, Process& process) {
   copy.redirect("_ZSt9terminatev", code_address(&on_terminate));
   copy.redirect("__assert_fail", code_address(&on_assertion));
   copy.redirect("MPI_Abort", code_address(&on_mpi_abort));
+  for (const char* name : {"sleep", "usleep", "nanosleep", "sched_yield"}) copy.redirect(name, code_address(&on_sleep));
   for (const char* name : {"exit", "_exit", "_Exit", "smpi_exit"}) copy.redirect(name, code_address(&on_exit));
 }
 

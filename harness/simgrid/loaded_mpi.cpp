@@ -9,6 +9,7 @@
 #include "simgrid/hooks.hpp"
 #include "simgrid/mpi_repairs.hpp"
 #include "simgrid/reporter.hpp"
+#include "simgrid/request_repairs.hpp"
 #include "simgrid/standard_collectives.hpp"
 
 namespace collcheck::sim {
@@ -20,12 +21,15 @@ enum Role : unsigned {
   completes = 2,     // may be failed, after it has been carried out
   makes = 4,         // its last parameter returns a handle
   frees = 8,
+  buffer_first = 16,  // its first parameter is a buffer
+  transfers = communicates | buffer_first,
 };
 
 const char* kind_of(MPI_Comm /*handle*/) { return "communicator"; }
 const char* kind_of(MPI_Datatype /*handle*/) { return "datatype"; }
 const char* kind_of(MPI_Group /*handle*/) { return "group"; }
 const char* kind_of(MPI_Op /*handle*/) { return "op"; }
+const char* kind_of(MPI_Win /*handle*/) { return "window"; }
 
 // Once a rank has been failed, it only cleans up.
 bool is_to_fail() {
@@ -56,6 +60,11 @@ int watched(Args... args) {
   if constexpr ((Roles & frees) != 0) {
     if (!may_free(*std::get<0>(std::tuple(args...)))) return MPI_SUCCESS;
   }
+  if constexpr ((Roles & buffer_first) != 0) {
+    // Elsewhere MPI_BOTTOM is the null pointer, and a type may hold no data. A real access through it is still caught.
+    if (auto& buffer = std::get<0>(std::tie(args...)); buffer == nullptr) buffer = MPI_BOTTOM;
+    check_result_place(std::get<sizeof...(Args) - 1>(std::tuple(args...)));
+  }
   const int code = Function(args...);
   if constexpr ((Roles & makes) != 0) {
     const auto made = *std::get<sizeof...(Args) - 1>(std::tuple(args...));
@@ -69,18 +78,11 @@ int on_nonblocking(const Collective& collective, const Arguments& arguments, con
   const Frames site(caller);
   const Scoped at(running->site, &site);
   if (is_to_fail()) return MPI_ERR_OTHER;
-  const bool has_bad_root =
-      arguments.comm != MPI_COMM_NULL && (arguments.root < 0 || arguments.root >= arguments.comm->size());
-  if (arguments.comm == MPI_COMM_NULL || has_bad_root || arguments.count < 0) {
-    const char* what = has_bad_root          ? "a root outside the communicator"
-                       : arguments.count < 0 ? "a negative count"
-                                             : "MPI_COMM_NULL";
-    Symptom symptom = make_symptom(Kind::error_return, running,
-                                   fmt::format("calls {} with {}", Operation{&collective}.mpi_name(), what));
-    add_place(symptom, "called", site);
-    report(symptom);
-    end_process();
+  if (const char* what = illegal_argument(collective, arguments)) {
+    const Operation called{&collective, request == nullptr ? Form::blocking : Form::nonblocking};
+    refuse_call(fmt::format("calls {} with {}", called.mpi_name(), what));
   }
+  check_result_place(request);
   return standard_collective(collective, arguments, request);
 }
 
@@ -103,45 +105,64 @@ void watch(Module& copy, const std::string& name) {
 #define REPAIR(name, replacement, roles) watch<&repaired::replacement, roles>(copy, #name)
 
 void watch_messages(Module& copy) {
-  WATCH(MPI_Send, communicates);
-  WATCH(MPI_Ssend, communicates);
-  WATCH(MPI_Bsend, communicates);
-  WATCH(MPI_Rsend, communicates);
-  WATCH(MPI_Recv, communicates);
-  WATCH(MPI_Isend, communicates);
-  WATCH(MPI_Issend, communicates);
-  WATCH(MPI_Ibsend, communicates);
-  WATCH(MPI_Irsend, communicates);
-  WATCH(MPI_Irecv, communicates);
-  WATCH(MPI_Send_init, communicates);
-  WATCH(MPI_Ssend_init, communicates);
-  WATCH(MPI_Recv_init, communicates);
-  WATCH(MPI_Start, communicates);
-  WATCH(MPI_Startall, communicates);
-  WATCH(MPI_Probe, communicates);
+  WATCH(MPI_Send, transfers);
+  WATCH(MPI_Ssend, transfers);
+  WATCH(MPI_Rsend, transfers);
+  WATCH(MPI_Recv, transfers);
+  WATCH(MPI_Isend, transfers);
+  WATCH(MPI_Issend, transfers);
+  WATCH(MPI_Irsend, transfers);
+  WATCH(MPI_Irecv, transfers);
+  REPAIR(MPI_Bsend, bsend, transfers);
+  REPAIR(MPI_Ibsend, ibsend, transfers);
+  REPAIR(MPI_Sendrecv, sendrecv, transfers);
+  REPAIR(MPI_Sendrecv_replace, sendrecv_replace, transfers);
   WATCH(MPI_Iprobe, communicates);
-  WATCH(MPI_Wait, completes);
-  WATCH(MPI_Waitall, completes);
-  WATCH(MPI_Waitany, completes);
-  WATCH(MPI_Waitsome, completes);
-  WATCH(MPI_Test, completes);
-  WATCH(MPI_Testall, completes);
-  WATCH(MPI_Testsome, completes);
+  REPAIR(MPI_Probe, probe, communicates);
+  REPAIR(MPI_Mprobe, mprobe, communicates);
+  REPAIR(MPI_Improbe, improbe, communicates);
+  REPAIR(MPI_Mrecv, mrecv, completes);
+  REPAIR(MPI_Pack, pack, buffer_first);
+  REPAIR(MPI_Imrecv, imrecv, local);
+  REPAIR(MPI_Unpack, unpack, local);
+  REPAIR(MPI_Pack_size, pack_size, local);
+  REPAIR(MPI_Reduce_local, reduce_local, local);
+  REPAIR(MPI_Get_elements, get_elements, local);
+  REPAIR(MPI_Get_elements_x, get_elements_x, local);
+}
+
+void watch_requests(Module& copy) {
+  REPAIR(MPI_Send_init, send_init, transfers);
+  REPAIR(MPI_Ssend_init, ssend_init, transfers);
+  REPAIR(MPI_Bsend_init, bsend_init, transfers);
+  REPAIR(MPI_Recv_init, recv_init, transfers);
+  REPAIR(MPI_Rsend_init, send_init, transfers);
+  REPAIR(MPI_Start, start, communicates);
+  REPAIR(MPI_Startall, startall, communicates);
+  REPAIR(MPI_Wait, wait, completes);
+  REPAIR(MPI_Waitall, waitall, completes);
+  REPAIR(MPI_Waitany, waitany, completes);
+  REPAIR(MPI_Waitsome, waitsome, completes);
+  REPAIR(MPI_Test, test, completes);
+  REPAIR(MPI_Testall, testall, completes);
+  REPAIR(MPI_Testany, testany, completes);
+  REPAIR(MPI_Testsome, testsome, completes);
+  REPAIR(MPI_Request_get_status, request_get_status, local);
+  REPAIR(MPI_Cancel, cancel, local);
+  REPAIR(MPI_Request_free, request_free, local);
+}
+
+void watch_windows(Module& copy) {
+  WATCH(MPI_Win_create, communicates | makes);
+  WATCH(MPI_Win_create_dynamic, communicates | makes);
+  WATCH(MPI_Win_allocate, communicates | makes);
+  REPAIR(MPI_Win_allocate_shared, win_allocate_shared, communicates | makes);
+  REPAIR(MPI_Win_free, win_free, frees);
   WATCH(MPI_Put, communicates);
   WATCH(MPI_Get, communicates);
   WATCH(MPI_Accumulate, communicates);
   WATCH(MPI_Win_fence, local);
-  WATCH(MPI_Reduce_local, local);
-  WATCH(MPI_Pack, local);
-  WATCH(MPI_Unpack, local);
-  REPAIR(MPI_Testany, testany, completes);
-  REPAIR(MPI_Sendrecv, sendrecv, communicates);
-  REPAIR(MPI_Sendrecv_replace, sendrecv_replace, communicates);
-  REPAIR(MPI_Mprobe, mprobe, communicates);
-  REPAIR(MPI_Improbe, improbe, communicates);
-  REPAIR(MPI_Mrecv, mrecv, completes);
-  REPAIR(MPI_Request_free, request_free, local);
-  REPAIR(MPI_Get_elements, get_elements, local);
+  REPAIR(MPI_Win_sync, win_sync, local);
 }
 
 void watch_handles(Module& copy) {
@@ -153,7 +174,10 @@ void watch_handles(Module& copy) {
   WATCH(MPI_Cart_create, communicates | makes);
   WATCH(MPI_Cart_sub, communicates | makes);
   REPAIR(MPI_Comm_split_type, comm_split_type, communicates | makes);
+  REPAIR(MPI_Comm_idup, comm_idup, communicates);
+  REPAIR(MPI_Comm_delete_attr, comm_delete_attr, local);
   WATCH(MPI_Comm_free, frees);
+  WATCH(MPI_Comm_disconnect, frees);
 
   WATCH(MPI_Comm_group, makes);
   WATCH(MPI_Group_incl, makes);
@@ -189,8 +213,17 @@ void watch_handles(Module& copy) {
 
 }  // namespace
 
+void refuse_call(const std::string& what) {
+  Symptom symptom = make_symptom(Kind::error_return, running, what);
+  add_place(symptom, "called", running->current_site());
+  report(symptom);
+  end_process();
+}
+
 void hook_mpi_of_loaded_code(Module& copy) {
   watch_messages(copy);
+  watch_requests(copy);
+  watch_windows(copy);
   watch_handles(copy);
   for (const Collective& collective : collectives) {
     redirect_mpi(copy, Operation{&collective}.mpi_name(), collective_entry<&on_blocking>(collective));

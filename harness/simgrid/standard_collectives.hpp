@@ -8,6 +8,9 @@ namespace collcheck::sim {
 
 void hook_standard_collectives();
 
+// What a real MPI would refuse in the running rank's call, such as "a negative count"; null if nothing.
+const char* illegal_argument(const Collective& collective, const Arguments& arguments);
+
 // Blocks unless there is a `request` to fill in.
 int standard_collective(const Collective& collective, const Arguments& arguments, MPI_Request* request);
 
