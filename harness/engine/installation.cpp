@@ -32,7 +32,9 @@ std::vector<std::string> simgrid_include_flags() {
   std::vector<std::string> flags = {"-isystem", data_path("harness/simgrid/include")};
   for (const std::string_view directory : split(build_paths::simgrid_includes, ';')) {
     // Naming a standard directory would change the order of the compiler's own.
-    if (directory != "/usr/include") flags.insert(flags.end(), {"-isystem", std::string(directory)});
+    std::error_code absent;
+    if (fs::equivalent(directory, "/usr/include", absent)) continue;
+    flags.insert(flags.end(), {"-isystem", std::string(directory)});
   }
   return flags;
 }
