@@ -13,30 +13,30 @@ int try_to_complete(Completion style, std::span<MPI_Request> requests, std::size
   int code = MPI_SUCCESS;
   switch (style) {
     case Completion::wait:
-      code = MPI_Wait(&requests[first_open], MPI_STATUS_IGNORE);
+      code = completion_functions.wait(&requests[first_open], MPI_STATUS_IGNORE);
       break;
     case Completion::test:
-      code = MPI_Test(&requests[first_open], &flag, MPI_STATUS_IGNORE);
+      code = completion_functions.test(&requests[first_open], &flag, MPI_STATUS_IGNORE);
       break;
     case Completion::waitall:
-      code = MPI_Waitall(count, requests.data(), MPI_STATUSES_IGNORE);
+      code = completion_functions.waitall(count, requests.data(), MPI_STATUSES_IGNORE);
       completed = MPI_UNDEFINED;
       break;
     case Completion::testall:
-      code = MPI_Testall(count, requests.data(), &flag, MPI_STATUSES_IGNORE);
+      code = completion_functions.testall(count, requests.data(), &flag, MPI_STATUSES_IGNORE);
       completed = MPI_UNDEFINED;
       break;
     case Completion::waitany:
-      code = MPI_Waitany(count, requests.data(), indices.data(), MPI_STATUS_IGNORE);
+      code = completion_functions.waitany(count, requests.data(), indices.data(), MPI_STATUS_IGNORE);
       break;
     case Completion::testany:
-      code = MPI_Testany(count, requests.data(), indices.data(), &flag, MPI_STATUS_IGNORE);
+      code = completion_functions.testany(count, requests.data(), indices.data(), &flag, MPI_STATUS_IGNORE);
       break;
     case Completion::waitsome:
-      code = MPI_Waitsome(count, requests.data(), &completed, indices.data(), MPI_STATUSES_IGNORE);
+      code = completion_functions.waitsome(count, requests.data(), &completed, indices.data(), MPI_STATUSES_IGNORE);
       break;
     case Completion::testsome:
-      code = MPI_Testsome(count, requests.data(), &completed, indices.data(), MPI_STATUSES_IGNORE);
+      code = completion_functions.testsome(count, requests.data(), &completed, indices.data(), MPI_STATUSES_IGNORE);
   }
   if (code != MPI_SUCCESS || flag == 0) return code;
   if (completed == MPI_UNDEFINED || indices.front() == MPI_UNDEFINED) {

@@ -312,7 +312,16 @@ std::string conditions_text(const Conditions& conditions) {
 
 std::string conditions_phrase(const Conditions& conditions) {
   std::vector<std::string> phrases;
-  for (const Condition& condition : conditions) phrases.push_back(condition.phrase());
+  for (std::size_t index = 0; index < conditions.size(); ++index) {
+    Condition condition = conditions[index];
+    const Condition same_upper_bound{condition.trait, Relation::at_most, condition.number, {}};
+    if (condition.relation == Relation::at_least && index + 1 < conditions.size() &&
+        conditions[index + 1] == same_upper_bound) {
+      condition.relation = Relation::equal;
+      ++index;
+    }
+    phrases.push_back(condition.phrase());
+  }
   return phrases.empty() ? "nothing special" : fmt::to_string(fmt::join(phrases, ", "));
 }
 

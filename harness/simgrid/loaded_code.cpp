@@ -2,10 +2,12 @@
 
 #include <cxxabi.h>
 #include <dlfcn.h>
+#include <execinfo.h>
 #include <fmt/core.h>
 
 #include <deque>
 
+#include "call/completion.hpp"
 #include "model/errors.hpp"
 #include "simgrid/callers.hpp"
 #include "simgrid/hooks.hpp"
@@ -13,6 +15,7 @@
 #include "simgrid/memory_hooks.hpp"
 #include "simgrid/mpi_repairs.hpp"
 #include "simgrid/reporter.hpp"
+#include "simgrid/request_repairs.hpp"
 #include "simgrid/stacks.hpp"
 #include "simgrid/standard_collectives.hpp"
 #include "simgrid/type_repair.hpp"
@@ -78,7 +81,11 @@ void on_assertion(const char* condition) {
 }
 
 void on_loaded_throw(void* exception, std::type_info* type, void (*destructor)(void*)) {
-  running->thrown_at = loaded_caller(__builtin_return_address(0));
+  if (running != nullptr) {
+    std::array<void*, 32> stack{};
+    const auto depth = static_cast<std::size_t>(backtrace(stack.data(), static_cast<int>(stack.size())));
+    running->thrown_at = checked_frames({stack.data(), depth});
+  }
   abi::__cxa_throw(exception, type, destructor);
 }
 
@@ -105,6 +112,15 @@ void hook_copy(Module& copy, Process& process) {
   for (const char* name : {"exit", "_exit", "_Exit", "smpi_exit"}) copy.redirect(name, code_address(&on_exit));
 }
 
+// A worker that loads code checks nothing else, so these changes never reach SimGrid's own algorithms.
+void prepare_process() {
+  give_pair_types_their_standard_size();
+  completion_functions = {&repaired::wait, &repaired::waitall, &repaired::waitany, &repaired::waitsome,
+                          &repaired::test, &repaired::testall, &repaired::testany, &repaired::testsome};
+  // The C++ library throws for its callers, as in vector::at.
+  Module(code_address(&std::terminate)).redirect("__cxa_throw", code_address(&on_loaded_throw));
+}
+
 std::ptrdiff_t offset_of(const std::string& function) {
   const CodeCopy& first = *processes.front().code;
   return function.empty() ? -1 : static_cast<std::byte*>(first.function(function)) - first.module().base();
@@ -116,7 +132,7 @@ void load_code(const CodeLocation& code, int ranks) {
   if (!image) {
     image.emplace(code.library);
     image->load_dependencies();
-    give_pair_types_their_standard_size();
+    prepare_process();
   }
   while (std::ssize(processes) < ranks) {
     Process& process = processes.emplace_back();

@@ -42,10 +42,11 @@ bool is_to_fail() {
 template <class Handle>
 bool may_free(Handle handle) {
   if (note_handle_freed(handle)) return true;
-  // SimGrid reports null and predefined handles itself. Groups and types also come from calls that are not watched.
-  if (!std::is_same_v<Handle, MPI_Comm> || handle == nullptr) return true;
+  // SimGrid reports a null handle itself.
+  if (handle == nullptr || static_cast<const void*>(handle) == MPI_GROUP_EMPTY) return true;
   Symptom symptom =
-      make_symptom(Kind::invalid_free, running, "frees a communicator that it did not make, or has freed before");
+      make_symptom(Kind::invalid_free, running,
+                   fmt::format("frees a handle ({}) that it did not make, or has freed before", kind_of(handle)));
   add_place(symptom, "freed", running->current_site());
   report(symptom);
   return false;
@@ -180,6 +181,7 @@ void watch_handles(Module& copy) {
   WATCH(MPI_Comm_disconnect, frees);
 
   WATCH(MPI_Comm_group, makes);
+  WATCH(MPI_Win_get_group, makes);
   WATCH(MPI_Group_incl, makes);
   WATCH(MPI_Group_excl, makes);
   WATCH(MPI_Group_range_incl, makes);
@@ -199,7 +201,11 @@ void watch_handles(Module& copy) {
   WATCH(MPI_Type_create_hindexed, makes);
   WATCH(MPI_Type_create_struct, makes);
   WATCH(MPI_Type_create_resized, makes);
+  WATCH(MPI_Type_hvector, makes);
+  WATCH(MPI_Type_hindexed, makes);
+  WATCH(MPI_Type_struct, makes);
   WATCH(MPI_Type_dup, makes);
+  REPAIR(MPI_Type_get_contents, type_get_contents, local);
   REPAIR(MPI_Type_create_indexed_block, type_create_indexed_block, makes);
   REPAIR(MPI_Type_create_hindexed_block, type_create_hindexed_block, makes);
   REPAIR(MPI_Type_create_subarray, type_create_subarray, makes);

@@ -34,6 +34,19 @@ int take_probed(MPI_Comm comm, const MPI_Status& probed, MPI_Message* message, M
 // The memory of a shared window belongs to its first rank.
 std::map<MPI_Win, std::vector<std::byte>> shared_windows;
 
+struct Envelope {
+  int integers = 0;
+  int addresses = 0;
+  int types = 0;
+  int combiner = 0;
+};
+
+Envelope envelope_of(MPI_Datatype type) {
+  Envelope envelope;
+  MPI_Type_get_envelope(type, &envelope.integers, &envelope.addresses, &envelope.types, &envelope.combiner);
+  return envelope;
+}
+
 bool holds_nothing(int count, MPI_Datatype type) {
   return type != MPI_DATATYPE_NULL && count >= 0 && count * map_of(type).size() == 0;
 }
@@ -72,6 +85,17 @@ int type_get_true_extent_x(MPI_Datatype type, MPI_Count* lb, MPI_Count* extent) 
   *lb = narrow_lb;
   *extent = narrow_extent;
   return code;
+}
+
+// The derived members are the caller's to free.
+int type_get_contents(MPI_Datatype type, int most_integers, int most_addresses, int most_types, int* integers,
+                      MPI_Aint* addresses, MPI_Datatype* types) {
+  const int code = MPI_Type_get_contents(type, most_integers, most_addresses, most_types, integers, addresses, types);
+  if (code != MPI_SUCCESS) return code;
+  for (MPI_Datatype member : std::span(types, static_cast<std::size_t>(envelope_of(type).types))) {
+    if (envelope_of(member).combiner != MPI_COMBINER_NAMED) note_handle_made(member, "datatype");
+  }
+  return MPI_SUCCESS;
 }
 
 int type_create_subarray(int dimensions, const int* sizes, const int* subsizes, const int* starts, int order,

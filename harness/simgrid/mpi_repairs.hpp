@@ -12,6 +12,8 @@ int comm_delete_attr(MPI_Comm comm, int key);
 
 int type_get_true_extent(MPI_Datatype type, MPI_Aint* lb, MPI_Aint* extent);
 int type_get_true_extent_x(MPI_Datatype type, MPI_Count* lb, MPI_Count* extent);
+int type_get_contents(MPI_Datatype type, int most_integers, int most_addresses, int most_types, int* integers,
+                      MPI_Aint* addresses, MPI_Datatype* types);
 int type_create_subarray(int dimensions, const int* sizes, const int* subsizes, const int* starts, int order,
                          MPI_Datatype old, MPI_Datatype* made);
 int type_create_indexed_block(int count, int length, const int* indices, MPI_Datatype old, MPI_Datatype* made);
