@@ -14,7 +14,7 @@ namespace {
 constexpr int first_ordinals = 24;
 constexpr int last_ordinals = 8;
 
-// With many ranks each injection is costly, so only a new set of sites is worth it.
+// With many ranks each injection is costly, so only a new site is worth it.
 constexpr int most_ranks_for_variants = 12;
 
 std::vector<int> ordinals_among(int attempts) {
@@ -25,17 +25,15 @@ std::vector<int> ordinals_among(int attempts) {
   return ordinals;
 }
 
-std::string sites_used_by(const Trace& trace, int rank) {
-  std::set<std::vector<std::uint64_t>> sites;
+// Each with its caller, as reports name it.
+std::set<std::string> sites_used_by(const Trace& trace, int rank) {
+  std::set<std::string> sites;
   for (const TracedBlock& block : trace.blocks) {
-    if (block.rank != rank) continue;
-    std::vector<std::uint64_t> offsets;
-    for (const CodeAddress& address : block.allocated) offsets.push_back(address.offset);
-    sites.insert(offsets);
+    const Stack& stack = block.allocated;
+    if (block.rank == rank && !stack.empty())
+      sites.insert(fmt::format("{},{}", stack.front().offset, stack.size() > 1 ? stack[1].offset : 0));
   }
-  std::string text;
-  for (const std::vector<std::uint64_t>& offsets : sites) text += fmt::format("{};", fmt::join(offsets, ","));
-  return text;
+  return sites;
 }
 
 }  // namespace
@@ -46,14 +44,16 @@ std::vector<Case> InjectionPlanner::plan(const Case& c, const Trace& trace) {
   for (int rank = 0; rank < std::ssize(trace.allocations); ++rank) {
     const int allocations = trace.allocations[static_cast<std::size_t>(rank)];
     const int communications = trace.communications[static_cast<std::size_t>(rank)];
-    const std::string sites = sites_used_by(trace, rank);
-    const bool has_new_sites = planned_[sites]++ == 0;
+    const std::set<std::string> own_sites = sites_used_by(trace, rank);
+    const std::string sites = fmt::to_string(fmt::join(own_sites, ";"));
+    bool has_new_sites = false;
+    for (const std::string& site : own_sites) has_new_sites |= planned_[site]++ == 0;
     const std::string profile = fmt::format("{} {} {} {}", sites, role_of(c, rank), c.call.in_place,
-                                            std::bit_width(static_cast<unsigned>(communications)));
+                                            (std::bit_width(static_cast<unsigned>(communications)) + 1) / 2);
     if (!has_new_sites && (c.world_size() > most_ranks_for_variants || planned_[profile] >= cases_a_profile_)) continue;
     ++planned_[profile];
     for (const int ordinal : ordinals_among(kinds_.allocations ? allocations : 0)) {
-      for (const bool onward : {false, true}) add({Injection::Of::allocation, rank, ordinal, onward});
+      add({Injection::Of::allocation, rank, ordinal, false});
     }
     for (const int ordinal : ordinals_among(kinds_.communications ? communications : 0))
       add({Injection::Of::communication, rank, ordinal, false});

@@ -43,6 +43,12 @@ Job PathSearch::next() {
 }
 
 void PathSearch::explore(const Examine& examine, std::vector<Case> cases) {
+  // Other collectives' sites are not this target's.
+  for (Case& c : cases) {
+    std::erase_if(c.after, [&](const Call& call) { return call.operation != c.call.operation; });
+    c.inner.clear();
+    c.selector.clear();
+  }
   // Failures go into the first case of each kind, which should be a small one.
   std::stable_sort(cases.begin(), cases.end(), is_smaller);
   const std::vector<Attributed> traced = examine(cases, batches_++, tracing());
@@ -79,10 +85,19 @@ void PathSearch::share_scratch(const Examine& examine, std::span<const Attribute
 }
 
 void PathSearch::inject(const Examine& examine, std::span<const Case> cases) {
+  std::vector<Case> onward;
   for (const Attributed& result : examine(cases, batches_++, tracing())) {
-    sites_.add(result.c, result.verdict.trace);
-    ++(result.c.fail->of == Injection::Of::allocation ? summary_.failed_allocations : summary_.failed_communications);
+    const Injection& fail = *result.c.fail;
+    const Trace& trace = result.verdict.trace;
+    const bool is_allocation = fail.of == Injection::Of::allocation;
+    sites_.add(result.c, trace);
+    ++(is_allocation ? summary_.failed_allocations : summary_.failed_communications);
+    // Failing all from then on differs only if the rank tried again.
+    const bool gave_up =
+        !trace.allocations.empty() && trace.allocations[static_cast<std::size_t>(fail.rank)] <= fail.ordinal;
+    if (is_allocation && !fail.onward && !gave_up) onward.emplace_back(result.c).fail->onward = true;
   }
+  if (!onward.empty()) inject(examine, onward);
 }
 
 void PathSearch::conclude(Tally& /*tally*/, Results& results) {

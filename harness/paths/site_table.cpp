@@ -53,19 +53,21 @@ std::vector<AllocationPaths> SiteTable::allocations(const Target& target, Symbol
   std::map<std::string, AllocationPaths> by_site;
   for (const auto& [key, count] : counts_) {
     const auto& [allocated, freed, role] = key;
-    const std::vector<Frame> origin = symbolizer.frames(allocated);
+    std::vector<Frame> origin = symbolizer.frames(allocated);
+    // In a stripped library that is the growth of a std::vector, with a caller for every push_back.
+    if (is_stock && origin.front().callee == "new") origin.resize(1);
     const std::string site = site_name(origin, true, is_stock);
     AllocationPaths& paths = by_site.try_emplace(site, AllocationPaths{site, located(origin), {}}).first->second;
     Pairing pairing{"", "", role, 0, count.example};
     if (!freed.empty() && freed.front().module.empty()) {
-      pairing.free_site = pairing.free_location = "a library's code";
+      pairing.free_site = pairing.free_location = "the end of a library function";
     } else if (!freed.empty()) {
       const std::vector<Frame> end = symbolizer.frames(freed);
       pairing.free_site = site_name(end, false, is_stock);
       pairing.free_location = end.front().location();
     }
     auto same = std::find_if(paths.pairings.begin(), paths.pairings.end(), [&](const Pairing& other) {
-      return other.free_site == pairing.free_site && other.role == pairing.role;
+      return other.free_location == pairing.free_location && other.role == pairing.role;
     });
     if (same == paths.pairings.end()) same = paths.pairings.insert(same, pairing);
     if (is_smaller(count.example, same->example)) same->example = count.example;
@@ -85,17 +87,29 @@ std::vector<std::string> SiteTable::unreached(const Target& target, Symbolizer& 
     }
   }
   const CodeFile& file = symbolizer.file(target.code.library);
-  std::vector<std::string> starts;
-  for (const auto& [start, function] : file.functions()) {
-    const std::string name = symbolizer.frame({target.code.library, start + 1}).function;
-    const auto is = [&, &symbol = function.symbol](const std::string& given) {
-      return symbol == given || name == given || name.ends_with("::" + given);
-    };
-    if (is(target.code.symbol) || (!target.code.cleanup.empty() && is(target.code.cleanup)))
-      starts.push_back(function.symbol);
+  const auto reachable_from = [&](const std::string& given) {
+    std::vector<std::string> symbols;
+    for (const auto& [start, function] : file.functions()) {
+      const std::string name = function.symbol.starts_with("_Z")
+                                   ? symbolizer.frame({target.code.library, start + 1}).function
+                                   : function.symbol;
+      if (!given.empty() && (function.symbol == given || name == given || name.ends_with("::" + given)))
+        symbols.push_back(function.symbol);
+    }
+    return file.reachable_from(symbols);
+  };
+  std::vector<const CodeFile::Function*> functions = reachable_from(target.code.symbol);
+  // One clean-up function serves all targets of a library, also those that keep nothing.
+  const std::vector<const CodeFile::Function*> cleaning = reachable_from(target.code.cleanup);
+  const auto has_freed = [&](std::uint64_t site) {
+    return std::count(cleaning.begin(), cleaning.end(), file.function_at(site)) > 0;
+  };
+  if (std::any_of(reached.begin(), reached.end(), has_freed)) {
+    std::copy_if(cleaning.begin(), cleaning.end(), std::back_inserter(functions),
+                 [&](const auto* function) { return std::count(functions.begin(), functions.end(), function) == 0; });
   }
   std::vector<std::string> missed;
-  for (const CodeFile::Function* function : file.reachable_from(starts)) {
+  for (const CodeFile::Function* function : functions) {
     for (const CodeFile::CallSite& call : file.calls_in(*function)) {
       if (reached.contains(call.return_address) || !allocates_or_frees(callee_label(file, call))) continue;
       const Frame& frame = symbolizer.frame({target.code.library, call.return_address});

@@ -50,16 +50,16 @@ void vary_world(const Case& c, std::vector<Case>& cases) {
   Random random({stable_hash(case_line(c))});
   for (const int other : std::set{ranks + 1, ranks + 2, ranks + 3, 2 * ranks, 3 * ranks, 7, 8}) {
     if (other <= ranks || other > 64) continue;
-    // More ranks on nodes of their own, on the last node, and in the same pattern again.
-    for (const int style : {0, 1, 2}) {
-      std::vector<int> nodes = c.comm_nodes();
-      for (int rank = ranks; rank < other; ++rank) {
-        nodes.push_back(style == 0   ? c.world_size() + rank
-                        : style == 1 ? nodes.back()
-                                     : c.world_size() * (rank / ranks) + c.node_of(rank % ranks));
-      }
-      cases.push_back(with_nodes(c, nodes));
+    // More ranks on nodes of their own, on the root's node, on the last node, and in the same pattern on new nodes.
+    std::array<std::vector<int>, 4> layouts;
+    layouts.fill(c.comm_nodes());
+    for (int rank = ranks; rank < other; ++rank) {
+      layouts[0].push_back(c.world_size() + rank);
+      layouts[1].push_back(c.node_of(other <= ranks + 2 ? c.call.root : rank % ranks));
+      layouts[2].push_back(c.node_of(ranks - 1));
+      layouts[3].push_back(c.world_size() * (rank / ranks) + c.node_of(rank % ranks));
     }
+    for (const std::vector<int>& nodes : layouts) cases.push_back(with_nodes(c, nodes));
   }
   for (int left = 4; left > 0; --left) cases.push_back(with_nodes(c, random_nodes(random, c.world_size())));
   if (c.comm == CommKind::world) cases.emplace_back(c).comm = CommKind::dup;
@@ -101,6 +101,11 @@ void vary_data(const Case& c, std::vector<Case>& cases) {
 
 std::vector<Case> neighbours_of(const Case& c) {
   std::vector<Case> cases;
+  if (c.fail) {
+    // In any other case the same ordinal is another call, so that its passing would say nothing.
+    cases.emplace_back(c).fail.reset();
+    return cases;
+  }
   for (const Pass pass : shrinking_passes()) {
     for (Case& simpler : pass(c)) cases.push_back(std::move(simpler));
   }

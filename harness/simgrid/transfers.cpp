@@ -130,7 +130,10 @@ void on_finish(MPI_Request* request, MPI_Status* status) {
 }
 
 void on_cancel(smpi::Request* self) {
-  if (Transfer* transfer = transfer_of(self); transfer != nullptr && transfer->receives()) transfer->unmatched = false;
+  Transfer* transfer = transfer_of(self);
+  // By the standard it is too late by then. SimGrid would break off the message, and throw in both ranks.
+  if (transfer != nullptr && !transfer->unmatched) return;
+  if (transfer != nullptr && transfer->receives()) transfer->unmatched = false;
   self->cancel();
 }
 
