@@ -21,3 +21,5 @@ list(REMOVE_DUPLICATES simgrid_include_dirs)
 add_library(collcheck_simgrid_library INTERFACE)
 target_include_directories(collcheck_simgrid_library SYSTEM INTERFACE ${CMAKE_CURRENT_LIST_DIR}/include ${simgrid_include_dirs})
 target_link_libraries(collcheck_simgrid_library INTERFACE ${simgrid_library})
+# smpi.h declares the predefined handles as one-byte placeholders, so GCC takes every read of their fields for an overrun.
+target_compile_options(collcheck_simgrid_library INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-array-bounds>)
