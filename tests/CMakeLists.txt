@@ -29,7 +29,13 @@ file(GLOB_RECURSE checked_sources CONFIGURE_DEPENDS ../colls/*.c ../docs/example
 add_library(checked_code OBJECT ${checked_sources})
 set_target_properties(checked_code PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_include_directories(checked_code PRIVATE ../colls)
-target_link_libraries(checked_code PRIVATE collcheck::tmp_buffer collcheck_simgrid_library)
-target_compile_definitions(checked_code PRIVATE COLLCHECK_TRACKING)
+target_link_libraries(checked_code PUBLIC collcheck::tmp_buffer collcheck_simgrid_library)
+target_compile_definitions(checked_code PUBLIC COLLCHECK_TRACKING)
+
+# For clang-tidy alone. The files in data/faulty are wrong on purpose.
+file(GLOB user_sources CONFIGURE_DEPENDS ../docs/*.c data/correct/*.c data/correct/*.cpp)
+add_library(user_code OBJECT EXCLUDE_FROM_ALL ${user_sources})
+set_target_properties(user_code PROPERTIES UNITY_BUILD OFF)
+target_link_libraries(user_code PRIVATE checked_code)
 
 add_subdirectory(package)
