@@ -1,0 +1,11 @@
+#pragma once
+
+#include "export/reproducer.hpp"
+#include "run/catalog.hpp"
+
+namespace collcheck {
+
+// For a user or bundled target that has been built.
+ExportedCode exported_code(const Target& target, const UserCode& user);
+
+}  // namespace collcheck
