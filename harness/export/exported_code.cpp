@@ -18,21 +18,44 @@
 namespace collcheck {
 namespace {
 
-// Those of simgrid/mpi_repairs.hpp.
-constexpr std::array repaired_functions = {"MPI_Comm_split_type",
-                                           "MPI_Type_get_true_extent",
-                                           "MPI_Type_get_true_extent_x",
-                                           "MPI_Type_create_subarray",
-                                           "MPI_Type_create_indexed_block",
-                                           "MPI_Type_create_hindexed_block",
-                                           "MPI_Get_elements",
+// Those for which simgrid/loaded_mpi.cpp changes what a correct program sees.
+constexpr std::array repaired_functions = {"MPI_Bsend",
+                                           "MPI_Ibsend",
+                                           "MPI_Bsend_init",
                                            "MPI_Sendrecv",
                                            "MPI_Sendrecv_replace",
+                                           "MPI_Probe",
                                            "MPI_Mprobe",
                                            "MPI_Improbe",
                                            "MPI_Mrecv",
+                                           "MPI_Imrecv",
+                                           "MPI_Pack",
+                                           "MPI_Unpack",
+                                           "MPI_Pack_size",
+                                           "MPI_Reduce_local",
+                                           "MPI_Get_elements",
+                                           "MPI_Get_elements_x",
+                                           "MPI_Start",
+                                           "MPI_Startall",
+                                           "MPI_Waitany",
+                                           "MPI_Waitsome",
+                                           "MPI_Testall",
                                            "MPI_Testany",
-                                           "MPI_Request_free"};
+                                           "MPI_Testsome",
+                                           "MPI_Request_get_status",
+                                           "MPI_Cancel",
+                                           "MPI_Request_free",
+                                           "MPI_Win_allocate_shared",
+                                           "MPI_Win_sync",
+                                           "MPI_Comm_split_type",
+                                           "MPI_Comm_idup",
+                                           "MPI_Comm_delete_attr",
+                                           "MPI_Type_get_contents",
+                                           "MPI_Type_create_indexed_block",
+                                           "MPI_Type_create_hindexed_block",
+                                           "MPI_Type_create_subarray",
+                                           "MPI_Type_get_true_extent",
+                                           "MPI_Type_get_true_extent_x"};
 
 // Both those that the library defines and those that it needs.
 std::set<std::string> dynamic_symbols_of(const std::string& library) {

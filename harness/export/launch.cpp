@@ -25,11 +25,15 @@ std::string memory_checker_options(const Reproducer& reproducer) {
   return " -no-privatize --cfg=contexts/factory:thread -wrapper \"env LD_PRELOAD=$(gcc -print-file-name=libasan.so)\"";
 }
 
+// An unreceived message keeps its request.
+bool leaves_handles(const Reproducer& reproducer) {
+  return reproducer.shows(Kind::handle_leak) || reproducer.shows(Kind::stray_message);
+}
+
 std::string simulator_options(const Reproducer& reproducer) {
   const Case& c = reproducer.c;
   std::string options = " --cfg=network/model:Constant --log=root.thres:warning";
-  if (reproducer.shows(Kind::handle_leak) || reproducer.shows(Kind::stray_message))
-    options += " --cfg=smpi/list-leaks:10 --log=smpi_utils.thres:info";
+  if (leaves_handles(reproducer)) options += " --cfg=smpi/list-leaks:10 --log=smpi_utils.thres:info";
   if (c.send == SendMode::sync) options += " --cfg=smpi/send-is-detached-thresh:0";
   if (!c.selector.empty()) options += " --cfg=smpi/coll-selector:" + one_line_word(c.selector);
   for (const InnerChoice& choice : reproducer.algorithms)
@@ -48,9 +52,15 @@ std::vector<std::string> launch_commands(const Reproducer& reproducer) {
   }
   std::string build = fmt::format("smpicc -g -DSMPI_NO_OVERRIDE_MALLOC -o {} {}", reproducer.stem, source);
   for (const std::string& word : reproducer.code.compiler_words) build += " " + word;
-  return {build, fmt::format("{0}smpirun -np {1} -platform {2}.xml -hostfile {2}.hosts{3}{4} ./{2}",
-                             reproducer.shows(Kind::hang) ? "timeout 20 " : "", c.world_size(), reproducer.stem,
-                             memory_checker_options(reproducer), simulator_options(reproducer))};
+  std::string run = fmt::format("smpirun -np {0} -platform {1}.xml -hostfile {1}.hosts{2}{3} ./{1}", c.world_size(),
+                                reproducer.stem, memory_checker_options(reproducer), simulator_options(reproducer));
+  // A collective that has lost a message to the application may poll for it for ever.
+  if (reproducer.shows(Kind::hang) || (reproducer.shows(Kind::stray_message) && c.traffic != Traffic::none))
+    return {build, "timeout 30 " + run};
+  // SimGrid lists leaked handles, but exits with 0.
+  if (leaves_handles(reproducer))
+    run += " 2>&1 | awk '1; /unfreed MPI handles|Execution failed/ {bad=1} END {exit bad}'";
+  return {build, run};
 }
 
 std::string platform_file(const Case& c) {

@@ -30,6 +30,9 @@ void add_caveats_on_keys(const Case& c, std::vector<std::string>& caveats) {
   add_if_given("entry",
                "collcheck enters the algorithm directly, which is a repair for a fault in SimGrid's binding. This "
                "program goes through the binding, so it may show that fault instead.");
+  add_if_given("timing",
+               "the ranks arrive as under collcheck, but this program cannot also delay each message. For a fault that "
+               "needs those delays, try the case with send=sync.");
   add_if_given("fail", "this program injects no failure, so a fault on that error path does not show.");
   add_if_given("scratch", "this program gives each rank its own scratch, so a fault of sharing it does not show.");
   add_if_given("earlier",
@@ -75,11 +78,10 @@ void add_caveats_on_findings(const Reproducer& reproducer, std::vector<std::stri
   add_if(target.is_binding(),
          "collcheck puts a correct algorithm behind the binding. This program runs SimGrid's default there.");
   add_if(reproducer.shows(Kind::error_return) && target.is_stock_simgrid() && !target.is_binding(),
-         "Most of SimGrid's bindings discard the algorithm's error code. The program then sees only what follows "
-         "from the error, such as a wrong result.");
-  add_if(reproducer.shows(Kind::handle_leak) || reproducer.shows(Kind::stray_message),
-         "SimGrid lists unfreed handles, and the requests of unreceived messages, as it ends. That alone does not "
-         "change the exit status.");
+         "Unless the error is fatal, most of SimGrid's bindings discard the algorithm's error code. The program then "
+         "sees only what follows from the error, if anything does.");
+  add_if(reproducer.shows(Kind::clobber),
+         "The program compares bytes, so it misses a write of what was already there.");
   add_if(reproducer.shows(Kind::mismatched_free) && target.is_loaded_code(),
          "Outside collcheck the tmp-buffer API is plain malloc, so mixing it with malloc and free does not show.");
   add_if(std::any_of(reproducer.findings.begin(), reproducer.findings.end(),

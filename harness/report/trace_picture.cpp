@@ -134,7 +134,7 @@ class TracePicture {
     const bool is_freed = block.freed_step >= 0;
     const int left = x_of(block.allocated_step);
     const int right = is_freed ? x_of(block.freed_step) : time_ends;
-    const std::string label = fmt::format("{} B {}{}", block.bytes, block.allocator, is_freed ? "" : ", not freed");
+    const std::string label = fmt::format("{} B {}{}", block.bytes, block.allocator, is_freed ? "" : ", kept");
     const bool is_faulty = &block == faulty_block_;
     add_element(svg, "rect",
                 {{"class", is_faulty ? "block fault" : "block"},

@@ -73,6 +73,10 @@ TEST_F(Export, AStockLeakShowsUnderAsan) {
   expect_failure("simgrid/reduce/mvapich2_two_level nodes=0,1 in_place=yes", "leak", "reduce__mvapich2_two_level");
 }
 
+TEST_F(Export, AnUnreceivedMessageFailsTheCommand) {
+  expect_failure("simgrid/bcast/SMP_linear ranks=2", "stray-message", "MPI_Request");
+}
+
 TEST_F(Export, TheProgramChecksResultsSendBuffersGapsAndIgnoredBuffers) {
   const std::string line = "user/reduce/mine ranks=2 count=2";
   expect_failure(line, "wrong-result", "WRONG: rank 0, call 0, block 0, element 1",

@@ -118,7 +118,7 @@ TEST_F(Reports, ThePageMapsMarksAndDrawsEachFinding) {
   EXPECT_EQ(text_at("count(//td[@class='cases clean'])"), "1");
   EXPECT_EQ(text_at("count(//details[1]//rect[@class='node'])"), "2");
   EXPECT_EQ(text_at("count(//details[1]//path[@class='message lost'])"), "1");
-  EXPECT_EQ(text_at("//text[@class='small fault']"), "4 B tmp, not freed");
+  EXPECT_EQ(text_at("//text[@class='small fault']"), "4 B tmp, kept");
   EXPECT_EQ(text_at("count(//details[2]//path[starts-with(@class, 'rank')])"), "2") << "ranks without a trace";
 }
 
