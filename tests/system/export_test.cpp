@@ -24,7 +24,7 @@ class Export : public Sandbox {
     std::string script = "set -e; cd " + place + "\n";
     std::istringstream lines(program);
     for (std::string line; std::getline(lines, line);) {
-      if (line.starts_with("//   smpicc ")) script += line.substr(2) + " -Wall -Werror\n";
+      if (line.starts_with("//   smpicc ")) script += line.substr(2) + " -Werror=all\n";
       if (line.starts_with("//   smpirun ")) script += line.substr(2) + "\n";
     }
     EXPECT_EQ(std::count(script.begin(), script.end(), '\n'), 3) << script;
