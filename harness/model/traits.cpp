@@ -38,6 +38,14 @@ bool root_leads_node(const Case& c) {
 
 bool is_power_of_two(std::int64_t number) { return std::has_single_bit(static_cast<std::uint64_t>(number)); }
 
+// Whether a copy of count times MPI_Type_size bytes from the buffer's address would miss data.
+bool is_noncontiguous(const Datatype& type) {
+  const TypeMap& map = type.map();
+  const bool is_padded_pair = type.scalar().family == Family::pair && type.scalar().has_padding();
+  return is_padded_pair || map.size() != map.extent() || map.data_range(1).low != 0 ||
+         map.data_range(1).high != map.size();
+}
+
 template <class Predicate>
 auto of_call(Predicate predicate) {
   return [=](const Case& c) { return c.call.operation->moves_data() && predicate(c.call, c.comm_size()); };
@@ -109,6 +117,8 @@ std::vector<Trait> argument_traits() {
                  any_type([](const Datatype& type) { return type.map().lb() < 0; })),
       flag_trait("gaps", "a type with gaps", "a type without gaps",
                  any_type([](const Datatype& type) { return type.map().size() != type.map().extent(); })),
+      flag_trait("noncontiguous", "a type that is no plain array of bytes", "a type that is a plain array of bytes",
+                 any_type(is_noncontiguous)),
       flag_trait("derived", "a derived type", "a predefined type",
                  any_type([](const Datatype& type) { return type.is_derived(); })),
       flag_trait("user_op", "a user op", "a predefined op",

@@ -19,7 +19,6 @@ void hook_mpi_of_loaded_code(Module& copy);
 template <class Argument>
 void check_result_place(Argument place) {
   if constexpr (std::is_same_v<Argument, MPI_Request*> || std::is_same_v<Argument, MPI_Status*>) {
-    // NOLINTNEXTLINE(bugprone-sizeof-expression): a request is a pointer
     if (place != nullptr) check_range(place, sizeof *place, {true, "lets MPI write", running, running->site});
   }
 }

@@ -72,8 +72,12 @@ TEST_P(PlantedFault, IsFoundWithItsKind) {
   for (const int seed : seeds_for(GetParam())) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     const auto check = [&](const std::string& command) {
-      return collcheck(
-          {command, fault.fields.at("target"), "--colls", "colls", "-j", "1", "--seed", std::to_string(seed)});
+      std::vector<std::string> arguments = {command,  fault.fields.at("target"), "--colls", "colls", "-j", "1",
+                                            "--seed", std::to_string(seed)};
+      // Each case is run again for every failure that can be injected, so large ones are dear.
+      if (command == "paths")
+        arguments.insert(arguments.end(), {"--cases", "60", "--set", "ranks=1..6", "--set", "count=0..3000"});
+      return collcheck(arguments);
     };
     const Outcome outcome = check(fault.fields.at("command"));
     EXPECT_EQ(outcome.status, 1) << outcome.output;

@@ -57,6 +57,13 @@ TEST_F(UserCode, MayKeepStateAndSizeScratchExactly) {
                                      "barrier=released_at_the_end", "iallreduce=nonblocking"});
 }
 
+TEST_F(UserCode, MayBuildOnAndDecodeTheCallersTypes) {
+  expect_correct("correct/own_types.c", {"allgather=blocks", "allreduce=duplicate", "bcast=decoded"});
+  const Outcome outcome = run_entries({"--source", sample_path("correct/own_types.c"), "--restrict", "mixed_types=no"},
+                                      {"bcast=interleaved"});
+  EXPECT_EQ(outcome.status, 0) << outcome.output;
+}
+
 TEST_F(UserCode, MayMixCAndCxxFiles) {
   const std::vector<std::string> entries = {"allreduce=mine::vectors", "barrier=statics_and_exceptions",
                                             "bcast=packed"};
@@ -180,6 +187,7 @@ TEST_F(Mistakes, WithMemory) {
                                                {"bcast=frees_a_shifted_pointer", "invalid-free", "lower_bound=yes"},
                                                {"bcast=mixes_allocators", "mismatched-free"},
                                                {"bcast=writes_one_byte_too_far", "overflow"},
+                                               {"bcast=sizes_scratch_by_the_size", "overflow", "noncontiguous=yes"},
                                                {"bcast=has_too_few_requests", "overflow"},
                                                {"bcast=reads_after_free", "use-after-free"},
                                                {"bcast=passes_freed_counts", "use-after-free"},

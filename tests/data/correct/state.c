@@ -68,8 +68,7 @@ int true_extent_scratch(const void* in, void* out, int count, MPI_Datatype type,
   MPI_Type_get_extent(type, &lb, &extent);
   MPI_Type_get_true_extent(type, &true_lb, &true_extent);
   char* scratch = (char*)smpi_get_tmp_recvbuffer(true_extent + (count - 1) * extent);
-  if (in != MPI_IN_PLACE)
-    MPI_Sendrecv(in, count, type, 0, 0, out, count, type, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+  if (in != MPI_IN_PLACE) MPI_Sendrecv(in, count, type, 0, 0, out, count, type, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
   if (rank > 0) {
     MPI_Recv(scratch - true_lb, count, type, MPI_ANY_SOURCE, 0, comm, MPI_STATUS_IGNORE);
     MPI_Reduce_local(scratch - true_lb, out, count, type, op);
@@ -121,7 +120,8 @@ int keeps_a_table(MPI_Comm comm) {
   return MPI_Barrier(comm);
 }
 
-int nonblocking(const void* in, void* out, int count, MPI_Datatype type, MPI_Op op, MPI_Comm comm, MPI_Request* request) {
+int nonblocking(const void* in, void* out, int count, MPI_Datatype type, MPI_Op op, MPI_Comm comm,
+                MPI_Request* request) {
   return MPI_Iallreduce(in, out, count, type, op, comm, request);
 }
 

@@ -73,10 +73,23 @@ BCAST(writes_one_byte_too_far) {
   FORWARD;
 }
 
+BCAST(sizes_scratch_by_the_size) {
+  int size;
+  MPI_Type_size(type, &size);
+  void* scratch = malloc(count * size);
+  MPI_Bcast(buffer, count, type, root, comm);
+  MPI_Comm self = MPI_COMM_SELF;
+  MPI_Sendrecv(buffer, count, type, 0, 0, scratch, count, type, 0, 0, self, NULL); /* sizes_scratch_by_the_size */
+  free(scratch);
+  return MPI_SUCCESS;
+}
+
 BCAST(has_too_few_requests) {
   const int size = size_of(comm);
   MPI_Request* requests = malloc((size - 1) * sizeof *requests);
-  for (int i = 0; i < size; i++) MPI_Isend(NULL, 0, MPI_INT, MPI_PROC_NULL, 0, comm, &requests[i]); /* has_too_few_requests */
+  for (int i = 0; i < size; i++) {
+    MPI_Isend(NULL, 0, MPI_INT, MPI_PROC_NULL, 0, comm, &requests[i]); /* has_too_few_requests */
+  }
   MPI_Waitall(size, requests, MPI_STATUSES_IGNORE);
   free(requests);
   FORWARD;
