@@ -227,7 +227,9 @@ void* get_tmp_buffer(SharedSide side, std::size_t size, const void* return_addre
 }
 
 void check_own_access(const void* address, std::size_t size, bool writes, const void* return_address) {
-  if (witness ? running != nullptr : heap.owns(address))
+  // A null pointer is left to its signal, with or without a tool.
+  const auto is_for_witness = [&] { return running != nullptr && reinterpret_cast<std::intptr_t>(address) >= 1 << 16; };
+  if (witness ? is_for_witness() : heap.owns(address))
     check_range(address, size, {writes, writes ? "writes" : "reads", running, nullptr, return_address});
 }
 

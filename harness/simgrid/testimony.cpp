@@ -82,7 +82,7 @@ std::vector<ToolError> leaks_in_heap(bool with_this_case) {
   hear_witness();
   hide_scratch_during(with_this_case, [] { witness->log_leaks(shared_buffers.address_space()); });
   std::vector<ToolError> leaks = witness->take_errors();
-  // SimGrid loses objects of its own when a world ends badly. They are no target's.
+  // What the simulator loses by itself is no target's doing.
   std::erase_if(leaks, [](const ToolError& leak) { return allocating_frames(leak.where).depth == 0; });
   return leaks;
 }
@@ -94,6 +94,11 @@ bool is_same_allocation(const ToolError& leak, const Symptom& recorded) {
   const Stack& known = recorded.places.front().stack;
   const auto [in_seen, in_known] = std::mismatch(seen.begin(), seen.end(), known.begin(), known.end());
   return !seen.empty() && (in_seen == seen.end() || in_known == known.end());
+}
+
+// The tables that a target has Comm::init_smp make are recorded. Any others were made for the harness's own set-up.
+bool is_of_set_up(const ToolError& leak) {
+  return stock_caller(*std::prev(allocating_frames(leak.where).end())).owner == Owner::node_tables;
 }
 
 Symptom unrecorded(const ToolError& leak) {
@@ -170,7 +175,7 @@ void confirm_leaks(std::vector<Symptom>& leaks) {
         recorded.details.push_back(fmt::format("{} says: {}", witness->traits.name, leak.headline));
     }
     // After an injected failure, the peers' blocks are lost too.
-    if (!is_recorded && !world->gave_up) others.push_back(unrecorded(leak));
+    if (!is_recorded && !world->gave_up && !is_of_set_up(leak)) others.push_back(unrecorded(leak));
   }
   for (Symptom& recorded : leaks) {
     if (recorded.detector == witness->traits.name) continue;
@@ -190,6 +195,7 @@ void look_for_unrecorded_leaks() {
   if (unchecked_cases <= (is_over ? 0 : 1)) return;
   const bool is_only_suspect = is_over && unchecked_cases == 1;
   for (const ToolError& leak : leaks_in_heap(false)) {
+    if (is_of_set_up(leak)) continue;
     Symptom symptom = unrecorded(leak);
     black_box().has_unplaced_leak |= !is_only_suspect;
     if (!is_only_suspect) return;
