@@ -32,7 +32,7 @@ Launch under_asan() {
 }
 
 Launch under_valgrind() {
-  return {{require_program("valgrind", "valgrind"), "--quiet", "--vgdb=no",
+  return {{require_program("valgrind", "valgrind"), "--command-line-only=yes", "--quiet", "--vgdb=no",
            fmt::format("--log-fd={}", tool_log_descriptor), "--error-limit=no", "--num-callers=20", "--redzone-size=64",
            // The worker asks for leak checks, and the driver names the addresses.
            "--leak-check=no", "--show-leak-kinds=definite,indirect", "--errors-for-leak-kinds=none",

@@ -63,10 +63,8 @@ Symptom symptom_of(const ToolError& error, const Rank* rank, std::string what, c
                                                          : "read";
   add_place(symptom, role, site);
   add_place(symptom, error.kind == Kind::double_free ? "first freed" : "freed", checked_frames(error.freed));
-  add_place(symptom, error.origin.empty() ? "allocated" : "the unset memory is allocated",
-            checked_frames(error.allocated));
+  add_place(symptom, "allocated", checked_frames(error.allocated));
   if (!error.position.empty()) symptom.details.push_back("the address is " + error.position);
-  if (!error.origin.empty()) symptom.details.push_back("the value comes from " + error.origin);
   return symptom;
 }
 

@@ -85,9 +85,6 @@ Backtrace* read_remark(ToolError& error, Text line) {
     return read_position(error, line);
   if (has(line, "<== Memory access")) {
     error.position = "outside the variable " + std::string(trim(before(after(line, ") "), "<==")));
-  } else if (line.starts_with("Uninitialised value was created by ")) {
-    error.origin = after(line, "created by ");
-    return &error.allocated;
   }
   if (line.starts_with("freed by thread")) return &error.freed;
   return has(line, "allocated by thread") || line.starts_with("Block was alloc'd") ? &error.allocated : nullptr;

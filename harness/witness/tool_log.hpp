@@ -16,12 +16,11 @@ struct ToolError {
   Kind kind = Kind::crash;
   std::string headline;     // in the tool's words, without addresses
   std::string position;     // of the address: "0 bytes after a block of size 4"
-  std::string origin;       // of an unset value: "a heap allocation"
   std::int64_t blocks = 0;  // of a leak
   bool writes = false;
   bool is_wild = false;  // the tool knows nothing of the address
   Backtrace where;       // of a leak, its allocation
-  Backtrace allocated;   // or where the unset value comes from
+  Backtrace allocated;
   Backtrace freed;
 };
 
