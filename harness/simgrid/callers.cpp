@@ -111,10 +111,17 @@ Frames checked_frames(std::span<const void* const> backtrace) {
 }
 
 Frames allocating_frames(std::span<const void* const> backtrace) {
-  if (const Frames frames = checked_frames(backtrace); frames.depth > 0) return frames;
-  const auto first = std::find_if(backtrace.begin(), backtrace.end(),
-                                  [](const void* address) { return simgrid_library().contains(address); });
-  return first != backtrace.end() && owner_at(*first) == Owner::unknown ? Frames(*first) : Frames();
+  Frames frames;
+  for (const void* address : backtrace) {
+    if (frames.depth == 0 && copy_at(address) != nullptr) return checked_frames(backtrace);
+    if (!simgrid_library().contains(address)) continue;
+    // Its blocks are its own, whoever called it: Request::init_buffer loses one for each send of an empty type.
+    const Owner owner = owner_at(address);
+    if (owner == Owner::simulator) return {};
+    frames.push(address);
+    if (owner != Owner::unknown) break;
+  }
+  return frames;
 }
 
 void register_copy(const Module& copy, const std::string& path) { copies_by_base[copy.base()] = {&copy, path}; }
