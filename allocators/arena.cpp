@@ -41,6 +41,11 @@ void Arena::rewind(std::byte* top) {
   top_ = top;
 }
 
+void Arena::use_huge_pages(std::size_t skipped) {
+  madvise(base_, capacity_, MADV_NOHUGEPAGE);
+  madvise(top_ + skipped, capacity_ - used() - skipped, MADV_HUGEPAGE);
+}
+
 void Arena::discard(std::byte* from, std::byte* to) {
   const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   from += padding_to(from, page);

@@ -20,6 +20,10 @@ class Arena {
   // Everything from `top` on may be handed out again.
   void rewind(std::byte* top);
 
+  // Above the first `skipped` bytes of what is still free. After a fork, faults on small pages cost a large case more
+  // than its work.
+  void use_huge_pages(std::size_t skipped);
+
   // Gives the whole pages in the range back to the system. They read as zero afterwards.
   static void discard(std::byte* from, std::byte* to);
 

@@ -11,6 +11,8 @@ constexpr std::size_t arena_bytes = std::size_t{48} << 30;
 // Before the first block, so that a pointer shifted far down still lands in the arena.
 constexpr std::size_t lead_bytes = std::size_t{64} << 20;
 
+constexpr std::size_t small_case_bytes = std::size_t{512} << 10;
+
 // Freed blocks above this height go back to the system, and are then known only by their records.
 constexpr std::size_t quarantine_bytes = std::size_t{512} << 20;
 
@@ -42,7 +44,10 @@ bool stays_poisoned(const Allocation& block, const Arena& arena) {
 
 }  // namespace
 
-TrackingAllocator::TrackingAllocator() : arena_(arena_bytes) { arena_.take(lead_bytes, 1); }
+TrackingAllocator::TrackingAllocator() : arena_(arena_bytes) {
+  arena_.take(lead_bytes, 1);
+  arena_.use_huge_pages(small_case_bytes);
+}
 
 Allocation* TrackingAllocator::allocate(std::size_t size, std::size_t alignment, Source source, int owner,
                                         const Frames& site) {

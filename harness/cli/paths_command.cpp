@@ -25,6 +25,7 @@ InjectionKinds default_injections(const TargetName& target) {
 
 std::uint64_t default_traced_cases(const TargetName& target) {
   if (target.family == "user") return 1000;
+  if (target.algorithm == "automatic") return 10;
   return target.family == "bundled" ? 300 : 100;
 }
 

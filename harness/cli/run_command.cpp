@@ -10,6 +10,8 @@ namespace {
 // A default run of everything takes about a minute on two cores, and one of the user's functions a few seconds.
 std::uint64_t default_cases(const TargetName& target) {
   if (target.family == "user") return 3000;
+  // Each of its cases runs all the other algorithms.
+  if (target.algorithm == "automatic") return 20;
   return target.family == "bundled" ? 500 : 200;
 }
 

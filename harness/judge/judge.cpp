@@ -32,8 +32,12 @@ Fault name_fault(const TargetName& target, Symptom symptom, Symbolizer& symboliz
     const std::vector<Frame> frames = symbolizer.frames(place.stack);
     if (fault.places.empty()) {
       fault.location = frames.front().location();
-      if (has_site(symptom.kind))
-        fault.signature.site = site_name(frames, is_named_by_site(symptom.kind), !target.is_loaded_code());
+      if (is_named_by_site(symptom.kind, target) || (has_site(symptom.kind) && target.is_loaded_code())) {
+        fault.signature.site = site_name(frames, is_named_by_site(symptom.kind, target), !target.is_loaded_code());
+      } else if (has_site(symptom.kind)) {
+        // An optimiser copies a call many times over, and which copy trips first depends on the case.
+        fault.signature.site = frames.back().function;
+      }
     }
     fault.places.push_back(place_text(place.role, frames));
   }
@@ -53,10 +57,10 @@ bool Verdict::failed() const {
   return std::any_of(faults.begin(), faults.end(), [](const Fault& fault) { return !is_note(fault.signature.kind); });
 }
 
-bool is_named_by_site(Kind kind) {
+bool is_named_by_site(Kind kind, const TargetName& target) {
   using enum Kind;
-  return is_one_of(kind, {leak, handle_leak, double_free, invalid_free, mismatched_free, overflow, use_after_free,
-                          unshared_scratch});
+  return is_one_of(kind, {leak, handle_leak, double_free, invalid_free, mismatched_free, unshared_scratch}) ||
+         (is_one_of(kind, {overflow, use_after_free}) && target.is_loaded_code());
 }
 
 bool may_come_from_poison(Kind kind) {

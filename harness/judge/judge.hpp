@@ -41,7 +41,7 @@ struct Verdict {
 constexpr bool is_note(Kind kind) { return kind == Kind::irreproducible_sum; }
 
 // Whether the site names the mistake itself, so that all cases that show it there are one fault.
-bool is_named_by_site(Kind kind);
+bool is_named_by_site(Kind kind, const TargetName& target);
 
 // Whether reading unset memory could be behind it.
 bool may_come_from_poison(Kind kind);

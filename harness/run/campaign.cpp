@@ -106,8 +106,8 @@ class Scheduler {
     for (auto& known_finding : ledger_.known_findings()) {
       queue_.emplace_back([this, &known_finding](Checker& checker) {
         Finding& finding = known_finding.second;
-        for (const Case& c :
-             {results_.suppressions[known_finding.first].entry.example().value_or(finding.c), finding.c}) {
+        const std::optional<Case> example = results_.suppressions[*finding.suppression].entry.example();
+        for (const Case& c : {example && example->target == finding.c.target ? *example : finding.c, finding.c}) {
           RunOptions options;
           options.trace = is_worth_tracing(c);
           Verdict verdict = checker.check_one(target_of(c), c, options);

@@ -48,7 +48,7 @@ class Investigator {
 
   void consider(const Sighting& sighting) {
     if (is_explained(sighting.c)) return;
-    if (!clusters_.empty() && (is_named_by_site(signature_.kind) || is_note(signature_.kind) ||
+    if (!clusters_.empty() && (is_named_by_site(signature_.kind, target_.name) || is_note(signature_.kind) ||
                                clusters_.size() == most_faults_a_signature)) {
       nearest_cluster(sighting.c).absorb({{sighting.c}, {}});
     } else if (const std::optional<Case> confirmed = confirm(sighting)) {

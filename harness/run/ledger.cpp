@@ -34,8 +34,11 @@ bool Ledger::book_if_known(const Case& c, const Fault& fault) {
   if (!index) return false;
   const std::lock_guard lock(mutex_);
   ++results_.suppressions[*index].matches;
-  const auto [entry, is_first] = known_findings_.try_emplace(*index);
+  const auto [entry, is_first] = known_findings_.try_emplace({*index, c.target.text()});
+  const std::int64_t seen = is_first ? 1 : entry->second.seen + 1;
   if (is_first || is_better_example(c, entry->second.c)) entry->second = as_found(c, fault);
+  entry->second.seen = seen;
+  entry->second.suppression = index;
   return true;
 }
 
@@ -141,12 +144,10 @@ void Ledger::close() {
     finding.seen = group.total;
     finding.confirmed = false;
   }
-  for (auto& [index, finding] : known_findings_) {
-    const SuppressionUse& use = results_.suppressions[index];
+  for (auto& [key, finding] : known_findings_) {
+    const SuppressionUse& use = results_.suppressions[key.first];
     if (use.entry.signature.kind != finding.kind()) finding.fault.signature = as_uninitialized(finding.fault.signature);
-    finding.needs = use.entry.conditions;
-    finding.seen = use.matches;
-    finding.suppression = index;
+    if (use.entry.target == finding.c.target) finding.needs = use.entry.conditions;
     results_.findings.push_back(std::move(finding));
   }
   put_in_order(results_.findings);

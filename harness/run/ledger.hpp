@@ -35,8 +35,8 @@ class Ledger {
   [[nodiscard]] std::int64_t timeouts(std::size_t tally);
   [[nodiscard]] std::string progress();
 
-  // One finding for each suppression that matched.
-  [[nodiscard]] std::map<std::size_t, Finding>& known_findings() { return known_findings_; }
+  // One finding for each suppression that matched, and each target that it matched in.
+  [[nodiscard]] std::map<std::pair<std::size_t, std::string>, Finding>& known_findings() { return known_findings_; }
 
   // Moves the findings into the results, in a fixed order. Groups that were never settled are reported as they are.
   void close();
@@ -51,7 +51,7 @@ class Ledger {
   const SuppressionSet& known_;
   std::map<std::pair<std::string, Signature>, FailureGroup> groups_;
   std::vector<FailureGroup*> waiting_;
-  std::map<std::size_t, Finding> known_findings_;
+  std::map<std::pair<std::size_t, std::string>, Finding> known_findings_;
   std::map<std::size_t, std::int64_t> timeouts_;
   std::map<std::string, std::int64_t> borrowed_cases_;  // that a binding got from the algorithms behind it
   std::int64_t vanished_ = 0;

@@ -7,6 +7,7 @@
 #include "generate/random_world.hpp"
 #include "model/case_line.hpp"
 #include "model/keys.hpp"
+#include "model/layout.hpp"
 #include "shrink/edits.hpp"
 #include "shrink/simpler.hpp"
 
@@ -48,7 +49,7 @@ void vary_keys(const Case& c, std::vector<Case>& cases) {
 void vary_world(const Case& c, std::vector<Case>& cases) {
   const int ranks = c.comm_size();
   Random random({stable_hash(case_line(c))});
-  for (const int other : std::set{ranks + 1, ranks + 2, ranks + 3, 2 * ranks, 3 * ranks, 7, 8}) {
+  for (const int other : std::set{ranks + 1, ranks + 2, 2 * ranks, 7, 8, 12}) {
     if (other <= ranks || other > 64) continue;
     // More ranks on nodes of their own, on the root's node, on the last node, and in the same pattern on new nodes.
     std::array<std::vector<int>, 4> layouts;
@@ -112,8 +113,12 @@ std::vector<Case> neighbours_of(const Case& c) {
   vary_keys(c, cases);
   vary_world(c, cases);
   if (c.call.operation->moves_data()) vary_data(c, cases);
+  const std::int64_t most_bytes = std::max<std::int64_t>(1 << 20, 3 * buffer_bytes(c.call, c.comm_size()));
   std::set<std::string> seen = {case_line(c)};
-  std::erase_if(cases, [&](const Case& other) { return !is_valid(other) || !seen.insert(case_line(other)).second; });
+  std::erase_if(cases, [&](const Case& other) {
+    return !is_valid(other) || buffer_bytes(other.call, other.comm_size()) > most_bytes ||
+           !seen.insert(case_line(other)).second;
+  });
   return cases;
 }
 

@@ -80,7 +80,7 @@ class Shrinker {
     for (int power = 8; power < before; power *= 2) likely.insert(likely.end(), {power, power + 1});
     std::erase(likely, before);
     try_counts(likely);
-    if (best_.call.largest_count() > 9 && try_counts({best_.call.largest_count() - 1})) {
+    if (best_.call.largest_count() > 5 && try_counts({best_.call.largest_count() - 1})) {
       for (int passing = best_.call.largest_count() / 2; best_.call.largest_count() - passing > 1;) {
         const int middle = (passing + best_.call.largest_count()) / 2;
         if (!try_counts({middle})) passing = middle;

@@ -185,7 +185,7 @@ Calls smaller_counts(const Call& call) {
   } else if (largest == 0) {
     calls.push_back(with_count(call, 1));
   }
-  for (const int count : {1, 0, 2, 3, 4, 5, 6, 7, 8, 9, 16, 17}) {
+  for (const int count : {1, 0, 2, 3, 4, 5, 8, 9, 17, 129, 1025, 4097, 16385, 65537}) {
     if (count < largest && (count > 0 || largest > 1)) calls.push_back(with_count(call, count));
   }
   for (std::size_t index = 0; index < std::min<std::size_t>(call.counts.size(), 9); ++index) {

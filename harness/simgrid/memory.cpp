@@ -43,7 +43,8 @@ std::string describe(const Allocation& block) {
 std::string position_in(const Allocation& block, std::int64_t offset) {
   const auto size = static_cast<std::int64_t>(block.size);
   if (offset < 0) return fmt::format("{} before the start of {}", plural(-offset, "byte"), describe(block));
-  if (offset >= size) return fmt::format("{} past the end of {}", plural(offset - size, "byte"), describe(block));
+  if (offset == size) return "just past the end of " + describe(block);
+  if (offset > size) return fmt::format("{} past the end of {}", plural(offset - size, "byte"), describe(block));
   return fmt::format("at offset {} of {}", offset, describe(block));
 }
 

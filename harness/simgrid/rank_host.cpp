@@ -100,7 +100,9 @@ std::optional<int> RankHost::disagreeing_rank(std::int64_t index, std::uint64_t 
   return hash == result_hash ? std::nullopt : std::optional(rank);
 }
 
-void RankHost::entering(std::int64_t index) { entered_[static_cast<std::size_t>(running->rank)] = index; }
+void RankHost::entering(std::int64_t index) {
+  entered_[static_cast<std::size_t>(running->rank)] = running->call = index;
+}
 
 std::optional<int> RankHost::rank_yet_to_enter(std::int64_t index) {
   const auto absent =

@@ -1,5 +1,7 @@
 #include "simgrid/speedups.hpp"
 
+#include <malloc.h>
+
 #include <cstdint>
 #include <unordered_map>
 
@@ -29,6 +31,10 @@ void do_nothing() {}
 }  // namespace
 
 void speed_up_simgrid() {
+  // Otherwise every large case maps its reference and SimGrid's copies afresh, and pays for each page.
+  constexpr int kept_bytes = 32 << 20;
+  mallopt(M_MMAP_THRESHOLD, kept_bytes);
+  mallopt(M_TRIM_THRESHOLD, 4 * kept_bytes);
   using smpi::Comm;
   hook(&Comm::get_sent_messages_count,
        [](Comm* self, int from, int to, int tag) { return counts_of(self, from, to, tag).sent; });

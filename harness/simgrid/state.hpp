@@ -54,7 +54,8 @@ struct Rank {
   alloc::FailureSchedule allocations;
   alloc::FailureSchedule communications;
   std::uint64_t sends = 0;
-  bool finished = false;  // it has made its calls and released what it kept
+  std::int64_t call = -1;  // the index of its latest call
+  bool finished = false;   // it has made its calls and released what it kept
 
   [[nodiscard]] bool is_checked() const { return phase != Phase::harness; }
   [[nodiscard]] bool was_failed() const { return allocations.has_failed() || communications.has_failed(); }

@@ -51,6 +51,7 @@ void on_construct(MPI_Request self, const void* buffer, int count, MPI_Datatype 
     transfer.tag = tag;
     transfer.is_checked = running->is_checked();
     transfer.order = world->step;
+    transfer.call = running->call;
     // SimGrid packs a derived type right here.
     if (transfer.is_checked && transfer.sends())
       check_elements(buffer, map_of(type), transfer.bytes, access_of(transfer));
@@ -87,6 +88,17 @@ void report_crossed_traffic(const Transfer& send, const Transfer& receive) {
   end_process();
 }
 
+// Whatever goes wrong after this would only be its echo.
+void report_crossed_calls(const Transfer& send, const Transfer& receive) {
+  Symptom symptom = make_symptom(Kind::stray_message, send.rank,
+                                 fmt::format("posts {} in call {}, which a receive of call {} takes", describe(send),
+                                             send.call + 1, receive.call + 1));
+  add_place(symptom, "sent", send.site);
+  add_place(symptom, "received", receive.site);
+  report(symptom);
+  end_process();
+}
+
 // The copy happens later, in the kernel, where a crash would have no rank and no site.
 void check_address(const Transfer& transfer) {
   if (transfer.buffer != MPI_IN_PLACE) return;
@@ -108,6 +120,8 @@ bool on_match(void* receive_request, void* send_request, simgrid::kernel::activi
   receive->matched_bytes = std::min(send->bytes, receive->bytes);
   if (send->message >= 0) world->trace.messages[static_cast<std::size_t>(send->message)].received_step = world->step;
   if (send->is_checked != receive->is_checked) report_crossed_traffic(*send, *receive);
+  // Loaded code may rightly leave a reply for its next call. No stock algorithm means to.
+  if (world->is_stock && send->is_checked && send->call != receive->call) report_crossed_calls(*send, *receive);
   if (receive->is_checked && receive->matched_bytes > 0) {
     check_address(*send);
     check_address(*receive);

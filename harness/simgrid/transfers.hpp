@@ -23,6 +23,7 @@ struct Transfer {
   bool unmatched = false;   // started, and no peer has taken it up
   bool given_up = false;    // freed while active
   std::int64_t order = 0;
+  std::int64_t call = 0;
 
   [[nodiscard]] bool sends() const { return (flags & request_flag::send) != 0; }
   [[nodiscard]] bool receives() const { return (flags & request_flag::receive) != 0; }

@@ -117,6 +117,26 @@ std::optional<std::size_t> SuppressionSet::match(const Case& c, const Signature&
       if (is_same_site(entries_[index], signature) && hold_for_some_call(entries_[index].conditions, c)) return index;
     }
   }
+  return match_inner_algorithm(c, signature);
+}
+
+// A target that runs another algorithm by the case's choice, or as `automatic` does, meets that algorithm's known
+// faults. An inner call has other arguments than the case, so there the algorithm, the kind and the site must do.
+std::optional<std::size_t> SuppressionSet::match_inner_algorithm(const Case& c, const Signature& signature) const {
+  const bool runs_all = c.target.is_stock_simgrid() && c.target.algorithm == "automatic";
+  if (!runs_all && c.inner.empty() && c.selector.empty()) return std::nullopt;
+  for (std::size_t index = 0; index < entries_.size(); ++index) {
+    const Suppression& entry = entries_[index];
+    const TargetName& other = entry.target;
+    if (!other.is_stock_simgrid() || other.operation.form != Form::blocking || other == c.target ||
+        !is_same_site(entry, signature))
+      continue;
+    const bool is_sibling = other.operation == c.target.operation;
+    const InnerChoice choice{other.operation.collective, other.algorithm};
+    const bool is_chosen =
+        other.algorithm == c.selector || std::find(c.inner.begin(), c.inner.end(), choice) != c.inner.end();
+    if (runs_all && is_sibling ? hold_for_some_call(entry.conditions, c) : is_chosen && !is_sibling) return index;
+  }
   return std::nullopt;
 }
 

@@ -42,6 +42,8 @@ class SuppressionSet {
  private:
   [[nodiscard]] bool is_same_site(const Suppression& entry, const Signature& signature) const;
 
+  [[nodiscard]] std::optional<std::size_t> match_inner_algorithm(const Case& c, const Signature& signature) const;
+
   std::vector<Suppression> entries_;
   std::string loaded_build_;
   std::map<std::string, std::vector<std::size_t>> by_target_;
