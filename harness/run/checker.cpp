@@ -12,6 +12,7 @@ Case on_binding(Case c) {
   c.inner.clear();
   c.selector.clear();
   c.earlier.clear();
+  c.entry = Entry::binding;
   return c;
 }
 
@@ -93,7 +94,10 @@ std::vector<Attributed> Checker::check_and_attribute(const Target& target, std::
   std::vector<Case> binding_cases;
   for (Verdict& verdict : check(target, cases, options)) {
     const Case& c = cases[results.size()];
-    if (verdict.failed() && verdict.binding_involved && !target.name.is_binding()) {
+    // The wait and test calls are the binding's too.
+    const bool has_binding =
+        verdict.binding_involved || (target.name.is_stock_simgrid() && c.complete != Completion::wait);
+    if (verdict.failed() && has_binding && !target.name.is_binding()) {
       suspects.push_back(results.size());
       binding_cases.push_back(on_binding(c));
     }
@@ -107,6 +111,7 @@ std::vector<Attributed> Checker::check_and_attribute(const Target& target, std::
     if (verdict.failed()) {
       result.of_binding = {binding_cases[index], std::move(verdict)};
       result.c.entry = Entry::direct;
+      result.c.complete = Completion::wait;
       blocked.push_back(suspects[index]);
       direct_cases.push_back(result.c);
     }

@@ -139,7 +139,7 @@ class Investigator {
     for (std::size_t index = 0; index < neighbours.size(); ++index) {
       const Verdict& verdict = verdicts[index];
       if (verdict.find(signature_) == nullptr) {
-        // A case that fails in another way says nothing: that fault may only stand in front of this one.
+        // A case that another fault cuts short says nothing of this one.
         if (verdict.refusal.empty() && !may_hide(verdict)) evidence.passing.push_back(neighbours[index]);
       } else if (!is_explained(neighbours[index])) {
         evidence.failing.push_back(neighbours[index]);
@@ -150,8 +150,9 @@ class Investigator {
 
   [[nodiscard]] static bool may_hide(const Verdict& verdict) {
     return std::any_of(verdict.faults.begin(), verdict.faults.end(), [](const Fault& fault) {
-      return fault.signature.kind != Kind::leak && fault.signature.kind != Kind::handle_leak &&
-             !is_note(fault.signature.kind);
+      using enum Kind;
+      const auto stoppers = {overflow, use_after_free, crash, deadlock, hang, error_return, stray_message};
+      return std::find(stoppers.begin(), stoppers.end(), fault.signature.kind) != stoppers.end();
     });
   }
 
