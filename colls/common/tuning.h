@@ -16,7 +16,7 @@ typedef struct {
 } TuningRule;
 
 #define TUNING_RULE(ranks, ranks_a_node, bytes, algorithm) \
-  { ranks, ranks_a_node, bytes, (AnyAlgorithm*)algorithm }
+  { (ranks), (ranks_a_node), (bytes), (AnyAlgorithm*)(algorithm) }
 
 // A selector's rules, and the table that is built from them on first use.
 typedef struct Tuning {
@@ -27,7 +27,7 @@ typedef struct Tuning {
 } Tuning;
 
 #define TUNING_FROM(list) \
-  { .rules = list, .rule_count = sizeof list / sizeof *list }
+  { .rules = (list), .rule_count = sizeof(list) / sizeof *(list) }
 
 typedef struct {
   int error;

@@ -12,7 +12,7 @@ namespace collcheck {
 namespace {
 
 // Each takes a tenth of a second or more, and by then the hang has been seen often enough.
-constexpr std::int64_t most_timeouts = 100;
+constexpr std::int64_t most_timeouts = 50;
 
 class Scheduler {
  public:

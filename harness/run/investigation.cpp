@@ -32,10 +32,12 @@ struct Cluster {
     needs = infer_needs(evidence);
   }
 
-  // Without the bounds on numbers, which the evidence can only approach.
+  // Without the bounds on numbers, which the evidence can only approach, and without what the fault merely lacks.
   [[nodiscard]] Conditions qualities() const {
     Conditions kept = needs;
-    std::erase_if(kept, [](const Condition& condition) { return condition.trait->type == Trait::Type::number; });
+    std::erase_if(kept, [](const Condition& condition) {
+      return condition.trait->type == Trait::Type::number || condition.holds(Case());
+    });
     return kept;
   }
 };

@@ -36,8 +36,9 @@ Conditions bounds_on(const Trait& trait, const std::vector<Case>& failing, const
     if (value > highest) above = std::min(above.value_or(value), value);
   }
   Conditions bounds;
-  // That some data must move goes without saying.
-  if (below.value_or(0) > 0) bounds.push_back({&trait, Relation::at_least, *below + 1, {}});
+  // That some data must move goes without saying, and in a byte or two a wrong result may be right by chance.
+  const std::int64_t negligible = trait.name == "bytes" ? 3 : 0;
+  if (below.value_or(0) > negligible) bounds.push_back({&trait, Relation::at_least, *below + 1, {}});
   if (above) bounds.push_back({&trait, Relation::at_most, *above - 1, {}});
   return bounds;
 }

@@ -171,7 +171,8 @@ bool check_span(const std::byte* from, std::size_t size, bool has_gaps, const Ac
     if (world->is_stock || !is_near_null) return !has_gaps;
     report(symptom_about(
         Kind::crash, access.rank,
-        fmt::format("{} {} through a null pointer", access.verb, plural(static_cast<std::int64_t>(size), "byte")),
+        fmt::format("{} {} {}", access.verb, plural(static_cast<std::int64_t>(size), "byte"),
+                    from == MPI_IN_PLACE ? "at MPI_IN_PLACE, which is no address" : "through a null pointer"),
         nullptr, access.writes ? "written" : "read", site_of(access)));
     end_process();
   }

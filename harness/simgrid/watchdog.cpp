@@ -24,7 +24,7 @@ constexpr double stall_seconds = 0.08;
 constexpr double seconds_a_byte = 4e-8;
 constexpr double seconds_a_message = 1e-4;
 constexpr double patient_case_factor = 15;
-constexpr double patient_stall_factor = 40;
+constexpr double patient_stall_factor = 25;
 constexpr double patient_tool_factor = 4;
 
 // On the clock, for a process that sleeps or waits for input.
