@@ -116,6 +116,13 @@ void add_ranks(const Case& c) {
   }
 }
 
+// Valgrind computes with a long double as with a double, so such sums round more than the reference allows.
+bool is_beyond_witness(const Call& call) {
+  const auto& runs = call.type.map().runs();
+  const auto is_extended = [](const ScalarRun& run) { return run.scalar->name.starts_with("long_double"); };
+  return witness && witness->traits.translates && call.rounding && std::any_of(runs.begin(), runs.end(), is_extended);
+}
+
 void simulate(const Case& c) {
   constexpr const char* instance = "world";
   RankHost host(c);
@@ -154,6 +161,8 @@ void prepare_simulator(int most_ranks) {
 }
 
 void run_world(const Case& c, const RunOptions& options) {
+  if (is_beyond_witness(c.call) || std::any_of(c.after.begin(), c.after.end(), is_beyond_witness))
+    return report_refusal("Valgrind rounds a long double like a double");
   const auto is_in_place = [](const Call& call) { return call.in_place; };
   World state{c,
               options,
