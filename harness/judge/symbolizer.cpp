@@ -10,7 +10,7 @@
 namespace collcheck {
 namespace {
 
-constexpr const char* stripped_name = "(static)";
+constexpr const char* stripped_name = "static_function";
 
 void erase_all(std::string& text, std::string_view part) {
   for (std::size_t at = 0; (at = text.find(part, at)) != std::string::npos;) text.erase(at, part.size());
@@ -72,9 +72,11 @@ std::string callee_label(const CodeFile& file, const CodeFile::CallSite& call) {
   }
   std::string name = short_name(call.symbol);
   const std::initializer_list<std::pair<const char*, const char*>> labels = {
-      {"smpi_get_tmp_", "tmp_buffer"}, {"smpi_free_tmp_buffer", "free_tmp_buffer"},
-      {"collcheck_load", "load"},      {"collcheck_store", "store"},
-      {"__cxa_throw", "throw"},        {"__memcpy_chk", "memcpy"}};
+      {"smpi_get_tmp_", "tmp_buffer"},  {"smpi_free_tmp_buffer", "free_tmp_buffer"},
+      {"collcheck_load", "load"},       {"collcheck_store", "store"},
+      {"__cxa_throw", "throw"},         {"collcheck_memcpy", "memcpy"},
+      {"collcheck_memmove", "memmove"}, {"collcheck_memset", "memset"},
+      {"__memcpy_chk", "memcpy"}};
   for (const auto& [prefix, label] : labels) {
     if (name.starts_with(prefix)) return label;
   }

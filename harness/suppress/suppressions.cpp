@@ -27,7 +27,7 @@ Suppression parse_entry(const std::vector<std::string>& words, std::string_view 
   return entry;
 }
 
-// "(static):malloc#1<reduce__rab#2" gives "reduce__rab".
+// "static_function:malloc#1<reduce__rab#2" gives "reduce__rab".
 std::string_view outer_function(std::string_view site) {
   site.remove_prefix(site.find_last_of("<~") + 1);
   std::size_t end = 0;
@@ -106,6 +106,10 @@ bool SuppressionSet::is_same_site(const Suppression& entry, const Signature& sig
         entry.signature.kind == Kind::uninitialized && entry.signature.site.starts_with(name_of(signature.kind));
     return may_be_same && is_same_site(entry, as_uninitialized(signature));
   }
+  // Valgrind names the use of the unset value, where a native run names its effect.
+  if (signature.kind == Kind::uninitialized &&
+      (signature.site.find('~') == std::string::npos) != (entry.signature.site.find('~') == std::string::npos))
+    return true;
   const bool same_build = entry.library_build.empty() || entry.library_build == loaded_build_;
   return same_build ? entry.signature.site == signature.site
                     : outer_function(entry.signature.site) == outer_function(signature.site);

@@ -1,0 +1,62 @@
+// The installed SimGrid against what is recorded of its version.
+#include <nlohmann/json.hpp>
+
+#include "model/case_line.hpp"
+#include "model/text.hpp"
+#include "support/sandbox.hpp"
+#include "suppress/suppressions.hpp"
+
+namespace collcheck::test {
+namespace {
+
+class Stock : public Sandbox {
+ protected:
+  void SetUp() override {
+    const std::string library = nlohmann::json::parse(collcheck({"list"}).json).at("library");
+    const std::size_t start = library.rfind(' ') + 1;
+    file_name = "simgrid-" + library.substr(start, library.size() - start - 1) + ".txt";
+    if (!std::filesystem::exists(data_path("suppressions") / file_name)) GTEST_SKIP() << "no baseline for " << library;
+  }
+
+  std::string file_name;
+};
+
+TEST_F(Stock, DefaultRunMeetsOnlyKnownFaults) {
+  const Outcome outcome = collcheck({"run"});
+  EXPECT_EQ(outcome.status, 0) << outcome.output;
+  EXPECT_THAT(outcome.output, testing::HasSubstr("known faults met and suppressed"));
+  std::set<std::string> faulty;
+  for (const Fields& finding : outcome.findings) faulty.insert(finding.at("target"));
+  EXPECT_GE(faulty.size(), 40);
+  for (const Fields& target : outcome.targets) {
+    if (!target.at("name").starts_with("bundled/")) continue;
+    EXPECT_EQ(target.at("passed"), target.at("cases")) << target.at("name");
+  }
+}
+
+TEST_F(Stock, EveryKnownFaultReplaysFromItsSmallestCase) {
+  const std::filesystem::path cases = data_path("cases") / file_name;
+  const std::filesystem::path baseline = data_path("suppressions") / file_name;
+  std::set<std::pair<std::string, std::string>> shown;
+  for (const Fields& finding : collcheck({"replay", cases}).findings)
+    shown.emplace(finding.at("case"), finding.at("kind"));
+  const std::vector<Suppression> entries = parse_suppressions(read_text_file(baseline), file_name);
+  ASSERT_FALSE(entries.empty());
+  for (const Suppression& entry : entries) {
+    EXPECT_FALSE(entry.target.is_loaded_code()) << entry.origin;
+    ASSERT_TRUE(entry.example()) << entry.origin;
+    EXPECT_TRUE(shown.contains({case_line(*entry.example()), name_of(entry.signature.kind)})) << entry.origin;
+  }
+}
+
+TEST_F(Stock, BindingIsBlamedOnceAndHidesNoAlgorithm) {
+  const Outcome outcome = collcheck({"replay", "simgrid/alltoallv/ring ranks=2 type=resized(int,0,8) in_place=yes"});
+  ASSERT_FALSE(outcome.findings.empty());
+  for (const Fields& finding : outcome.findings) EXPECT_EQ(finding.at("target"), "simgrid/alltoallv/binding");
+  EXPECT_EQ(
+      collcheck({"replay", "simgrid/alltoallv/ring ranks=2 type=resized(int,0,8) in_place=yes entry=direct"}).status,
+      0);
+}
+
+}  // namespace
+}  // namespace collcheck::test
