@@ -16,10 +16,8 @@ constexpr std::size_t small_case_bytes = std::size_t{512} << 10;
 // Freed blocks above this height go back to the system, and are then known only by their records.
 constexpr std::size_t quarantine_bytes = std::size_t{512} << 20;
 
-// The empty space on each side grows with the block, since a wrong index tends to miss by about a block.
-std::size_t clearance(std::size_t size) {
-  return std::clamp<std::size_t>(size, 4 * TrackingAllocator::guard_size, 1 << 16);
-}
+// The empty space on each side grows with the block, since a wrong index tends to miss by a few blocks.
+std::size_t clearance(std::size_t size) { return std::clamp<std::size_t>(8 * size, 1 << 10, 1 << 16); }
 
 void fill(std::byte* from, std::size_t size, std::byte value) { std::memset(from, static_cast<int>(value), size); }
 

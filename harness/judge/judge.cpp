@@ -29,6 +29,9 @@ bool has_site(Kind kind) {
 Fault name_fault(const TargetName& target, Symptom symptom, Symbolizer& symbolizer) {
   Fault fault{{symptom.kind, entry_site(target)}, "", {}, {}};
   for (const Place& place : symptom.places) {
+    // The checked code may have overwritten anything in the process that sent this.
+    const auto is_garbled = [&](const CodeAddress& address) { return !symbolizer.can_read(address.module); };
+    if (place.stack.empty() || std::any_of(place.stack.begin(), place.stack.end(), is_garbled)) continue;
     const std::vector<Frame> frames = symbolizer.frames(place.stack);
     if (fault.places.empty()) {
       fault.location = frames.front().location();

@@ -88,6 +88,12 @@ const CodeFile& Symbolizer::file(const std::string& path) {
   return files_.try_emplace(path, path).first->second;
 }
 
+bool Symbolizer::can_read(const std::string& path) {
+  const std::lock_guard lock(mutex_);
+  std::error_code unreadable;
+  return files_.contains(path) || std::filesystem::is_regular_file(path, unreadable);
+}
+
 const Frame& Symbolizer::frame(const CodeAddress& address) {
   const std::lock_guard lock(mutex_);
   const auto known = frames_.find(address);

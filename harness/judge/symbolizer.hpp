@@ -35,6 +35,7 @@ class Symbolizer {
   std::vector<Frame> frames(const Stack& stack);
 
   const CodeFile& file(const std::string& path);
+  bool can_read(const std::string& path);
 
  private:
   Frame look_up(const CodeAddress& address);
