@@ -44,7 +44,7 @@ class InputWriter {
   void write_scalar(const Scalar& scalar, std::byte* at) {
     if (scalar.family == Family::pair) {
       // Few values, so that ties are common and the index decides.
-      store(at, scalar.fields[0], static_cast<T>(own_.between(-2, 2) * 1001));
+      store(at, scalar.fields[0], static_cast<T>(own_.pick({-2002, -1001, 0, 1001, 2002})));
       store(at, scalar.fields[1], own_.between(0, 9999));
     } else if (scalar.family == Family::complex && is(Op::prod)) {
       constexpr std::array<std::array<int, 2>, 4> turns = {{{0, 1}, {-1, 0}, {0, -1}, {1, 1}}};

@@ -13,10 +13,10 @@ namespace {
 
 constexpr std::size_t most_faults_a_signature = 8;
 
-// Each case that runs out of time costs as much as hundreds of others.
+// A case that runs out of time, or that runs every algorithm in turn, costs as much as dozens of others.
 constexpr int usual_effort = 200;
-constexpr int effort_on_timeouts = 25;
-constexpr std::size_t neighbour_stride_on_timeouts = 3;
+constexpr int effort_on_costly_cases = 25;
+constexpr std::size_t neighbour_stride_on_costly_cases = 3;
 
 // The failures that one set of needs explains.
 struct Cluster {
@@ -54,7 +54,7 @@ class Investigator {
                                clusters_.size() == most_faults_a_signature)) {
       nearest_cluster(sighting.c).absorb({{sighting.c}, {}});
     } else if (const std::optional<Case> confirmed = confirm(sighting)) {
-      open_cluster(*confirmed, sighting.fault.symptom.timed_out);
+      open_cluster(*confirmed, sighting.fault.symptom.timed_out || target_.name.algorithm == "automatic");
     }
   }
 
@@ -131,10 +131,10 @@ class Investigator {
     return !result.of_binding && result.verdict.find(signature_) != nullptr ? plain : c;
   }
 
-  Evidence gather_evidence(const Case& smallest, bool times_out) {
+  Evidence gather_evidence(const Case& smallest, bool is_costly) {
     std::vector<Case> neighbours = neighbours_of(smallest);
     std::erase_if(neighbours, [&, index = std::size_t{0}](const Case& c) mutable {
-      return !is_in_bounds(c) || (times_out && index++ % neighbour_stride_on_timeouts != 0);
+      return !is_in_bounds(c) || (is_costly && index++ % neighbour_stride_on_costly_cases != 0);
     });
     Evidence evidence{{smallest}, {}};
     const std::vector<Verdict> verdicts = checker_.check(target_, neighbours);
@@ -158,13 +158,13 @@ class Investigator {
     });
   }
 
-  void open_cluster(const Case& confirmed, bool times_out) {
+  void open_cluster(const Case& confirmed, bool is_costly) {
     // It must stay outside what is explained, or it would shrink into the first fault with this signature.
     const Case smallest = shrink(
         past_binding(confirmed),
         [&](std::span<const Case> cases) { return checker_.first_showing(target_, cases, signature_); },
         [&](const Case& c) { return is_in_bounds(c) && !is_explained(c); },
-        times_out ? effort_on_timeouts : usual_effort);
+        is_costly ? effort_on_costly_cases : usual_effort);
     std::optional<Finding> finding = diagnose(checker_, target_, through_binding_if_possible(smallest), signature_);
     const bool shrunk = finding.has_value();
     if (!shrunk) finding = diagnose(checker_, target_, confirmed, signature_);
@@ -172,7 +172,7 @@ class Investigator {
       ++inquiry_.vanished;
       return;
     }
-    Cluster cluster{std::move(*finding), gather_evidence(shrunk ? smallest : confirmed, times_out), {}};
+    Cluster cluster{std::move(*finding), gather_evidence(shrunk ? smallest : confirmed, is_costly), {}};
     cluster.absorb({{confirmed}, {}});
     const auto twin = std::find_if(clusters_.begin(), clusters_.end(), [&](const Cluster& other) {
       return other.finding.kind() == cluster.finding.kind() &&
