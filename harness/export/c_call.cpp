@@ -143,7 +143,7 @@ static void user_op{0}(void* in, void* in_out, int* count, MPI_Datatype* type) {
     }
     const std::string body =
         lines.size() == 1 ? lines.front() : fmt::format("{{\n    {}\n  }}", fmt::join(lines, "\n    "));
-    const std::string loop = "  " + for_each_block(side, body) + "\n";
+    std::string loop = "  " + for_each_block(side, body) + "\n";
     const std::string present = expressions_.condition(
         "has_" + name + "_buffer", [&](int rank) { return buffer(rank, side).use != BufferUse::absent; });
     if (present == "0") return loop;

@@ -64,6 +64,7 @@ std::string CExpressions::number(const std::string& name, const std::function<st
     return choice([&](int rank) { return std::to_string(value_on(rank)); });
   std::vector<std::int64_t> values;
   const int period = period_of(ranks_, [&](int a, int b) { return value_on(a) == value_on(b); });
+  values.reserve(static_cast<std::size_t>(period));
   for (int rank = 0; rank < period; ++rank) values.push_back(value_on(rank));
   tables_ += wrapped(fmt::format("static const long {}{}[] = {{{}}};", name, suffix_, fmt::join(values, ", ")), "    ");
   return fmt::format("{}{}[{}]", name, suffix_, cycled("rank", period, ranks_));
@@ -89,6 +90,7 @@ std::string CExpressions::number(const std::string& name, const std::string& col
   std::vector<std::string> rows;
   for (int rank = 0; rank < height; ++rank) {
     std::vector<std::int64_t> row;
+    row.reserve(static_cast<std::size_t>(width));
     for (int at = 0; at < width; ++at) row.push_back(value_at(rank, at));
     rows.push_back(fmt::format("{{{}}}", fmt::join(row, ", ")));
   }

@@ -36,8 +36,7 @@ std::string input_formula(const Call& call, const std::string& type) {
   if (call.op == Op::user_noncommutative) return "h | 0x10";
   const Scalar& scalar = call.type.scalar();
   const bool is_complex = scalar.family == Family::complex;
-  const std::string bit =
-      scalar.family == Family::logical ? "1" : fmt::format("1ULL << (h >> 32) % {}", scalar.size * 8);
+  std::string bit = scalar.family == Family::logical ? "1" : fmt::format("1ULL << (h >> 32) % {}", scalar.size * 8);
   if (scalar.family == Family::pair) return fmt::format("({}){{(int)(h % 5) - 2, (h >> 32) % 10000}}", type);
   if (call.rounding) return "(1 + h % 1000003) / 7.0L";
   switch (call.op) {

@@ -43,13 +43,19 @@ std::optional<SourceLine> call_site_of(Dwarf_Die* unit, Dwarf_Die* inlined) {
   return name == nullptr ? std::nullopt : std::optional(SourceLine{name, static_cast<int>(line)});
 }
 
+// Moves `scope` to the child that holds the address, if there is one.
+bool descend(Dwarf_Die& scope, Dwarf_Addr address) {
+  for (int status = dwarf_child(&scope, &scope); status == 0; status = dwarf_siblingof(&scope, &scope)) {
+    if (dwarf_haspc(&scope, address) == 1) return true;
+  }
+  return false;
+}
+
+// From the outermost scope inwards, the last call that the project's own code makes.
 SourceLine outside_system_headers(Dwarf_Die* unit, Dwarf_Addr address, SourceLine line) {
-  Dwarf_Die scope = *unit;
-  // From the outermost scope inwards, the last call that the project's own code makes.
-  for (bool descend = is_system_header(line.file); descend && dwarf_child(&scope, &scope) == 0;) {
-    while ((descend = dwarf_haspc(&scope, address) == 1) == false && dwarf_siblingof(&scope, &scope) == 0) {
-    }
-    const std::optional<SourceLine> caller = descend ? call_site_of(unit, &scope) : std::nullopt;
+  if (!is_system_header(line.file)) return line;
+  for (Dwarf_Die scope = *unit; descend(scope, address);) {
+    const std::optional<SourceLine> caller = call_site_of(unit, &scope);
     if (caller && !is_system_header(caller->file)) line = *caller;
   }
   return line;

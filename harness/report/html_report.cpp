@@ -1,5 +1,7 @@
 #include "report/html_report.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <set>
 
@@ -152,7 +154,8 @@ void add_finding_list(pugi::xml_node page, const Results& results) {
       const pugi::xml_node entry = add_element(
           list, "details", {{"data-target", finding.c.target.text()}, {"data-kind", kind}, {"data-state", state}});
       const pugi::xml_node summary = add_element(entry, "summary");
-      add_element(summary, "span", {{"class", "badge " + state}}, state == "new" ? kind : state + ": " + kind);
+      add_element(summary, "span", {{"class", "badge " + state}},
+                  state == "new" ? kind : fmt::format("{}: {}", state, kind));
       add_element(summary, "b", {}, finding.c.target.text());
       add_element(summary, "span", {{"class", "dim"}}, finding.headline());
       add_facts(entry, results, finding);

@@ -33,6 +33,9 @@ Owner owner_by_name(std::string_view name) {
   if (name.starts_with(smpi)) {
     name.remove_prefix(smpi.size());
     if (name == "Comm::init_smp") return Owner::node_tables;
+    // A nonblocking reduction folds into the buffer of a request that it makes itself. Sends and receives never get
+    // here.
+    if (name == "Request::init_buffer") return Owner::algorithm;
     return name.starts_with("colls::") || name.find("::") == std::string_view::npos ? Owner::algorithm
                                                                                     : Owner::simulator;
   }

@@ -9,6 +9,7 @@
 
 #include "model/text.hpp"
 #include "simgrid/callers.hpp"
+#include "simgrid/hooks.hpp"
 #include "simgrid/reporter.hpp"
 #include "simgrid/stacks.hpp"
 
@@ -80,7 +81,11 @@ Observation examine_death(int wait_status, std::string_view output) {
   } else {
     symptom.what = fmt::format("ends the process with status {}", WEXITSTATUS(wait_status));
   }
-  add_place(symptom, box.timed_out ? "stopped" : "died", frames_at_death(box));
+  // Where an endless recursion runs out of stack is chance, and would make one fault look like several.
+  const Frames frames = frames_at_death(box);
+  const bool is_by_chance =
+      box.signal == SIGSEGV && is_on_a_stack(box.fault_address) && simgrid_library().contains(frames.addresses.front());
+  if (!is_by_chance) add_place(symptom, box.timed_out ? "stopped" : "died", frames);
   observation.symptoms.push_back(std::move(symptom));
   return observation;
 }

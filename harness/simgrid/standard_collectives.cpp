@@ -143,6 +143,9 @@ int on_finish_parts(MPI_Request* request, int only_test) {
 }
 
 void start_exchange(std::unique_ptr<Exchange> exchange, MPI_Op op, MPI_Request* request) {
+  // What SimGrid allocates for this is not the target's.
+  const Frames site = running->current_site();
+  const Scoped inside_library(running->site, &site);
   // A broadcast to nobody gives an empty request of the kind that can hold parts.
   smpi::colls::ibcast(nullptr, 0, MPI_BYTE, 0, MPI_COMM_SELF, request, 0);
   // The caller may free the op and the types before the end.
