@@ -1,5 +1,7 @@
 #include "run/investigation.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "run/diagnosis.hpp"
@@ -41,6 +43,15 @@ struct Cluster {
     return kept;
   }
 };
+
+// Shrinking has dropped every choice that the fault does not need.
+void name_inner_algorithms(Finding& finding) {
+  std::vector<std::string>& details = finding.fault.symptom.details;
+  for (const InnerChoice& choice : finding.c.inner) {
+    details.push_back(fmt::format("it takes simgrid/{0}/{1} behind the target's own calls of {0}",
+                                  choice.collective->name, choice.algorithm));
+  }
+}
 
 class Investigator {
  public:
@@ -172,6 +183,7 @@ class Investigator {
       ++inquiry_.vanished;
       return;
     }
+    if (shrunk) name_inner_algorithms(*finding);
     Cluster cluster{std::move(*finding), gather_evidence(shrunk ? smallest : confirmed, is_costly), {}};
     cluster.absorb({{confirmed}, {}});
     const auto twin = std::find_if(clusters_.begin(), clusters_.end(), [&](const Cluster& other) {

@@ -2,20 +2,19 @@
 
 #include <algorithm>
 #include <optional>
+#include <span>
 
 namespace collcheck {
 namespace {
 
-// Of a case with several calls, the one that is most like the smallest case's.
-Case closest_view(const Case& c, const Case& smallest) {
-  const auto likeness = [&](const Case& view) {
-    return std::count_if(all_traits().begin(), all_traits().end(), [&](const Trait& trait) {
-      return trait.type == Trait::Type::flag && trait.number(view) == trait.number(smallest);
-    });
+// Of a case with several calls, the one that meets most of `needs`.
+Case closest_view(const Case& c, const Conditions& needs) {
+  const auto met = [&](const Case& view) {
+    return std::count_if(needs.begin(), needs.end(), [&](const Condition& need) { return need.holds(view); });
   };
   Case closest = c;
   for (const Case& view : views_of_earlier_calls(c)) {
-    if (likeness(view) > likeness(closest)) closest = view;
+    if (met(view) > met(closest)) closest = view;
   }
   return closest;
 }
@@ -62,13 +61,7 @@ std::vector<Case> admitted_by(const Conditions& conditions, std::vector<Case> ca
   return cases;
 }
 
-}  // namespace
-
-Conditions infer_needs(const Evidence& evidence) {
-  std::vector<Case> failing = {evidence.failing.front()};
-  for (std::size_t index = 1; index < evidence.failing.size(); ++index)
-    failing.push_back(closest_view(evidence.failing[index], failing.front()));
-  std::vector<Case> passing = evidence.passing;
+Conditions separating_conditions(const std::vector<Case>& failing, std::vector<Case> passing) {
   if (!moves_no_data(failing.front())) std::erase_if(passing, moves_no_data);
 
   Conditions needs;
@@ -88,6 +81,23 @@ Conditions infer_needs(const Evidence& evidence) {
     } else {
       ++index;
     }
+  }
+  return needs;
+}
+
+}  // namespace
+
+Conditions infer_needs(const Evidence& evidence) {
+  // Which of several calls is at fault is unknown, so the cases with one kind of call speak first.
+  std::vector<Case> failing = {evidence.failing.front()};
+  const std::span others(evidence.failing.begin() + 1, evidence.failing.end());
+  std::copy_if(others.begin(), others.end(), std::back_inserter(failing),
+               [](const Case& c) { return c.after.empty(); });
+  Conditions needs = separating_conditions(failing, evidence.passing);
+  for (const Case& c : others) {
+    if (hold_for_some_call(needs, c)) continue;
+    failing.push_back(closest_view(c, needs));
+    needs = separating_conditions(failing, evidence.passing);
   }
   return needs;
 }

@@ -63,7 +63,7 @@ class Paths : public Sandbox {
 };
 
 TEST_F(Paths, PairEachAllocationWithItsFreeOnEachKindOfRank) {
-  const Outcome outcome = on("careful", {"paths"});
+  const Outcome outcome = on("careful", {"paths", "--set", "count=1000", "--set", "send=sync"});
   ASSERT_EQ(outcome.status, 0) << outcome.output;
   const nlohmann::json paths = paths_in(outcome).at(0);
   EXPECT_EQ(paths.at("verified"), true);
