@@ -56,6 +56,10 @@ void on_construct(MPI_Request self, const void* buffer, int count, MPI_Datatype 
     if (transfer.is_checked && transfer.sends())
       check_elements(buffer, map_of(type), transfer.bytes, access_of(transfer));
   }
+  // The packed copy of a message is the simulator's own, whoever makes the request.
+  const Frames no_site;
+  const bool is_message = (flags & (request_flag::send | request_flag::receive)) != 0;
+  const Scoped inside_library(running->site, is_message && running->site == nullptr ? &no_site : running->site);
   construct_request(self, buffer, count, type, from, to, tag, comm, flags, op);
 }
 
