@@ -39,6 +39,7 @@ Job PathSearch::next() {
         cases.push_back(generator_.at(index));
       explore(examine, std::move(cases));
     }
+    summary_.is_complete = true;
   };
 }
 

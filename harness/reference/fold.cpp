@@ -13,13 +13,15 @@ struct Operands {
   std::int64_t bytes;
 };
 
-void fold_bytes(Op op, const Operands& at, std::int64_t from, std::int64_t to) {
-  for (std::int64_t i = from; i < to; ++i) {
-    const auto a = static_cast<unsigned>(at.left[i]);
-    const auto b = static_cast<unsigned>(at.right[i]);
-    const unsigned composed = (((a >> 4) * (b >> 4)) << 4) | (((a >> 4) * b + a) & 0xF);
-    at.out[i] = static_cast<std::byte>(op == Op::user ? a + b : composed);
-  }
+// The operands come by value, since a store of a byte could change them otherwise, and the loops would not vectorise.
+void fold_bytes(Op op, Operands at, std::int64_t from, std::int64_t to) {
+  const auto each = [&](auto combine) {
+    for (std::int64_t i = from; i < to; ++i)
+      at.out[i] =
+          static_cast<std::byte>(combine(static_cast<unsigned>(at.left[i]), static_cast<unsigned>(at.right[i])));
+  };
+  if (op == Op::user) return each([](unsigned a, unsigned b) { return a + b; });
+  each([](unsigned a, unsigned b) { return (((a >> 4) * (b >> 4)) << 4) | (((a >> 4) * b + a) & 0xF); });
 }
 
 void fold_user(Op op, const Scalar& scalar, const Operands& at) {

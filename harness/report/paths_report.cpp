@@ -17,16 +17,17 @@ bool has_faults(const Results& results, const TargetPaths& paths) {
 }
 
 bool was_checked(const Results& results, const TargetPaths& paths) {
-  return !results.interrupted && std::any_of(results.targets.begin(), results.targets.end(), [&](const Tally& tally) {
-    return tally.target == paths.target && tally.passed > 0;
-  });
+  return paths.is_complete && std::any_of(results.targets.begin(), results.targets.end(), [&](const Tally& tally) {
+           return tally.target == paths.target && tally.passed > 0;
+         });
 }
 
 std::string conclusion(const Results& results, const TargetPaths& paths) {
   if (is_verified(results, paths))
     return "verified: every allocation and free site was reached, and every block was freed";
   if (has_faults(results, paths)) return "not verified: it has findings";
-  if (!was_checked(results, paths)) return "not verified: its cases did not run";
+  if (!paths.is_complete) return "not verified: the run was interrupted before its last case";
+  if (!was_checked(results, paths)) return "not verified: none of its cases was supported";
   if (!paths.unreached)
     return "every block that these cases allocated was freed; without the source, sites that none reached are not "
            "checked";

@@ -41,6 +41,7 @@ struct Tally {
   std::int64_t unsupported = 0;
   std::map<std::string, std::int64_t> refusals;
   std::string remark;
+  double seconds = 0;  // that its cases took, on all threads together
 
   [[nodiscard]] std::int64_t cases() const { return passed + failed + unsupported; }
 };
@@ -78,6 +79,7 @@ struct TargetPaths {
   std::int64_t failed_communications = 0;
   std::int64_t peak_scratch = 0;  // bytes, all ranks together
   std::int64_t peak_scratch_shared = 0;
+  bool is_complete = false;  // not so if the run was interrupted first
 };
 
 struct Results {

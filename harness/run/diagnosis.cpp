@@ -10,6 +10,17 @@ namespace {
 
 bool is_leak(Kind kind) { return kind == Kind::leak || kind == Kind::handle_leak; }
 
+bool ran_out_of_time(const Verdict& verdict) {
+  return !verdict.faults.empty() && verdict.faults.back().symptom.timed_out;
+}
+
+// A case that merely runs out of time on a busy machine has not gone wrong in another way.
+Verdict experiment(Checker& checker, const Target& target, const Case& c, const Fault& fault, RunOptions options = {}) {
+  Verdict verdict = checker.check_one(target, c, options);
+  options.patient = true;
+  return ran_out_of_time(verdict) && !fault.symptom.timed_out ? checker.check_one(target, c, options) : verdict;
+}
+
 bool has_changed(const Fault& fault, const Verdict& other) {
   const Fault* same = other.find(fault.signature);
   if (same != nullptr) return same->symptom.fingerprint != fault.symptom.fingerprint;
@@ -27,7 +38,8 @@ std::optional<Stack> site_read_unset(Checker& checker, const Target& target, con
     RunOptions options;
     options.repoisoned_site = block.allocated;
     options.other_poison = poison;
-    if (has_changed(finding.fault, checker.check_one(target, finding.c, options))) return block.allocated;
+    if (has_changed(finding.fault, experiment(checker, target, finding.c, finding.fault, options)))
+      return block.allocated;
   }
   return std::nullopt;
 }
@@ -36,8 +48,15 @@ void look_for_unset_memory(Checker& checker, const Target& target, Finding& find
   Fault& fault = finding.fault;
   if (!may_come_from_poison(finding.kind()) || fault.symptom.detector != "native") return;
   for (const Case& other : with_other_poisons(finding.c)) {
-    const Verdict verdict = checker.check_one(target, other);
+    const Verdict verdict = experiment(checker, target, other, fault);
     if (!has_changed(fault, verdict)) continue;
+    // The control: only if each poison has the same effect again is it the poison that makes the difference.
+    if (has_changed(fault, experiment(checker, target, finding.c, fault)) ||
+        !has_changed(fault, experiment(checker, target, other, fault))) {
+      fault.symptom.details.emplace_back(
+          "it does not go wrong in the same way each time, so it depends on more than the case; try --tool valgrind");
+      return;
+    }
     if (const std::optional<Stack> site = site_read_unset(checker, target, finding, other.poison)) {
       const std::vector<Frame> frames = checker.symbolizer().frames(*site);
       fault.places.insert(fault.places.begin(), place_text("the memory that is read unset is allocated", frames));

@@ -50,6 +50,13 @@ class Comm {
   void increment_received_messages_count(int source, int destination, int tag);
 };
 
+class Win {
+ public:
+  [[nodiscard]] MPI_Comm comm() const;
+  int put(const void* from, int count, MPI_Datatype type, int target, MPI_Aint displacement, int target_count,
+          MPI_Datatype target_type, MPI_Request* request);
+};
+
 class Op {
  public:
   void apply(const void* in, void* in_out, const int* count, MPI_Datatype type) const;

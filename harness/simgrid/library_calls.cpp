@@ -1,10 +1,12 @@
 #include "simgrid/library_calls.hpp"
 
 #include <cxxabi.h>
+#include <fmt/core.h>
 
 #include "simgrid/callers.hpp"
 #include "simgrid/handles.hpp"
 #include "simgrid/hooks.hpp"
+#include "simgrid/reporter.hpp"
 #include "simgrid/speedups.hpp"
 
 namespace collcheck::sim {
@@ -47,6 +49,21 @@ void on_comm_end(smpi::Comm* self) {
   self->cleanup_smp();
 }
 
+// SimGrid would take the target's window from past the end of a table, and do whatever the bytes there lead to.
+int on_put(smpi::Win* self, const void* from, int count, MPI_Datatype type, int target, MPI_Aint displacement,
+           int target_count, MPI_Datatype target_type, MPI_Request* request) {
+  const LibraryCall call(__builtin_return_address(0));
+  if (const int ranks = self->comm()->size(); call.is_from_stock_code() && (target < 0 || target >= ranks)) {
+    Symptom symptom =
+        make_symptom(Kind::crash, running,
+                     fmt::format("puts data into the window of rank {}, but there are only {}", target, ranks));
+    add_place(symptom, "called", running->current_site());
+    report(symptom);
+    end_process();
+  }
+  return self->put(from, count, type, target, displacement, target_count, target_type, request);
+}
+
 void on_throw(void* exception, std::type_info* type, void (*destructor)(void*)) {
   if (running != nullptr && world->is_stock)
     running->thrown_at = running->site != nullptr ? *running->site : stock_caller(__builtin_return_address(0)).frames;
@@ -69,6 +86,7 @@ void hook_library_calls() {
   hook(&smpi::Comm::split, &on_split);
   hook(&smpi::Comm::dup, &on_dup);
   hook(&smpi::Comm::cleanup_smp, &on_comm_end);
+  hook(&smpi::Win::put, &on_put);
   simgrid_library().redirect("__cxa_throw", code_address(&on_throw));
 }
 

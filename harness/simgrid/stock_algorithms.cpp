@@ -10,6 +10,7 @@
 #include "model/text.hpp"
 #include "simgrid/direct_entry.hpp"
 #include "simgrid/hooks.hpp"
+#include "simgrid/reporter.hpp"
 #include "simgrid/stacks.hpp"
 #include "simgrid/standard_collectives.hpp"
 #include "simgrid/state.hpp"
@@ -56,6 +57,15 @@ int run_algorithm(Operation operation, const Algorithm& algorithm, const Argumen
   }
 }
 
+// Left alone, it would take seconds to fill the stack, and pass for a hang on a slow machine.
+void stop_endless_recursion() {
+  constexpr int deepest = 40;  // a level for each halving of a count would fit
+  if (running->algorithm_depth <= deepest) return;
+  report(make_symptom(Kind::crash, running,
+                      "calls collectives within collectives without end, until its stack overflows"));
+  end_process();
+}
+
 MPI_Request* request_in() { return nullptr; }
 MPI_Request* request_in(MPI_Request* request, int /*external*/) { return request; }
 
@@ -67,7 +77,11 @@ int dispatch(const Collective& collective, const Arguments& arguments, const voi
   Rank& rank = *running;
   if (!rank.is_checked() || !world->is_stock)
     return call_collective(collective, slot.algorithms.front().function, arguments, extra...);
-  if (rank.phase == Phase::target) return run_algorithm(operation, *slot.selected, arguments, extra...);
+  if (rank.phase == Phase::target) {
+    const Scoped depth(rank.algorithm_depth, rank.algorithm_depth + 1);
+    stop_endless_recursion();
+    return run_algorithm(operation, *slot.selected, arguments, extra...);
+  }
 
   ++fired.algorithms;
   if (world->c.target.is_binding()) return standard_collective(collective, arguments, request_in(extra...));

@@ -9,9 +9,6 @@
 namespace collcheck::test {
 namespace {
 
-// It overflows its stack so slowly that the kind of finding it gets differs from run to run (see the README's limits).
-constexpr std::string_view unsteady_target = "simgrid/bcast/automatic";
-
 class Stock : public Sandbox {
  protected:
   void SetUp() override {
@@ -28,14 +25,8 @@ TEST_F(Stock, DefaultRunMeetsOnlyKnownFaults) {
   const Outcome outcome = collcheck({"run"});
   EXPECT_THAT(outcome.output, testing::HasSubstr("known faults met and suppressed"));
   std::set<std::string> faulty;
-  bool any_new = false;
-  for (const Fields& finding : outcome.findings) {
-    faulty.insert(finding.at("target"));
-    if (finding.at("suppressed") == "true") continue;
-    any_new = true;
-    EXPECT_EQ(finding.at("target"), unsteady_target) << outcome.output;
-  }
-  EXPECT_EQ(outcome.status, any_new ? 1 : 0) << outcome.output;
+  for (const Fields& finding : outcome.findings) faulty.insert(finding.at("target"));
+  EXPECT_EQ(outcome.status, 0) << outcome.output;
   EXPECT_GE(faulty.size(), 40);
   for (const Fields& target : outcome.targets) {
     if (!target.at("name").starts_with("bundled/")) continue;
@@ -54,9 +45,15 @@ TEST_F(Stock, EveryKnownFaultReplaysFromItsSmallestCase) {
   for (const Suppression& entry : entries) {
     EXPECT_FALSE(entry.target.is_loaded_code()) << entry.origin;
     ASSERT_TRUE(entry.example()) << entry.origin;
-    if (case_line(*entry.example()).starts_with(unsteady_target)) continue;
     EXPECT_TRUE(shown.contains({case_line(*entry.example()), name_of(entry.signature.kind)})) << entry.origin;
   }
+}
+
+TEST_F(Stock, FaultsWithNoSteadySymptomAreNamedByTheirCause) {
+  EXPECT_THAT(collcheck({"replay", "simgrid/bcast/automatic ranks=2"}).output,
+              testing::HasSubstr("calls collectives within collectives without end"));
+  EXPECT_THAT(collcheck({"replay", "simgrid/alltoall/pair_rma ranks=9"}).output,
+              testing::HasSubstr("the window of rank 9, but there are only 9"));
 }
 
 TEST_F(Stock, BindingIsBlamedOnceAndHidesNoAlgorithm) {
