@@ -20,9 +20,10 @@ std::string printable(std::string text) {
   return text;
 }
 
-std::string listed(const std::vector<std::string>& lines) {
+std::string listed(const std::vector<std::string>& lines, const std::string& indent = "  ") {
   std::string text;
-  for (std::size_t index = 0; index < std::min(lines.size(), most_listed); ++index) text += "  " + lines[index] + "\n";
+  for (std::size_t index = 0; index < std::min(lines.size(), most_listed); ++index)
+    text += indent + lines[index] + "\n";
   return lines.size() > most_listed
              ? text + fmt::format("  and {} more; --json lists them\n", lines.size() - most_listed)
              : text;
@@ -135,7 +136,7 @@ std::string text_report(const Results& results, bool show_known) {
                                         [&](const TargetPaths& paths) { return is_verified(results, paths); });
     text += fmt::format("{} of {} verified\n", verified, plural(std::ssize(results.paths), "target"));
   }
-  for (const std::string& remark : results.remarks) text += remark + "\n";
+  text += listed(results.remarks, "");
   for (const std::string& gap : results.not_checked) text += "not checked: " + gap + "\n";
   return printable(text + verdict_text(results));
 }

@@ -65,7 +65,7 @@ class Investigator {
                                clusters_.size() == most_faults_a_signature)) {
       nearest_cluster(sighting.c).absorb({{sighting.c}, {}});
     } else if (const std::optional<Case> confirmed = confirm(sighting)) {
-      open_cluster(*confirmed, sighting.fault.symptom.timed_out || target_.name.algorithm == "automatic");
+      open_cluster(*confirmed, sighting.fault);
     }
   }
 
@@ -115,7 +115,7 @@ class Investigator {
       sequence.earlier = sighting.predecessors;
       if (checker_.check_one(target_, sequence, patient).find(signature_) != nullptr) return sequence;
     }
-    inquiry_.vanished += static_cast<int>(!fresh.failed());
+    if (!fresh.failed()) inquiry_.vanished.push_back({sighting.c, sighting.fault, {}});
     for (const Fault& other : may_follow_up_ ? fresh.faults : std::vector<Fault>()) {
       Investigator instead(checker_, target_, settings_, known_, other.signature);
       instead.may_follow_up_ = false;
@@ -169,7 +169,8 @@ class Investigator {
     });
   }
 
-  void open_cluster(const Case& confirmed, bool is_costly) {
+  void open_cluster(const Case& confirmed, const Fault& seen) {
+    const bool is_costly = seen.symptom.timed_out || target_.name.algorithm == "automatic";
     // It must stay outside what is explained, or it would shrink into the first fault with this signature.
     const Case smallest = shrink(
         past_binding(confirmed),
@@ -180,7 +181,7 @@ class Investigator {
     const bool shrunk = finding.has_value();
     if (!shrunk) finding = diagnose(checker_, target_, confirmed, signature_);
     if (!finding) {
-      ++inquiry_.vanished;
+      inquiry_.vanished.push_back({confirmed, seen, {}});
       return;
     }
     if (shrunk) name_inner_algorithms(*finding);

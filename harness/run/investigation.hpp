@@ -17,7 +17,7 @@ struct Sighting {
 
 struct Inquiry {
   std::vector<Finding> findings;
-  std::int64_t vanished = 0;  // sightings that pass in a fresh process
+  std::vector<Sighting> vanished;  // they pass in a fresh process
 };
 
 // `total` counts the sightings that were not kept too. Shrinking stays within `settings` and outside `known`.

@@ -108,9 +108,15 @@ void Ledger::settle(FailureGroup& group, Inquiry inquiry) {
   group.settled = true;
   group.kept.clear();
   std::move(inquiry.findings.begin(), inquiry.findings.end(), std::back_inserter(results_.findings));
-  vanished_ += inquiry.vanished;
+  for (const Sighting& once : inquiry.vanished) {
+    // One that only needed more time has now been checked to its end.
+    if (once.fault.symptom.timed_out) continue;
+    vanished_.push_back(
+        fmt::format("not confirmed, and counted as passed: {} once, but not in a fresh process, in '{}'",
+                    name_of(once.fault.signature.kind), case_line(once.c)));
+  }
   if (Tally* tally = tally_of(group.target.name)) {
-    const std::int64_t cleared = std::min(inquiry.vanished, tally->failed);
+    const std::int64_t cleared = std::min<std::int64_t>(std::ssize(inquiry.vanished), tally->failed);
     tally->failed -= cleared;
     tally->passed += cleared;
   }
@@ -157,11 +163,8 @@ void Ledger::close() {
     finding.out_of =
         std::max(finding.seen, (tally == nullptr ? 0 : tally->cases()) + borrowed_cases_[finding.c.target.text()]);
   }
-  if (vanished_ > 0) {
-    results_.remarks.push_back(
-        fmt::format("{} failed once, but passed in a fresh process with more time, and counted as passed",
-                    plural(vanished_, "case")));
-  }
+  std::sort(vanished_.begin(), vanished_.end());
+  results_.remarks.insert(results_.remarks.end(), vanished_.begin(), vanished_.end());
 }
 
 void put_in_order(std::vector<Finding>& findings) {

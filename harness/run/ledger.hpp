@@ -55,7 +55,7 @@ class Ledger {
   std::map<std::pair<std::size_t, std::string>, Finding> known_findings_;
   std::map<std::size_t, std::int64_t> timeouts_;
   std::map<std::string, std::int64_t> borrowed_cases_;  // that a binding got from the algorithms behind it
-  std::int64_t vanished_ = 0;
+  std::vector<std::string> vanished_;                   // remarks on failures that a fresh process did not show
 };
 
 // Merges findings that are the same, and sorts by target, kind and site.
