@@ -44,9 +44,9 @@ class RankProgram {
   bool run(MPI_Comm comm, std::int64_t repeat) {
     comm_ = comm;
     MPI_Comm_rank(comm, &rank_);
-    if (rank_ == 0) check_types();
-    // Set-up messages must be out of the way before the checked ones start.
-    if (comm != host_.world()) host_.rendezvous();
+    const bool has_checked_types = check_types();
+    // Set-up messages must be out of the way before the checked ones start, and must make no rank late.
+    if (has_checked_types || comm != host_.world()) host_.rendezvous();
     ApplicationTraffic traffic(case_.traffic, comm_, case_.comm_size(), rank_);
     if (!make_calls(repeat)) return false;
     traffic.finish(host_);
@@ -54,15 +54,19 @@ class RankProgram {
   }
 
  private:
-  void check_types() {
+  // Whether there were any to check. The last rank does it, so that the ranks go on in the order in which they came.
+  bool check_types() {
+    bool any = false;
     const auto check = [&](const Call& call) {
       for (const Datatype& type : {call.type, call.alt_type.value_or(Datatype())}) {
-        if (!type.is_derived()) continue;
+        any |= type.is_derived();
+        if (!type.is_derived() || rank_ != case_.comm_size() - 1) continue;
         if (const auto why = check_type_by_message(type, TypeHandle(type).get(), comm_)) host_.distrust_library(*why);
       }
     };
     std::for_each(case_.after.begin(), case_.after.end(), check);
     check(case_.call);
+    return any;
   }
 
   bool make_calls(std::int64_t repeat) {

@@ -26,6 +26,13 @@ bool has_site(Kind kind) {
   return !is_one_of(kind, {Kind::wrong_result, Kind::deadlock, Kind::hang, Kind::irreproducible_sum});
 }
 
+// A wait or test call finishes whatever is pending, and code without a symbol could be anybody's.
+bool says_whose_code(const std::string& function) {
+  const auto prefixes = {"Request::", "PMPI_Wait", "PMPI_Test", "static_function"};
+  return std::none_of(prefixes.begin(), prefixes.end(),
+                      [&](const char* prefix) { return function.starts_with(prefix); });
+}
+
 Fault name_fault(const TargetName& target, Symptom symptom, Symbolizer& symbolizer) {
   Fault fault{{symptom.kind, entry_site(target)}, "", {}, {}};
   for (const Place& place : symptom.places) {
@@ -37,7 +44,7 @@ Fault name_fault(const TargetName& target, Symptom symptom, Symbolizer& symboliz
       fault.location = frames.front().location();
       if (is_named_by_site(symptom.kind, target) || (has_site(symptom.kind) && target.is_loaded_code())) {
         fault.signature.site = site_name(frames, is_named_by_site(symptom.kind, target), !target.is_loaded_code());
-      } else if (has_site(symptom.kind)) {
+      } else if (has_site(symptom.kind) && says_whose_code(frames.back().function)) {
         // An optimiser copies a call many times over, and which copy trips first depends on the case.
         fault.signature.site = frames.back().function;
       }

@@ -36,6 +36,8 @@ Json finding_json(const Results& results, const Finding& finding) {
                {"confirmed", finding.confirmed},
                {"replay", results.replay_command(finding)}};
   if (finding.needs) json["needs"] = conditions_text(*finding.needs);
+  for (const Trigger& other : finding.other_triggers)
+    json["other_triggers"].push_back({{"needs", conditions_text(other.needs)}, {"case", case_line(other.c)}});
   if (!finding.growth.empty()) json["growth"] = finding.growth;
   if (finding.suppression) json["reason"] = results.suppressions[*finding.suppression].entry.reason;
   return json;

@@ -17,9 +17,12 @@ std::string suppressions_file(const Results& results) {
   }
   for (const Finding& finding : results.findings) {
     if (!finding.is_new() || !finding.needs) continue;
-    const std::string reason =
-        fmt::format("{}; {}{}", finding.headline(), Suppression::example_mark, case_line(finding.c));
-    entries.push_back({finding.c.target, finding.fault.signature, *finding.needs, reason, {}, {}});
+    const auto add = [&](const std::string& deed, const Case& c, const Conditions& needs) {
+      const std::string reason = fmt::format("{}; {}{}", deed, Suppression::example_mark, case_line(c));
+      entries.push_back({c.target, finding.fault.signature, needs, reason, {}, {}});
+    };
+    add(finding.headline(), finding.c, *finding.needs);
+    for (const Trigger& other : finding.other_triggers) add("another way to the same fault", other.c, other.needs);
   }
   std::stable_sort(entries.begin(), entries.end(),
                    [](const Suppression& a, const Suppression& b) { return a.target.text() < b.target.text(); });
@@ -32,9 +35,13 @@ std::string cases_file(const Results& results, std::string existing) {
                 [&](std::string_view line, int /*number*/) { present.emplace(trim(line.substr(0, line.find('#')))); });
   if (!existing.empty() && existing.back() != '\n') existing += '\n';
   for (const Finding& finding : results.findings) {
-    const std::string line = case_line(finding.c);
-    if (finding.is_new() && present.insert(line).second)
-      existing += fmt::format("{}  # {}\n", line, name_of(finding.kind()));
+    if (!finding.is_new()) continue;
+    const auto add = [&](const Case& c) {
+      if (const std::string line = case_line(c); present.insert(line).second)
+        existing += fmt::format("{}  # {}\n", line, name_of(finding.kind()));
+    };
+    add(finding.c);
+    for (const Trigger& other : finding.other_triggers) add(other.c);
   }
   return existing;
 }

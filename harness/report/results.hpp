@@ -12,6 +12,12 @@
 
 namespace collcheck {
 
+// Another way to set off the same fault.
+struct Trigger {
+  Case c;
+  Conditions needs;
+};
+
 struct Finding {
   Case c;                           // the smallest known; its target is the finding's
   Fault fault;                      // as that case shows it
@@ -22,6 +28,7 @@ struct Finding {
   bool confirmed = true;                   // false only in an interrupted run
   std::optional<std::size_t> suppression;  // an index into Results::suppressions
   Trace trace;
+  std::vector<Trigger> other_triggers;
 
   [[nodiscard]] Kind kind() const { return fault.signature.kind; }
   [[nodiscard]] bool is_new() const { return !suppression && !is_note(kind()); }

@@ -114,6 +114,7 @@ std::string finding_text(const Results& results, const Finding& finding) {
   if (finding.out_of > 0)
     facts.push_back(fmt::format("seen in {} of {}", finding.seen, plural(finding.out_of, "case")));
   if (!facts.empty()) text += fmt::format("  {}\n", fmt::join(facts, "      "));
+  for (const Trigger& other : finding.other_triggers) text += "  or: " + conditions_phrase(other.needs) + "\n";
   return printable(text + "  " + results.replay_command(finding) + "\n");
 }
 

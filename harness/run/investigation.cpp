@@ -4,27 +4,35 @@
 
 #include <algorithm>
 
+#include "model/random.hpp"
 #include "run/diagnosis.hpp"
 #include "shrink/needs.hpp"
 #include "shrink/neighbours.hpp"
 #include "shrink/shrinker.hpp"
 #include "shrink/simpler.hpp"
+#include "shrink/widening.hpp"
 
 namespace collcheck {
 namespace {
 
 constexpr std::size_t most_faults_a_signature = 8;
+constexpr std::size_t most_triggers_a_site = 3;
 
 // A case that runs out of time, or that runs every algorithm in turn, costs as much as dozens of others.
 constexpr int usual_effort = 200;
 constexpr int effort_on_costly_cases = 25;
 constexpr std::size_t neighbour_stride_on_costly_cases = 3;
+constexpr std::size_t usual_cases_a_question = 20;
+constexpr std::size_t cases_a_question_if_costly = 4;
+
+constexpr std::uint64_t donor_count = 300;
 
 // The failures that one set of needs explains.
 struct Cluster {
   Finding finding;
   Evidence evidence;
   Conditions needs;
+  bool is_costly = false;
 
   [[nodiscard]] bool covers(const Case& c) const { return hold_for_some_call(needs, c); }
 
@@ -34,12 +42,9 @@ struct Cluster {
     needs = infer_needs(evidence);
   }
 
-  // Without the bounds on numbers, which the evidence can only approach, and without what the fault merely lacks.
   [[nodiscard]] Conditions qualities() const {
-    Conditions kept = needs;
-    std::erase_if(kept, [](const Condition& condition) {
-      return condition.trait->type == Trait::Type::number || condition.holds(Case());
-    });
+    Conditions kept;
+    std::copy_if(needs.begin(), needs.end(), std::back_inserter(kept), is_quality);
     return kept;
   }
 };
@@ -61,8 +66,11 @@ class Investigator {
 
   void consider(const Sighting& sighting) {
     if (is_explained(sighting.c)) return;
-    if (!clusters_.empty() && (is_named_by_site(signature_.kind, target_.name) || is_note(signature_.kind) ||
-                               clusters_.size() == most_faults_a_signature)) {
+    const auto is_alike = [&](const Cluster& cluster) { return hold_for_some_call(cluster.qualities(), sighting.c); };
+    const auto alike = std::find_if(clusters_.begin(), clusters_.end(), is_alike);
+    if (is_one_fault() && alike != clusters_.end()) {
+      alike->absorb({{sighting.c}, {}});
+    } else if (clusters_.size() == most_clusters()) {
       nearest_cluster(sighting.c).absorb({{sighting.c}, {}});
     } else if (const std::optional<Case> confirmed = confirm(sighting)) {
       open_cluster(*confirmed, sighting.fault);
@@ -70,6 +78,7 @@ class Investigator {
   }
 
   Inquiry conclude(const std::vector<Sighting>& sightings, std::int64_t total) {
+    widen_needs();
     for (Cluster& cluster : clusters_) cluster.finding.seen = 0;
     for (const Sighting& sighting : sightings) {
       const auto home = std::find_if(clusters_.begin(), clusters_.end(),
@@ -80,15 +89,38 @@ class Investigator {
       cluster.finding.needs = cluster.needs;
       // The sightings that were not kept are taken to divide like those that were.
       cluster.finding.seen = std::max<std::int64_t>(1, cluster.finding.seen * total / std::ssize(sightings));
-      inquiry_.findings.push_back(std::move(cluster.finding));
     }
+    if (is_one_fault()) join_triggers();
+    for (Cluster& cluster : clusters_) inquiry_.findings.push_back(std::move(cluster.finding));
     return std::move(inquiry_);
   }
 
  private:
+  // The site names the mistake, so its clusters are only ways to set it off. The commonest stands for them.
+  void join_triggers() {
+    std::stable_sort(clusters_.begin(), clusters_.end(),
+                     [](const Cluster& a, const Cluster& b) { return a.finding.seen > b.finding.seen; });
+    for (std::size_t index = 1; index < clusters_.size();) {
+      Finding& commonest = clusters_.front().finding;
+      const Cluster& other = clusters_[index];
+      if (other.finding.kind() != commonest.kind()) {
+        ++index;
+        continue;
+      }
+      commonest.other_triggers.push_back({other.finding.c, other.needs});
+      commonest.seen += other.finding.seen;
+      clusters_.erase(clusters_.begin() + static_cast<std::ptrdiff_t>(index));
+    }
+  }
   [[nodiscard]] bool is_explained(const Case& c) const {
     return known_.match(c, signature_) ||
            std::any_of(clusters_.begin(), clusters_.end(), [&](const Cluster& cluster) { return cluster.covers(c); });
+  }
+
+  [[nodiscard]] bool is_one_fault() const { return is_named_by_site(signature_.kind, target_.name); }
+
+  [[nodiscard]] std::size_t most_clusters() const {
+    return is_note(signature_.kind) ? 1 : is_one_fault() ? most_triggers_a_site : most_faults_a_signature;
   }
 
   [[nodiscard]] bool is_in_bounds(const Case& c) const {
@@ -142,23 +174,65 @@ class Investigator {
     return !result.of_binding && result.verdict.find(signature_) != nullptr ? plain : c;
   }
 
+  // Failures that another cluster or a known fault explains are left out.
+  Evidence try_cases(std::span<const Case> cases, const Cluster* own = nullptr) {
+    Evidence evidence;
+    const std::vector<Verdict> verdicts = checker_.check(target_, cases);
+    for (std::size_t index = 0; index < cases.size(); ++index) {
+      const Verdict& verdict = verdicts[index];
+      if (verdict.find(signature_) == nullptr) {
+        // A case that another fault cuts short says nothing of this one.
+        if (verdict.refusal.empty() && !may_hide(verdict)) evidence.passing.push_back(cases[index]);
+      } else if (!is_explained(cases[index]) || (own != nullptr && own->covers(cases[index]))) {
+        evidence.failing.push_back(cases[index]);
+      }
+    }
+    return evidence;
+  }
+
   Evidence gather_evidence(const Case& smallest, bool is_costly) {
     std::vector<Case> neighbours = neighbours_of(smallest);
     std::erase_if(neighbours, [&, index = std::size_t{0}](const Case& c) mutable {
       return !is_in_bounds(c) || (is_costly && index++ % neighbour_stride_on_costly_cases != 0);
     });
-    Evidence evidence{{smallest}, {}};
-    const std::vector<Verdict> verdicts = checker_.check(target_, neighbours);
-    for (std::size_t index = 0; index < neighbours.size(); ++index) {
-      const Verdict& verdict = verdicts[index];
-      if (verdict.find(signature_) == nullptr) {
-        // A case that another fault cuts short says nothing of this one.
-        if (verdict.refusal.empty() && !may_hide(verdict)) evidence.passing.push_back(neighbours[index]);
-      } else if (!is_explained(neighbours[index])) {
-        evidence.failing.push_back(neighbours[index]);
-      }
-    }
+    Evidence evidence = try_cases(neighbours);
+    evidence.failing.insert(evidence.failing.begin(), smallest);
     return evidence;
+  }
+
+  // Last, so that no cluster grows over a fault that is still to be told apart from it.
+  void widen_needs() {
+    if (clusters_.empty()) return;
+    const Generator generator(target_.name, settings_, stable_hash(signature_.site));
+    std::vector<Case> donors;
+    for (std::uint64_t index = 0; index < donor_count; ++index) donors.push_back(generator.at(index));
+    for (auto cluster = clusters_.begin(); cluster != clusters_.end(); ++cluster) {
+      const Case smallest = cluster->evidence.failing.front();
+      // In another case, the same injection or the same earlier worlds mean something else.
+      if (smallest.fail || !smallest.earlier.empty()) continue;
+      Variants variants = variants_of(smallest, donors);
+      for (std::vector<Case>* cases : {&variants.near, &variants.far})
+        std::erase_if(*cases, [&](const Case& c) { return !is_in_bounds(c); });
+      const Widening widening{[&](std::span<const Case> cases) { return try_cases(cases, &*cluster); },
+                              cluster->is_costly ? cases_a_question_if_costly : usual_cases_a_question, is_one_fault()};
+      widening.run(cluster->evidence, variants);
+      cluster->needs = infer_needs(cluster->evidence);
+    }
+    merge_covered_clusters();
+  }
+
+  // One whose every failure another one now explains is no fault of its own.
+  void merge_covered_clusters() {
+    for (std::size_t index = clusters_.size(); index-- > 0;) {
+      const Cluster& cluster = clusters_[index];
+      const auto explains = [&](const Cluster& other) {
+        const std::vector<Case>& failing = cluster.evidence.failing;
+        return &other != &cluster && other.finding.kind() == cluster.finding.kind() &&
+               std::all_of(failing.begin(), failing.end(), [&](const Case& c) { return other.covers(c); });
+      };
+      if (std::any_of(clusters_.begin(), clusters_.end(), explains))
+        clusters_.erase(clusters_.begin() + static_cast<std::ptrdiff_t>(index));
+    }
   }
 
   [[nodiscard]] static bool may_hide(const Verdict& verdict) {
@@ -185,7 +259,7 @@ class Investigator {
       return;
     }
     if (shrunk) name_inner_algorithms(*finding);
-    Cluster cluster{std::move(*finding), gather_evidence(shrunk ? smallest : confirmed, is_costly), {}};
+    Cluster cluster{std::move(*finding), gather_evidence(shrunk ? smallest : confirmed, is_costly), {}, is_costly};
     cluster.absorb({{confirmed}, {}});
     const auto twin = std::find_if(clusters_.begin(), clusters_.end(), [&](const Cluster& other) {
       return other.finding.kind() == cluster.finding.kind() &&

@@ -87,6 +87,8 @@ Conditions separating_conditions(const std::vector<Case>& failing, std::vector<C
 
 }  // namespace
 
+bool is_quality(const Condition& need) { return need.trait->type != Trait::Type::number && !need.holds(Case()); }
+
 Conditions infer_needs(const Evidence& evidence) {
   // Which of several calls is at fault is unknown, so the cases with one kind of call speak first.
   std::vector<Case> failing = {evidence.failing.front()};

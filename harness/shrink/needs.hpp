@@ -11,6 +11,10 @@ struct Evidence {
   std::vector<Case> passing;
 };
 
+// Something that shrinking has had to keep. Not so a bound on a number, which the evidence can only approach, or what
+// the smallest case merely lacks.
+bool is_quality(const Condition& need);
+
 // Few conditions that hold on every failing case and rule out as many of the passing ones as can be ruled out.
 Conditions infer_needs(const Evidence& evidence);
 

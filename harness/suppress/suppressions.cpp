@@ -124,11 +124,9 @@ std::optional<std::size_t> SuppressionSet::match(const Case& c, const Signature&
   return match_inner_algorithm(c, signature);
 }
 
-// A target that runs another algorithm by the case's choice, or as `automatic` does, meets that algorithm's known
-// faults. An inner call has other arguments than the case, so there the algorithm, the kind and the site must do.
+// A target that runs another algorithm meets that algorithm's known faults.
 std::optional<std::size_t> SuppressionSet::match_inner_algorithm(const Case& c, const Signature& signature) const {
-  const bool runs_all = c.target.is_stock_simgrid() && c.target.algorithm == "automatic";
-  if (!runs_all && c.inner.empty() && c.selector.empty()) return std::nullopt;
+  if (!c.target.is_stock_simgrid()) return std::nullopt;
   for (std::size_t index = 0; index < entries_.size(); ++index) {
     const Suppression& entry = entries_[index];
     const TargetName& other = entry.target;
@@ -137,9 +135,12 @@ std::optional<std::size_t> SuppressionSet::match_inner_algorithm(const Case& c, 
       continue;
     const bool is_sibling = other.operation == c.target.operation;
     const InnerChoice choice{other.operation.collective, other.algorithm};
-    const bool is_chosen =
-        other.algorithm == c.selector || std::find(c.inner.begin(), c.inner.end(), choice) != c.inner.end();
-    if (runs_all && is_sibling ? hold_for_some_call(entry.conditions, c) : is_chosen && !is_sibling) return index;
+    // An inner call has other arguments than the case, so there the algorithm, the kind and the site must do.
+    if (!is_sibling && (other.algorithm == c.selector || std::count(c.inner.begin(), c.inner.end(), choice) > 0))
+      return index;
+    // `automatic` runs all its siblings. Any other target has run the one in whose own function the fault lies.
+    const bool has_run = c.target.algorithm == "automatic" || outer_function(signature.site) == entry_site(other);
+    if (is_sibling && has_run && hold_for_some_call(entry.conditions, c)) return index;
   }
   return std::nullopt;
 }

@@ -7,9 +7,11 @@
 #include "judge/judge.hpp"
 #include "model/case_line.hpp"
 #include "model/errors.hpp"
+#include "model/random.hpp"
 #include "shrink/needs.hpp"
 #include "shrink/neighbours.hpp"
 #include "shrink/shrinker.hpp"
+#include "shrink/widening.hpp"
 
 namespace collcheck {
 namespace {
@@ -175,6 +177,34 @@ TEST(Needs, AreRecoveredFromTheNeighboursOfTheSmallestCase) {
       (fails(c) ? evidence.failing : evidence.passing).push_back(c);
     EXPECT_EQ(conditions_text(infer_needs(evidence)), truth);
   }
+}
+
+std::string widened(const CasePredicate& fails, Evidence evidence) {
+  const Generator generator(evidence.failing.front().target, {}, 1);
+  std::vector<Case> donors;
+  for (std::uint64_t index = 0; index < 300; ++index) donors.push_back(generator.at(index));
+  const Trial trial = [&](std::span<const Case> cases) {
+    Evidence outcome;
+    for (const Case& c : cases) (fails(c) ? outcome.failing : outcome.passing).push_back(c);
+    return outcome;
+  };
+  Widening{trial, 20}.run(evidence, variants_of(evidence.failing.front(), donors));
+  return conditions_text(infer_needs(evidence));
+}
+
+TEST(Needs, LoseWhatOnlyChanceMadeLookNeeded) {
+  const CasePredicate by_chance = [](const Case& c) { return c.call.in_place && stable_hash(case_line(c)) % 7 > 1; };
+  const Evidence evidence{{parse_case("user/reduce/f in_place=yes")},
+                          {parse_case("user/reduce/f"), parse_case("user/reduce/f in_place=yes ranks=9"),
+                           parse_case("user/reduce/f in_place=yes type=resized(int,0,8) op=user")}};
+  ASSERT_EQ(conditions_text(infer_needs(evidence)), "in_place=yes gaps=no ranks<=8");
+  EXPECT_EQ(widened(by_chance, evidence), "in_place=yes");
+}
+
+TEST(Needs, DoNotGrowOverARareFaultOfTheSameKind) {
+  const CasePredicate either = [](const Case& c) { return meets("in_place")(c) || meets("ranks=2")(c); };
+  const Evidence evidence{{parse_case("user/reduce/f in_place=yes")}, {parse_case("user/reduce/f")}};
+  EXPECT_EQ(widened(either, evidence), "in_place=yes");
 }
 
 }  // namespace
