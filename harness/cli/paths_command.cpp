@@ -33,11 +33,11 @@ std::uint64_t default_traced_cases(const TargetName& target) {
 
 ExitCode paths_command(const Options& options) {
   const std::optional<InjectionKinds> chosen = parse_injection_kinds(options.inject);
-  return search_targets(options, [&](Session& session, const Target& target, const Settings& /*settings*/,
+  return search_targets(options, [&](Session& session, const Target& target, const Settings& settings,
                                      Generator generator) {
     const PathSearch::Plan plan{budget_or(options, default_traced_cases(target.name)), options.shard,
-                                chosen.value_or(default_injections(target.name)),
-                                is_built_from_source(options, target)};
+                                chosen.value_or(default_injections(target.name)), is_built_from_source(options, target),
+                                settings};
     const std::string gap = "failed communication in SimGrid's own algorithms, whose sends return no code";
     std::vector<std::string>& gaps = session.results().not_checked;
     if (plan.inject.communications && !target.name.is_loaded_code() && std::count(gaps.begin(), gaps.end(), gap) == 0)

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "shrink/edits.hpp"
 #include "shrink/simpler.hpp"
 
 namespace collcheck {
@@ -15,6 +16,24 @@ RunOptions tracing() {
   RunOptions options;
   options.trace = true;
   return options;
+}
+
+// Few paths depend on more than the layout, the root, in_place and the size, so one leap does what shrinking would.
+std::vector<Case> plainer_than(const Case& c) {
+  Case plain(c.target);
+  plain.nodes = c.comm_nodes();
+  plain = with_nodes(plain, plain.nodes);
+  plain.call = c.call;
+  plain.call.ignored = Ignored::valid;
+  plain.fail = c.fail;
+  std::vector<Case> cases = {plain};
+  if (!c.call.operation->moves_data()) return cases;
+  Call& bare = cases.emplace_back(plain).call;
+  bare = {c.call.operation, c.call.root};
+  bare.in_place = c.call.in_place;
+  cases.push_back(cases.back());
+  cases.back().call.count = static_cast<int>((c.call.largest_count() * c.call.type.map().size() + 3) / 4);
+  return cases;
 }
 
 }  // namespace
@@ -39,6 +58,7 @@ Job PathSearch::next() {
         cases.push_back(generator_.at(index));
       explore(examine, std::move(cases));
     }
+    simplify_examples(examine);
     summary_.is_complete = true;
   };
 }
@@ -47,6 +67,8 @@ void PathSearch::explore(const Examine& examine, std::vector<Case> cases) {
   // Other collectives' sites are not this target's.
   for (Case& c : cases) {
     std::erase_if(c.after, [&](const Call& call) { return call.operation != c.call.operation; });
+    // A rank has one role throughout the case.
+    for (Call& call : c.after) call.root = c.call.root;
     c.inner.clear();
     c.selector.clear();
   }
@@ -99,6 +121,19 @@ void PathSearch::inject(const Examine& examine, std::span<const Case> cases) {
     if (is_allocation && !fail.onward && !gave_up) onward.emplace_back(result.c).fail->onward = true;
   }
   if (!onward.empty()) inject(examine, onward);
+}
+
+void PathSearch::simplify_examples(const Examine& examine) {
+  std::vector<Case> cases;
+  for (const Case& example : sites_.examples()) {
+    for (const Case& c : plainer_than(example)) {
+      const bool is_new = c != example && std::count(cases.begin(), cases.end(), c) == 0;
+      if (is_new && is_valid(c) && plan_.settings.admits(c)) cases.push_back(c);
+    }
+  }
+  for (const Attributed& result : examine(cases, batches_++, tracing())) {
+    if (result.verdict.refusal.empty()) sites_.add(result.c, result.verdict.trace);
+  }
 }
 
 void PathSearch::conclude(Tally& /*tally*/, Results& results) {

@@ -14,6 +14,7 @@ class PathSearch : public Search {
     Shard shard;
     InjectionKinds inject;
     bool has_source = false;
+    Settings settings;
   };
 
   // `target` must outlive the search, and have its code by the time that the search starts.
@@ -27,6 +28,7 @@ class PathSearch : public Search {
   void explore(const Examine& examine, std::vector<Case> cases);
   void share_scratch(const Examine& examine, std::span<const Attributed> traced);
   void inject(const Examine& examine, std::span<const Case> cases);
+  void simplify_examples(const Examine& examine);
 
   const Target& target_;
   Generator generator_;

@@ -48,6 +48,14 @@ void SiteTable::add(const Case& c, const Trace& trace) {
   }
 }
 
+std::vector<Case> SiteTable::examples() const {
+  std::vector<Case> cases;
+  for (const auto& [key, count] : counts_) {
+    if (std::count(cases.begin(), cases.end(), count.example) == 0) cases.push_back(count.example);
+  }
+  return cases;
+}
+
 std::vector<AllocationPaths> SiteTable::allocations(const Target& target, Symbolizer& symbolizer) const {
   const bool is_stock = !target.name.is_loaded_code();
   std::map<std::string, AllocationPaths> by_site;

@@ -16,6 +16,9 @@ class SiteTable {
  public:
   void add(const Case& c, const Trace& trace);
 
+  // The smallest case of each pairing so far.
+  [[nodiscard]] std::vector<Case> examples() const;
+
   [[nodiscard]] std::vector<AllocationPaths> allocations(const Target& target, Symbolizer& symbolizer) const;
 
   // Calls that allocate or free, that the target's code could make and that no trace has shown.

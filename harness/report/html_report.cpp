@@ -132,6 +132,7 @@ void add_facts(pugi::xml_node entry, const Results& results, const Finding& find
   add("Trigger", finding.needs       ? conditions_phrase(*finding.needs)
                  : finding.confirmed ? "the case below, as it was given"
                                      : "unknown: the run was interrupted before this was confirmed and shrunk");
+  for (const Trigger& other : finding.other_triggers) add("Or", conditions_phrase(other.needs));
   if (finding.out_of > 0) add("Seen", fmt::format("in {} of {}", finding.seen, plural(finding.out_of, "case")));
   if (finding.fault.symptom.detector != "native") add("Reported by", finding.fault.symptom.detector);
   if (finding.suppression) {

@@ -77,8 +77,7 @@ std::string json_report(const Results& results) {
                                                      {"cases", tally.cases()},
                                                      {"passed", tally.passed},
                                                      {"failed", tally.failed},
-                                                     {"unsupported", tally.unsupported},
-                                                     {"seconds", tally.seconds}});
+                                                     {"unsupported", tally.unsupported}});
     if (!tally.refusals.empty()) target["unsupported_because"] = tally.refusals;
     if (!tally.remark.empty()) target["remark"] = tally.remark;
   }

@@ -48,7 +48,6 @@ struct Tally {
   std::int64_t unsupported = 0;
   std::map<std::string, std::int64_t> refusals;
   std::string remark;
-  double seconds = 0;  // that its cases took, on all threads together
 
   [[nodiscard]] std::int64_t cases() const { return passed + failed + unsupported; }
 };

@@ -57,10 +57,8 @@ class Scheduler {
       return [this, job = std::move(job), index = searching_](Checker& checker) {
         const Target& target = campaign_.targets[index];
         job([&](std::span<const Case> cases, std::uint64_t order, const RunOptions& options) {
-          Stopwatch clock;
-          clock.seconds();
           std::vector<Attributed> batch = checker.check_and_attribute(target, cases, options);
-          ledger_.book(index, target, batch, order, clock.seconds());
+          ledger_.book(index, target, batch, order);
           return batch;
         });
         --running_jobs_[index];

@@ -63,11 +63,11 @@ void Ledger::book_faults(const Target& target, const Case& c, const Verdict& ver
   }
 }
 
-void Ledger::book(std::size_t tally_index, const Target& target, std::span<const Attributed> batch, std::uint64_t order,
-                  double seconds) {
+void Ledger::book(std::size_t tally_index, const Target& target, std::span<const Attributed> batch,
+                  std::uint64_t order) {
   const std::lock_guard lock(mutex_);
   Tally& tally = results_.targets[tally_index];
-  tally.seconds += seconds;
+
   for (std::size_t position = 0; position < batch.size(); ++position) {
     const auto& [c, verdict, of_binding] = batch[position];
     if (of_binding) {

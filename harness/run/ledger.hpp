@@ -23,8 +23,7 @@ class Ledger {
   Ledger(Results& results, const SuppressionSet& known) : results_(results), known_(known) {}
 
   // `tally` is an index into the results' targets.
-  void book(std::size_t tally, const Target& target, std::span<const Attributed> batch, std::uint64_t order,
-            double seconds);
+  void book(std::size_t tally, const Target& target, std::span<const Attributed> batch, std::uint64_t order);
 
   // Counts the case for the entry that it matches, if any.
   bool book_if_known(const Case& c, const Fault& fault);

@@ -131,6 +131,21 @@ done)"});
   EXPECT_EQ(survivors.status, 0);
 }
 
+TEST_F(FaultyFile, ALeakWithTwoTriggersIsOneFindingAndTwoNarrowEntries) {
+  const auto leak_if = [&](const std::string& condition) {
+    write_source("void* block = malloc(8);\nif (!(" + condition + ")) free(block);\n");
+  };
+  leak_if("root != 0 || count == 0");
+  const Outcome found = check("run", {"--write-suppressions", "known.txt"});
+  ASSERT_EQ(found.findings.size(), 1) << found.output;
+  EXPECT_EQ(found.findings[0].at("needs"), "nonzero_root=yes");
+  EXPECT_THAT(found.output, HasSubstr("or: a count of 0"));
+  EXPECT_EQ(check("run", {"--suppressions", "known.txt", "--seed", "2"}).status, 0);
+
+  leak_if("root != 0 || count <= 1");
+  EXPECT_EQ(check("run", {"--suppressions", "known.txt"}).status, 1);
+}
+
 TEST_F(FaultyFile, BaselineSurvivesMovedLinesButNotASecondLeak) {
   write_source(leak_at_odd_sizes);
   ASSERT_EQ(check("run", {"--write-suppressions", "known.txt"}).findings.size(), 1);
