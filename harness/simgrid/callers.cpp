@@ -33,9 +33,7 @@ Owner owner_by_name(std::string_view name) {
   if (name.starts_with(smpi)) {
     name.remove_prefix(smpi.size());
     if (name == "Comm::init_smp") return Owner::node_tables;
-    // A nonblocking reduction folds into the buffer of a request that it makes itself. Sends and receives never get
-    // here.
-    if (name == "Request::init_buffer") return Owner::algorithm;
+    if (name == "Request::init_buffer") return Owner::request_buffers;
     return name.starts_with("colls::") || name.find("::") == std::string_view::npos ? Owner::algorithm
                                                                                     : Owner::simulator;
   }
@@ -118,7 +116,7 @@ Frames allocating_frames(std::span<const void* const> backtrace) {
   for (const void* address : backtrace) {
     if (frames.depth == 0 && copy_at(address) != nullptr) return checked_frames(backtrace);
     if (!simgrid_library().contains(address)) continue;
-    // Its blocks are its own, whoever called it: Request::init_buffer loses one for each send of an empty type.
+    // The simulator's blocks are its own, whoever called it.
     const Owner owner = owner_at(address);
     if (owner == Owner::simulator) return {};
     frames.push(address);

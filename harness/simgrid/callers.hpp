@@ -12,7 +12,8 @@ namespace collcheck::sim {
 
 enum class Owner {
   algorithm,
-  node_tables,  // Comm::init_smp, which keeps tables for the algorithms
+  node_tables,      // Comm::init_smp, which keeps tables for the algorithms
+  request_buffers,  // Request::init_buffer: packed copies of messages, and what a nonblocking reduction folds into
   binding,
   simulator,
   unknown,  // a static or template function: it works for whoever called it

@@ -38,7 +38,9 @@ std::optional<Caller> checked_caller(const void* return_address, Source source) 
     const Caller caller = stock_caller(return_address);
     // What init_smp makes with a plain new are communicators and groups, not tables.
     const bool is_table = caller.owner == Owner::node_tables && source != Source::new_object;
-    if (caller.owner == Owner::algorithm || caller.owner == Owner::binding || is_table) return caller;
+    // Sends and receives never get here, so a request's buffer is one that an algorithm has asked for.
+    const bool is_algorithms = caller.owner == Owner::algorithm || caller.owner == Owner::request_buffers;
+    if (is_algorithms || caller.owner == Owner::binding || is_table) return caller;
   }
   return std::nullopt;
 }

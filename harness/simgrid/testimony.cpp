@@ -94,9 +94,11 @@ bool is_same_allocation(const ToolError& leak, const Symptom& recorded) {
   return !seen.empty() && (in_seen == seen.end() || in_known == known.end());
 }
 
-// The tables that a target has Comm::init_smp make are recorded. Any others were made for the harness's own set-up.
-bool is_of_set_up(const ToolError& leak) {
-  return stock_caller(*std::prev(allocating_frames(leak.where).end())).owner == Owner::node_tables;
+// Those that a target is to answer for are recorded. Other node tables were made for the harness's own set-up, and
+// SimGrid loses the packed copy of every message of an empty type.
+bool is_simulators_own(const ToolError& leak) {
+  const Owner owner = stock_caller(*std::prev(allocating_frames(leak.where).end())).owner;
+  return owner == Owner::node_tables || owner == Owner::request_buffers;
 }
 
 Symptom unrecorded(const ToolError& leak) {
@@ -173,7 +175,7 @@ void confirm_leaks(std::vector<Symptom>& leaks) {
         recorded.details.push_back(fmt::format("{} says: {}", witness->traits.name, leak.headline));
     }
     // After an injected failure, the peers' blocks are lost too.
-    if (!is_recorded && !world->gave_up && !is_of_set_up(leak)) others.push_back(unrecorded(leak));
+    if (!is_recorded && !world->gave_up && !is_simulators_own(leak)) others.push_back(unrecorded(leak));
   }
   for (Symptom& recorded : leaks) {
     if (recorded.detector == witness->traits.name) continue;
@@ -193,7 +195,7 @@ void look_for_unrecorded_leaks() {
   if (unchecked_cases <= (is_over ? 0 : 1)) return;
   const bool is_only_suspect = is_over && unchecked_cases == 1;
   for (const ToolError& leak : leaks_in_heap(false)) {
-    if (is_of_set_up(leak)) continue;
+    if (is_simulators_own(leak)) continue;
     Symptom symptom = unrecorded(leak);
     black_box().has_unplaced_leak |= !is_only_suspect;
     if (!is_only_suspect) return;

@@ -98,11 +98,12 @@ TEST_P(Tools, AgreeWithANativeRunOnTheRegressionCases) {
 TEST_P(Tools, WitnessKnownFaultsOfSimgrid) {
   const Outcome outcome = under_tool({"replay", "simgrid/reduce/mvapich2_two_level nodes=0,1 in_place=yes",
                                       "simgrid/reduce/mvapich2_two_level nodes=0,1", "simgrid/allreduce/rab1 ranks=1",
-                                      "simgrid/allreduce/rdb ranks=7 type=long_double rounding=yes"});
+                                      "simgrid/allreduce/rdb ranks=7 type=long_double rounding=yes",
+                                      "simgrid/allreduce/rdb ranks=2 type=contiguous(0,int) op=user"});
   ASSERT_EQ(outcome.status, 1) << outcome.output;
   EXPECT_EQ(outcome.targets.at(0).at("passed"), "1");
   Fields kinds = field_by_algorithm(outcome, "kind");
-  EXPECT_EQ(kinds.count("rdb"), 0U) << "a tool's own rounding is no finding";
+  EXPECT_EQ(kinds.count("rdb"), 0U) << "neither a tool's own rounding nor the simulator's own leak is a finding";
   EXPECT_EQ(kinds["mvapich2_two_level"], "leak");
   EXPECT_EQ(field_by_algorithm(outcome, "detector")["mvapich2_two_level"], GetParam());
   if (GetParam() == "valgrind") {
