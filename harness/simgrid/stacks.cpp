@@ -1,8 +1,7 @@
 #include "simgrid/stacks.hpp"
 
+#include <alloca.h>
 #include <sys/mman.h>
-
-#include <array>
 #include <cstdlib>
 #include <cstring>
 #include <memory>
@@ -10,6 +9,7 @@
 
 #include "arena.hpp"
 #include "simgrid/hooks.hpp"
+#include "simgrid/state.hpp"
 #include "simgrid/testimony.hpp"
 
 namespace collcheck::sim {
@@ -43,6 +43,11 @@ int protect_once(void* address, std::size_t size, int protection) {
   return mprotect(address, size, protection);
 }
 
+__attribute__((noinline)) void fill_stack(std::size_t bytes, std::uint8_t poison) {
+  void* below = std::memset(alloca(bytes), poison, bytes);
+  __asm__ volatile("" : : "r"(below) : "memory");
+}
+
 }  // namespace
 
 void pool_stacks(int most_ranks) {
@@ -64,10 +69,15 @@ bool return_stack(void* memory) {
   return true;
 }
 
-__attribute__((noinline)) void poison_stack(std::uint8_t poison) {
-  std::array<std::uint8_t, 3072> below;
-  below.fill(poison);
-  __asm__ volatile("" : : "r"(below.data()) : "memory");
+void poison_stack(std::uint8_t poison) {
+  // Some of SimGrid's algorithms keep 38 KB of arrays. That much is too dear for long runs of calls, or for huge
+  // worlds.
+  constexpr std::size_t deep = std::size_t{40} << 10;
+  constexpr std::size_t shallow = std::size_t{3} << 10;
+  constexpr int most_calls = 8;
+  constexpr int most_ranks = 72;
+  const bool is_cheap = running->call < most_calls && world->c.world_size() <= most_ranks;
+  fill_stack(is_cheap ? deep : shallow, poison);
 }
 
 }  // namespace collcheck::sim
