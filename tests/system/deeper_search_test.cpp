@@ -62,6 +62,30 @@ TEST_F(DeeperSearch, ExhaustiveMeetsEveryLayoutAndSaysSo) {
   EXPECT_THAT(outcome.output, testing::HasSubstr("4 ranks: 15 layouts, roots 0,1,2,3, counts 0,1,3,4,5,9,2049"));
 }
 
+TEST_F(DeeperSearch, EachRarerKeyRevealsAFaultThatTheRestOfItsCaseDoesNot) {
+  const std::initializer_list<std::pair<std::string, std::string>> cases = {
+      {"simgrid/iallgather/default ranks=2", "complete=testany"},
+      {"user/ibcast/unpacks_late ranks=2 type=vector(2,1,2,int)", "free_early=yes"},
+      {"simgrid/bcast/arrival_pattern_aware ranks=2", "traffic=receives"},
+      {"simgrid/allgather/mpich ranks=2 type=contiguous(2,int)", "alt_type=int alt_on=send"},
+      {"simgrid/allgather/rdb ranks=2", "type=contiguous(0,int)"},
+      {"simgrid/allreduce/lr ranks=2", "inner=bcast/ompi_split_bintree"},
+      {"simgrid/allgather/GB count=8", "selector=ompi"},
+      {"simgrid/bcast/arrival_pattern_aware ranks=2", "late=1"},
+      {"simgrid/gather/impi ranks=4", "send=sync"}};
+  std::vector<std::string> arguments = {"replay", "--source", data_path("tests/data/faulty/late_unpack.c"), "--entry",
+                                        "ibcast=unpacks_late"};
+  for (const auto& [plain, key] : cases) arguments.insert(arguments.end(), {plain, plain + " " + key});
+  const Outcome outcome = collcheck(arguments);
+  for (const auto& [plain, key] : cases) {
+    EXPECT_THAT(outcome.output, testing::HasSubstr("pass            " + plain + "\n"));
+    const auto has_key = [&wanted = key](const Fields& finding) {
+      return finding.at("case").find(wanted) != std::string::npos;
+    };
+    EXPECT_THAT(outcome.findings, testing::Contains(testing::Truly(has_key))) << key;
+  }
+}
+
 TEST_F(DeeperSearch, SumsThatDifferBetweenRanksAreOnlyANote) {
   const Outcome outcome = collcheck({"replay", "simgrid/iallreduce/default ranks=6 count=50 type=float rounding=yes"});
   EXPECT_EQ(outcome.status, 0) << outcome.output;
