@@ -46,6 +46,11 @@ bool is_noncontiguous(const Datatype& type) {
          map.data_range(1).high != map.size();
 }
 
+bool is_unsigned_integer(const Datatype& type) {
+  const Scalar& scalar = type.scalar();
+  return scalar.family == Family::integer && scalar.fields.front().representation == Representation::unsigned_integer;
+}
+
 template <class Predicate>
 auto of_call(Predicate predicate) {
   return [=](const Case& c) { return c.call.operation->moves_data() && predicate(c.call, c.comm_size()); };
@@ -198,6 +203,9 @@ std::vector<Trait> shape_traits() {
       number_trait("bytes", "byte", [](const Case& c) { return c.call.largest_count() * c.call.type.map().size(); }),
       number_trait("count", "element", [](const Case& c) { return c.call.largest_count(); }),
       number_trait("ranks_a_node", "rank", most_on_a_node),
+      flag_trait("ordering_op", "op=max or op=min", "neither op=max nor op=min",
+                 of_call([](const Call& call, int) { return call.op == Op::max || call.op == Op::min; })),
+      flag_trait("unsigned", "an unsigned integer type", "no unsigned integer type", any_type(is_unsigned_integer)),
       key_trait("op", "sum"),
       {"scalar", Trait::Type::word, {}, {}, {}, [](const Case& c) { return c.call.type.scalar().name; }},
   };

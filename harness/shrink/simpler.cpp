@@ -1,6 +1,7 @@
 #include "shrink/simpler.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <numeric>
 #include <set>
 
@@ -131,18 +132,21 @@ Calls plainer_flags(const Call& call) {
   if (call.displs != Displacements::packed) calls.emplace_back(call).displs = Displacements::packed;
   if (call.displs == Displacements::shuffled) calls.emplace_back(call).displs = Displacements::gaps;
   if (call.op != Op::sum) calls.emplace_back(call).op = Op::sum;
+  if (call.op == Op::min) calls.emplace_back(call).op = Op::max;
   if (call.op == Op::user_noncommutative) calls.emplace_back(call).op = Op::user;
   return calls;
 }
 
 std::pair<std::ptrdiff_t, std::size_t> awkwardness(const Datatype& type) {
-  return {std::find(model_types().begin(), model_types().end(), type) - model_types().begin(), type.text().size()};
+  // One unsigned type stands for all, so that a fault of theirs reads the same in every report.
+  const std::size_t length = type.text() == "unsigned_long" ? std::strlen("uint8_t") - 1 : type.text().size();
+  return {std::find(model_types().begin(), model_types().end(), type) - model_types().begin(), length};
 }
 
 Calls plainer_types(const Call& call) {
   std::vector<Datatype> types = model_types();
   types.insert(types.end(), call.type.recipe().members.begin(), call.type.recipe().members.end());
-  for (const char* name : {"char", "double"}) types.emplace_back(scalar_named(name));
+  for (const char* name : {"char", "double", "unsigned_long"}) types.emplace_back(scalar_named(name));
   Calls calls;
   if (call.alt_type) {
     calls.push_back(with_type(call, call.type));
