@@ -5,6 +5,8 @@ option(COLLCHECK_TESTS "Build the tests, if their libraries are installed" ${PRO
 option(COLLCHECK_INSTALL "Add the install rules and the Debian package" ${PROJECT_IS_TOP_LEVEL})
 option(COLLCHECK_WERROR "Treat compiler warnings as errors" OFF)
 set(COLLCHECK_SIMGRID "" CACHE PATH "A SimGrid build tree or installation to use instead of the system's")
+set(COLLCHECK_MPICH "" CACHE STRING "An MPICH installation to use instead of the system's, or OFF")
+set(COLLCHECK_OPENMPI "" CACHE STRING "An Open MPI installation to use instead of the system's, or OFF")
 
 if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   message(FATAL_ERROR "collcheck reads and redirects x86-64 ELF code, so it needs Linux on x86-64.")

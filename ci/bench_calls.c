@@ -1,4 +1,4 @@
-/* The simulator's own cost, for ci/bench: unchecked sums of ints. Arguments: CALLS COUNT */
+/* An MPI library's own cost, for ci/bench: unchecked sums of ints. Arguments: CALLS COUNT */
 #include <mpi.h>
 #include <stdlib.h>
 

@@ -12,6 +12,8 @@ grep -qsx 'UBUNTU_CODENAME=jammy' /etc/os-release || program_packages+=(libclang
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev git dpkg-dev file)
 # Ubuntu has Chromium only as a snap.
 grep -qs '^UBUNTU_CODENAME=' /etc/os-release || test_packages+=(chromium)
+# Optional: only CI, which sets COLLCHECK_REAL_MPI, installs them.
+[[ -z ${COLLCHECK_REAL_MPI-} ]] || test_packages+=(libmpich-dev libopenmpi-dev)
 
 say() { echo "collcheck: $*" >&2; }
 

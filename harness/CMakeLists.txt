@@ -26,9 +26,13 @@ collcheck_sources(collcheck_core model generate reference protocol)
 target_include_directories(collcheck_core PUBLIC .)
 target_link_libraries(collcheck_core PUBLIC fmt::fmt PRIVATE nlohmann_json::nlohmann_json)
 
+add_library(collcheck_worker STATIC)
+collcheck_sources(collcheck_worker worker)
+target_link_libraries(collcheck_worker PUBLIC collcheck_core collcheck_allocators ${CMAKE_DL_LIBS})
+
 add_library(collcheck_simgrid_objects OBJECT)
-collcheck_sources(collcheck_simgrid_objects call worker witness simgrid)
-target_link_libraries(collcheck_simgrid_objects PUBLIC collcheck_core collcheck_allocators collcheck_simgrid_library ${CMAKE_DL_LIBS})
+collcheck_sources(collcheck_simgrid_objects call witness simgrid)
+target_link_libraries(collcheck_simgrid_objects PUBLIC collcheck_worker collcheck_simgrid_library)
 target_link_options(collcheck_simgrid_objects INTERFACE LINKER:--dynamic-list=${CMAKE_CURRENT_SOURCE_DIR}/simgrid/exports.list LINKER:-z,now)
 # ASan follows frame pointers from malloc, through these, to the checked code.
 set_source_files_properties(simgrid/memory.cpp simgrid/memory_hooks.cpp PROPERTIES COMPILE_OPTIONS -fno-omit-frame-pointer)
@@ -44,6 +48,8 @@ if(TARGET collcheck_asan_runtime)
   add_dependencies(collcheck-simgrid collcheck-simgrid-asan)
 endif()
 
+include(mpi/real_workers.cmake)
+
 configure_file(engine/build_paths.hpp.in generated/build_paths.hpp)
 add_library(collcheck_driver STATIC)
 collcheck_sources(collcheck_driver engine judge shrink suppress report run search paths export)
@@ -53,4 +59,4 @@ target_link_libraries(collcheck_driver PUBLIC collcheck_core Threads::Threads PR
 add_executable(collcheck)
 collcheck_sources(collcheck cli)
 target_link_libraries(collcheck PRIVATE collcheck_driver CLI11::CLI11)
-add_dependencies(collcheck collcheck-simgrid)
+add_dependencies(collcheck collcheck-simgrid ${real_workers})

@@ -89,6 +89,21 @@ MPI_Datatype construct(const Recipe& recipe) {
   return made;
 }
 
+// A library need not copy the padding of a long double.
+void clear_padding(const TypeMap& map, std::vector<std::byte>& packed, std::byte* spread) {
+  std::byte* next = packed.data();
+  map.for_each_run(std::ssize(packed), [&](const ScalarRun& run) {
+    for (std::int64_t element = 0; element < run.bytes(); element += run.scalar->size) {
+      for (const Field& field : run.scalar->fields) {
+        const std::int64_t at = element + field.offset + field.value_bytes;
+        std::fill_n(next + at, field.width - field.value_bytes, std::byte{});
+        if (spread != nullptr) std::fill_n(spread + run.offset + at, field.width - field.value_bytes, std::byte{});
+      }
+    }
+    next += run.bytes();
+  });
+}
+
 }  // namespace
 
 MPI_Datatype handle_of(const Scalar& scalar) {
@@ -150,6 +165,7 @@ std::optional<std::string> check_type_by_message(const Datatype& type, MPI_Datat
   std::vector<std::byte> packed(static_cast<std::size_t>(bytes));
   std::generate(packed.begin(), packed.end(),
                 [next = 0]() mutable { return static_cast<std::byte>(1 + next++ % 251); });
+  clear_padding(map, packed, nullptr);
   std::vector<std::byte> spread(static_cast<std::size_t>(range.size()));
   map.unpack(packed.data(), spread.data() - range.low, bytes);
 
@@ -163,6 +179,7 @@ std::optional<std::string> check_type_by_message(const Datatype& type, MPI_Datat
   MPI_Recv(packed_back.data(), bytes, MPI_PACKED, rank, 0, comm, MPI_STATUS_IGNORE);
   MPI_Recv(spread_back.data() - range.low, count, handle, rank, 1, comm, MPI_STATUS_IGNORE);
   for (MPI_Request& send : sends) MPI_Wait(&send, MPI_STATUS_IGNORE);
+  clear_padding(map, packed_back, spread_back.data() - range.low);
   if (packed_back == packed && spread_back == spread) return std::nullopt;
   return fmt::format("a plain message of {} x {} arrives wrong", count, type.text());
 }

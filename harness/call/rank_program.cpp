@@ -87,10 +87,35 @@ class RankProgram {
   }
 
   bool make_round() {
+    if (case_.call.operation.form == Form::persistent) return restart_persistent_call();
     for (int made = 0; made < case_.calls; ++made) {
       if (!make_call(case_.call)) return false;
     }
     return complete_pending();
+  }
+
+  // One request, started `calls` times. No start finds the data that the buffers held before.
+  bool restart_persistent_call() {
+    constexpr std::int64_t unused_data = INT32_MAX;
+    PreparedCall prepared(host_, case_, case_.call, rank_, comm_);
+    prepared.fill(unused_data);
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (!succeeded(host_.invoke(case_.call.operation, prepared.arguments(), &request))) return false;
+    for (int made = 0; made < case_.calls; ++made) {
+      prepared.fill(next_index_);
+      arrive(next_index_++);
+      if (!succeeded(host_.invoke([&] { return MPI_Start(&request); }))) return false;
+      // The standard clearly allows this only while the request is active, and then for that one time.
+      if (case_.free_early && made + 1 == case_.calls) prepared.free_handles();
+      for (bool done = false; !done;) {
+        const auto step = [&] {
+          return try_to_complete(case_.complete, {&request, 1}, 0, [&](std::size_t /*index*/) { done = true; });
+        };
+        if (!succeeded(host_.invoke(step))) return false;
+      }
+      prepared.verify();
+    }
+    return succeeded(host_.invoke([&] { return MPI_Request_free(&request); })) && complete_pending();
   }
 
   void arrive(std::int64_t index) {

@@ -4,10 +4,12 @@
 
 #include "cli/commands.hpp"
 #include "engine/interruption.hpp"
+#include "engine/mpi_launch.hpp"
 #include "export/c_program.hpp"
 #include "export/exported_code.hpp"
 #include "export/launch.hpp"
 #include "export/opening_comment.hpp"
+#include "export/real_launch.hpp"
 #include "model/case_line.hpp"
 #include "model/errors.hpp"
 #include "report/output_file.hpp"
@@ -26,7 +28,7 @@ std::string harmless_stem(const std::filesystem::path& program) {
 }
 
 // smpirun has an option only for a collective with a choice of algorithms.
-std::vector<InnerChoice> algorithms_to_select(const Case& c, const Catalog& catalog) {
+std::vector<InnerChoice> algorithms_to_select(const Case& c, Catalog& catalog) {
   std::vector<InnerChoice> choices = c.inner;
   if (c.target.is_stock_simgrid() && c.target.operation.form == Form::blocking && !c.target.is_binding())
     choices.push_back({c.target.operation.collective, c.target.algorithm});
@@ -43,6 +45,37 @@ void refuse_to_replace_sources(const std::filesystem::path& program, const UserC
     if (std::filesystem::equivalent(program, source, absent))
       throw InputError("-o {} would replace the source that is checked", program.string());
   }
+}
+
+// One node needs no options, so it is best wherever it shows the same.
+void lay_out_for_mpiexec(Reproducer& reproducer, Session& session, const std::vector<Target>& targets) {
+  Case& c = reproducer.c;
+  Case together = c;
+  std::fill(together.nodes.begin(), together.nodes.end(), 0);
+  if (!reproducer.findings.empty() && node_sizes(c.nodes).size() > 1) {
+    Results there;
+    const SuppressionSet none({}, "");
+    Replay{{together}, targets}.run(session.crew(), none, there);
+    const auto is_alike = [](const Finding& a, const Finding& b) { return a.fault.signature == b.fault.signature; };
+    reproducer.is_moved_to_one_node = std::equal(there.findings.begin(), there.findings.end(),
+                                                 reproducer.findings.begin(), reproducer.findings.end(), is_alike);
+  }
+  c = reproducer.is_moved_to_one_node ? together : with_consecutive_nodes(c);
+  // What is lost for each communicator would be lost only once on MPI_COMM_WORLD.
+  if (reproducer.shows(Kind::leak) && c.comm == CommKind::world) c.comm = CommKind::dup;
+}
+
+// The files that the commands name. Returns words for them.
+std::string write_companions(const Reproducer& reproducer, const std::filesystem::path& directory) {
+  const std::string beside = directory / reproducer.stem;
+  if (reproducer.real_library == nullptr) {
+    write_whole(beside + ".xml", platform_file(reproducer.c));
+    write_whole(beside + ".hosts", host_file(reproducer.c));
+    return fmt::format(", and {0}.xml and {0}.hosts beside it", reproducer.stem);
+  }
+  if (!needs_agent(reproducer)) return "";
+  write_whole(beside + ".agent", open_mpi_agent);
+  return fmt::format(", and {}.agent beside it", reproducer.stem);
 }
 
 }  // namespace
@@ -69,13 +102,15 @@ ExitCode export_command(const Options& options) {
   reproducer.algorithms = algorithms_to_select(c, session.catalog());
   if (c.target.is_loaded_code()) reproducer.code = exported_code(replay.targets.front(), options.user);
 
-  const std::filesystem::path beside = program.parent_path() / reproducer.stem;
-  write_whole(beside.string() + ".xml", platform_file(c));
-  write_whole(beside.string() + ".hosts", host_file(c));
+  reproducer.given_line = case_line(c);
+  reproducer.real_library = session.catalog().real_library_of(c.target);
+  if (reproducer.real_library != nullptr) lay_out_for_mpiexec(reproducer, session, replay.targets);
+  if (is_interrupted()) return exit_interrupted;
+
+  const std::string companions = write_companions(reproducer, program.parent_path());
   write_whole(program, opening_comment(reproducer) + c_program(reproducer));
-  fmt::print("collcheck's verdict: {}\nwrote {}, and {}.xml and {}.hosts beside it; in that directory, run:\n  {}\n",
-             outcome, one_line_word(options.output), reproducer.stem, reproducer.stem,
-             fmt::join(launch_commands(reproducer), "\n  "));
+  fmt::print("collcheck's verdict: {}\nwrote {}{}; in that directory, run:\n  {}\n", outcome,
+             one_line_word(options.output), companions, fmt::join(launch_commands(reproducer), "\n  "));
   for (const std::string& caveat : caveats_of(reproducer)) fmt::print("note: {}\n", caveat);
   return exit_clean;
 }

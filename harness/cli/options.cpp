@@ -62,14 +62,26 @@ void add_listing_options(CLI::App& command, Options& options) {
   }
 }
 
+void add_engine_option(CLI::App& command, Options& options) {
+  const auto set_engine = [&](Text text) {
+    const std::vector<std::string> names = {"simgrid", "mpich", "openmpi"};
+    options.engine = names[parse_choice(text, "engine", names)];
+  };
+  command.add_option_function<std::string>("--engine", set_engine, "What runs bundled and user targets")
+      ->type_name("simgrid|mpich|openmpi");
+}
+
 void add_checking_options(CLI::App& command, Options& options) {
   constexpr int most_jobs = 1024;
   add_number(command, "-j,--jobs", options.jobs, most_jobs, "Worker processes (default: one for each core)");
   const auto set_tool = [&](Text text) { options.tool = static_cast<Tool>(parse_choice(text, "tool", tool_names)); };
   command.add_option_function<std::string>("--tool", set_tool, "What watches the memory")
       ->type_name("native|asan|valgrind");
-  const auto check_engine = [](Text text) { parse_choice(text, "engine", {"simgrid"}); };
-  command.add_option_function<std::string>("--engine", check_engine, "What runs the ranks")->type_name("simgrid");
+  add_engine_option(command, options);
+  command
+      .add_option("--launcher", options.launcher,
+                  "A cluster's srun or mpiexec line, to start real ranks with (default: on this machine)")
+      ->type_name("COMMAND");
   add_listing_options(command, options);
   for (CLI::Option* option : {
            command.add_option("--junit", options.junit, "Write JUnit XML, for CI systems")->type_name("FILE"),
@@ -95,7 +107,7 @@ Shard parse_shard(Text text) {
 
 void add_search_options(CLI::App& command, Options& options) {
   command.add_option("targets", options.arguments,
-                     "FAMILY/COLLECTIVE/ALGORITHM, with globs (default: your own, else all)");
+                     "FAMILY/COLLECTIVE/ALGORITHM, with globs (default: your own, else bundled and simgrid)");
   CLI::Option* cases = add_number(command, "--cases", options.budget.cases, INT64_MAX / 2, "Cases for each target");
   command.add_option("--time", options.budget.seconds, "Seconds for each target")
       ->type_name("SECONDS")
@@ -147,6 +159,7 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
   CLI::App& list = *app.add_subcommand("list", "Show the targets, with their restrictions and known faults");
   list.add_option("targets", options.arguments, "FAMILY/COLLECTIVE/ALGORITHM, with globs");
   add_listing_options(list, options);
+  add_engine_option(list, options);
   add_code_options(list, options.user);
 
   CLI::App& run = *app.add_subcommand("run", "Check targets on generated cases");
@@ -174,9 +187,10 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
 
   CLI::App& reproduce = *app.add_subcommand("export", "Write a case as an MPI program that needs nothing of collcheck");
   reproduce.add_option("case", options.arguments, "A case line in quotes")->required()->expected(1);
-  reproduce.add_option("-o,--output", options.output, "The program; its platform and host files go beside it")
+  reproduce.add_option("-o,--output", options.output, "The program; files that its commands need go beside it")
       ->type_name("FILE.c")
       ->required();
+  add_engine_option(reproduce, options);
   add_code_options(reproduce, options.user);
 
   try {

@@ -24,6 +24,8 @@ struct Options {
   std::string corpus;
   std::vector<std::string> inject;
   Tool tool = Tool::native;
+  std::string engine;    // empty unless it is given
+  std::string launcher;  // likewise
 
   UserCode user;
 
@@ -38,6 +40,8 @@ struct Options {
   std::string html;
   std::string write_suppressions;
   std::string write_cases;
+
+  [[nodiscard]] bool has_real_engine() const { return !engine.empty() && engine != "simgrid"; }
 };
 
 // Nothing if the user only asked for help or the version. Throws InputError.

@@ -19,7 +19,7 @@ bool looks_like_case_line(std::string_view argument) {
 }
 
 // Nothing runs unless every line is right.
-Replay read_cases(const std::vector<std::string>& arguments, const Catalog& catalog) {
+Replay read_cases(const std::vector<std::string>& arguments, Catalog& catalog) {
   Replay replay;
   const auto add = [&](std::string_view line, int /*number*/) {
     const Case& c = replay.cases.emplace_back(parse_case(line));

@@ -8,7 +8,7 @@ namespace collcheck {
 
 ExitCode search_targets(const Options& options, const MakeSearch& make_search) {
   Campaign campaign;
-  campaign.settings = Settings(options.settings);
+  campaign.settings = Settings(options.settings, options.has_real_engine());
   Session session(options);
   campaign.targets = session.catalog().select(options.arguments);
   for (const Target& target : campaign.targets) {

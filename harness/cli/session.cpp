@@ -1,10 +1,12 @@
 #include "cli/session.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 
 #include <algorithm>
 
+#include "engine/child_process.hpp"
+#include "engine/compiler.hpp"
 #include "engine/interruption.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
@@ -33,6 +35,8 @@ std::string replay_options(const Options& options) {
   for (const std::string& flags : user.cflags) add("--cflags", flags);
   add("--colls", user.colls);
   if (options.tool != Tool::native) add("--tool", tool_names.at(static_cast<std::size_t>(options.tool)));
+  if (options.has_real_engine()) add("--engine", options.engine);
+  add("--launcher", options.launcher);
   if (options.repeat > 1) add("--repeat", std::to_string(options.repeat));
   return text;
 }
@@ -53,7 +57,8 @@ Session::Session(const Options& options)
     : options_(options),
       spare_engine_(make_simgrid_engine(Tool::native)),
       library_(spare_engine_->greeting()),
-      catalog_(options.user, library_) {
+      launcher_(split_flags(options.launcher, "--launcher")),
+      catalog_(options.user, library_, options.engine) {
   for (const std::string& path :
        {options.json, options.junit, options.html, options.write_suppressions, options.write_cases}) {
     if (!path.empty()) require_writable(path);
@@ -69,43 +74,97 @@ Session::Session(const Options& options)
 }
 
 Crew Session::crew() {
-  const auto make_engine = [this](const Target& /*target*/) {
+  const auto make_engine = [this](const Target& target) {
+    if (const MpiLibrary* library = catalog_.real_library_of(target.name)) return make_mpi_engine(*library, launcher_);
     const std::lock_guard lock(spare_mutex_);
     return spare_engine_ ? std::move(spare_engine_) : make_simgrid_engine(options_.tool);
   };
-  return {options_.jobs > 0 ? options_.jobs : usable_cores(), make_engine, symbolizer_, {}};
+  // Each thread starts jobs of its own, and a cluster may not grant several.
+  const int usual_jobs = launcher_.empty() ? usable_cores() : 1;
+  return {options_.jobs > 0 ? options_.jobs : usual_jobs, make_engine, symbolizer_, {}};
+}
+
+std::vector<const MpiLibrary*> Session::real_libraries_of(const std::vector<Target>& targets) const {
+  std::vector<const MpiLibrary*> libraries;
+  for (const Target& target : targets) {
+    const MpiLibrary* library = catalog_.real_library_of(target.name);
+    if (library != nullptr && std::count(libraries.begin(), libraries.end(), library) == 0)
+      libraries.push_back(library);
+  }
+  return libraries;
+}
+
+void Session::name_libraries(const std::vector<Target>& targets) {
+  const auto is_simulated = [&](const Target& target) { return catalog_.real_library_of(target.name) == nullptr; };
+  std::vector<std::string> names;
+  if (std::any_of(targets.begin(), targets.end(), is_simulated)) names.push_back(results_.library);
+  for (const MpiLibrary* library : real_libraries_of(targets)) {
+    if (names.empty()) results_.library_build = symbolizer_.file(library->greeting.library).build_id();
+    names.push_back(fmt::format("{} ({} {})", library->greeting.library, library->title, library->greeting.version));
+  }
+  results_.library = fmt::to_string(fmt::join(names, ", "));
+}
+
+void Session::load_file(const fs::path& path, const std::string& name, bool is_shipped,
+                        std::vector<Suppression>& entries) {
+  for (Suppression& entry : parse_suppressions(read_text_file(path), name)) {
+    results_.suppressions.push_back({entry, is_shipped});
+    entries.push_back(std::move(entry));
+  }
+}
+
+void Session::load_baseline(const std::string& engine, const std::string& title, const std::string& version,
+                            std::vector<Suppression>& entries) {
+  const std::string name = fmt::format("suppressions/{}-{}.txt", engine, version);
+  if (fs::exists(data_path(name))) return load_file(data_path(name), name, true, entries);
+  results_.remarks.push_back(
+      fmt::format("there is no baseline of known faults for {} {}, so all findings are shown", title, version));
 }
 
 SuppressionSet Session::load_suppressions(const std::vector<Target>& targets, bool shipped) {
+  name_libraries(targets);
   std::vector<Suppression> entries;
-  const auto load = [&](const fs::path& path, const std::string& name, bool is_shipped) {
-    for (Suppression& entry : parse_suppressions(read_text_file(path), name)) {
-      results_.suppressions.push_back({entry, is_shipped});
-      entries.push_back(std::move(entry));
-    }
-  };
-  for (const std::string& file : options_.suppression_files) load(file, file, false);
-  if (shipped && !options_.no_suppressions && has_family(targets, "simgrid")) {
-    const std::string name = fmt::format("suppressions/simgrid-{}.txt", library_.version);
-    if (fs::exists(data_path(name))) {
-      load(data_path(name), name, true);
-    } else {
-      results_.remarks.push_back(fmt::format(
-          "there is no baseline of known faults for SimGrid {}, so all findings are shown", library_.version));
+  for (const std::string& file : options_.suppression_files) load_file(file, file, false, entries);
+  if (shipped && !options_.no_suppressions) {
+    if (has_family(targets, "simgrid")) load_baseline("simgrid", "SimGrid", library_.version, entries);
+    for (const MpiLibrary* library : real_libraries_of(targets)) {
+      if (has_family(targets, library->name))
+        load_baseline(library->name, library->title, library->greeting.version, entries);
     }
   }
   return {std::move(entries), results_.library_build};
 }
 
+void Session::prepare_real_ranks(const std::vector<Target>& targets) {
+  const std::vector<const MpiLibrary*> libraries = real_libraries_of(targets);
+  if (!options_.launcher.empty() && (libraries.size() != 1 || launcher_.empty()))
+    throw InputError("--launcher takes a command, and targets that run on one of mpich and openmpi");
+  if (libraries.empty()) return;
+  const std::string& title = libraries.front()->title;
+  if (options_.command == "paths") throw InputError("paths needs the simulator, and does not work on {}", title);
+  if (options_.tool != Tool::native) throw InputError("--tool needs the simulator, and does not work on {}", title);
+  if (!options_.corpus.empty() && options_.has_real_engine())
+    throw InputError("--corpus needs the simulator, and does not work on {}", title);
+  if (!launcher_.empty() && !is_program(launcher_.front()))
+    throw InputError("--launcher: there is no program {}", launcher_.front());
+  results_.not_checked.emplace_back(
+      "on real ranks: reads outside scratch or of freed scratch, blocks lost only once, open handles and unreceived "
+      "messages");
+}
+
 void Session::prepare(std::vector<Target>& targets) {
+  prepare_real_ranks(targets);
   catalog_.build(targets, options_.tool, options_.command == "run" && options_.budget.seconds);
   if (has_family(targets, "user")) {
     // A missing symbol is refused before anything runs. Code that is built for ASan loads only with its runtime.
-    const std::unique_ptr<Engine> loader = make_simgrid_engine(options_.tool == Tool::asan ? Tool::asan : Tool::native);
+    const std::unique_ptr<Engine> loader =
+        options_.has_real_engine() ? make_mpi_engine(*real_libraries_of(targets).front(), launcher_)
+                                   : make_simgrid_engine(options_.tool == Tool::asan ? Tool::asan : Tool::native);
     for (const Target& target : targets) {
       if (target.name.family == "user") loader->run({}, target.code, {});
     }
   }
+  if (options_.has_real_engine()) return;
   const bool prebuilt = has_family(targets, "user") && !options_.user.library.empty();
   if ((has_family(targets, "simgrid") || prebuilt) && options_.tool != Tool::valgrind) {
     results_.not_checked.emplace_back(

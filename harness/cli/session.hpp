@@ -30,6 +30,13 @@ class Session {
   ExitCode finish();
 
  private:
+  void name_libraries(const std::vector<Target>& targets);
+  void load_baseline(const std::string& engine, const std::string& title, const std::string& version,
+                     std::vector<Suppression>& entries);
+  void load_file(const std::filesystem::path& path, const std::string& name, bool is_shipped,
+                 std::vector<Suppression>& entries);
+  void prepare_real_ranks(const std::vector<Target>& targets);
+  [[nodiscard]] std::vector<const MpiLibrary*> real_libraries_of(const std::vector<Target>& targets) const;
   [[nodiscard]] ExitCode exit_code() const;
   void write_reports() const;
 
@@ -39,6 +46,7 @@ class Session {
   std::unique_ptr<Engine> spare_engine_;  // started to ask what the library has, and then handed to the first thread
   std::mutex spare_mutex_;
   Greeting library_;
+  std::vector<std::string> launcher_;
   Catalog catalog_;
   Results results_;
 };

@@ -28,10 +28,14 @@ std::vector<char*> c_strings(const std::vector<std::string>& words) {
   return pointers;
 }
 
+CommandResult look_up_program(const std::string& name) {
+  return capture_output_of({"/bin/sh", "-c", "command -v \"$1\"", "sh", name});
+}
+
 }  // namespace
 
 ChildProcess::ChildProcess(const std::vector<std::string>& command, const std::vector<int>& descriptors,
-                           const std::vector<std::string>& environment) {
+                           const std::vector<std::string>& environment, OnInterruption on_interruption) {
   throw_if_interrupted();
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
@@ -68,7 +72,7 @@ ChildProcess::ChildProcess(const std::vector<std::string>& command, const std::v
     close(socket_);
     throw HarnessError("cannot start {}: {}", command.front(), std::strerror(error));
   }
-  register_process_group(pid_);
+  if (on_interruption == OnInterruption::kill) register_process_group(pid_);
 }
 
 ChildProcess::~ChildProcess() {
@@ -78,6 +82,8 @@ ChildProcess::~ChildProcess() {
   }
   close(socket_);
 }
+
+void ChildProcess::ask_to_end() const { kill(pid_, SIGTERM); }
 
 int ChildProcess::wait() {
   const pid_t group = std::exchange(pid_, 0);
@@ -103,8 +109,10 @@ CommandResult capture_output_of(const std::vector<std::string>& command) {
   return {status == 0, output};
 }
 
+bool is_program(const std::string& name) { return look_up_program(name).succeeded; }
+
 std::string require_program(const std::string& name, const std::string& package) {
-  const CommandResult found = capture_output_of({"/bin/sh", "-c", "command -v \"$1\"", "sh", name});
+  const CommandResult found = look_up_program(name);
   if (!found.succeeded) throw InputError("{} is missing; install the package {}", name, package);
   return std::string(trim(found.output));
 }

@@ -10,14 +10,19 @@ namespace collcheck {
 // A program in a process group of its own, which ends with this object. It has a socket to this process.
 class ChildProcess {
  public:
+  // `spare` leaves it to the owner to end a program that must clean up first.
+  enum class OnInterruption { kill, spare };
+
   // The child finds its end of the socket at each of `descriptors`. `environment` holds NAME=VALUE additions.
   ChildProcess(const std::vector<std::string>& command, const std::vector<int>& descriptors,
-               const std::vector<std::string>& environment = {});
+               const std::vector<std::string>& environment = {}, OnInterruption on_interruption = OnInterruption::kill);
   ChildProcess(const ChildProcess&) = delete;
   ChildProcess& operator=(const ChildProcess&) = delete;
   ~ChildProcess();
 
   [[nodiscard]] int socket() const { return socket_; }
+
+  void ask_to_end() const;
 
   // Returns the wait status.
   int wait();
@@ -33,6 +38,8 @@ struct CommandResult {
 };
 
 CommandResult capture_output_of(const std::vector<std::string>& command);
+
+[[nodiscard]] bool is_program(const std::string& name);
 
 // Throws InputError, naming the package, if the program is not on the PATH.
 std::string require_program(const std::string& name, const std::string& package);

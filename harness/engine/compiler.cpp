@@ -60,12 +60,15 @@ void compile_library(const Compilation& compilation) {
         clang, "-c", "-Qunused-arguments", "-DCOLLCHECK_TRACKING", "-isystem", data_path("allocators/include")};
     // SimGrid's header needs POSIX types, also under a strict -std.
     append(command, is_c(source) ? Words{"-D_DEFAULT_SOURCE"} : Words{"-std=gnu++20"});
-    append(command, simgrid_include_flags());
+    const bool is_simulated = compilation.real_mpi_flags.empty();
+    append(command, is_simulated ? simgrid_include_flags() : compilation.real_mpi_flags);
     append(command, flags_for(source, compilation.flags));
     append(command, faithful_flags);
-    append(command, compilation.tool == Tool::asan ? asan_flags : bare_sanitizer_flags);
-    append(command, access_check_flags);
-    if (compilation.with_coverage) command.emplace_back("-fsanitize-coverage=trace-pc,trace-cmp");
+    if (is_simulated) {
+      append(command, compilation.tool == Tool::asan ? asan_flags : bare_sanitizer_flags);
+      append(command, access_check_flags);
+      if (compilation.with_coverage) command.emplace_back("-fsanitize-coverage=trace-pc,trace-cmp");
+    }
     append(command, {"-o", object, "-x", is_c(source) ? "c" : "c++", fs::absolute(source).lexically_normal()});
     run_compiler(command, "compile " + source.string());
     link.push_back(object);
@@ -89,7 +92,7 @@ void compile_bundled(const fs::path& colls, Compilation compilation) {
   compile_library(compilation);
 }
 
-Words split_flags(const std::string& text) {
+Words split_flags(const std::string& text, const char* option) {
   Words flags;
   std::optional<std::string> word;
   char quote = 0;
@@ -108,7 +111,7 @@ Words split_flags(const std::string& text) {
       *word += letter;
     }
   }
-  if (quote != 0) throw InputError("--cflags has a {} that is never closed", quote);
+  if (quote != 0) throw InputError("{} has a {} that is never closed", option, quote);
   if (word) flags.push_back(*word);
   return flags;
 }

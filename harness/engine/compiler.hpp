@@ -15,6 +15,7 @@ struct Compilation {
   std::filesystem::path output;
   Tool tool = Tool::native;
   bool with_coverage = false;
+  std::vector<std::string> real_mpi_flags;  // empty: for SimGrid
 };
 
 // Throws InputError with the compiler's words.
@@ -24,6 +25,6 @@ void compile_library(const Compilation& compilation);
 void compile_bundled(const std::filesystem::path& colls, Compilation compilation);
 
 // As a shell would split them, with nothing expanded.
-std::vector<std::string> split_flags(const std::string& text);
+std::vector<std::string> split_flags(const std::string& text, const char* option = "--cflags");
 
 }  // namespace collcheck

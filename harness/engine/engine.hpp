@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 
+#include "engine/mpi_library.hpp"
 #include "engine/tool.hpp"
 #include "model/case.hpp"
 #include "protocol/protocol.hpp"
@@ -17,11 +18,15 @@ class Engine {
 
   virtual const Greeting& greeting() = 0;
 
-  // The first case runs in a fresh process. Returns fewer observations than cases only because of `stop_at`.
+  // The first case runs in a fresh process; real ranks are fresh only for a `patient` run. Returns fewer observations
+  // than cases only because of `stop_at`.
   virtual std::vector<Observation> run(std::span<const Case> cases, const CodeLocation& code,
                                        const RunOptions& options) = 0;
 };
 
 std::unique_ptr<Engine> make_simgrid_engine(Tool tool);
+
+// For the calling thread. Without a launcher's words, the ranks run on this machine.
+std::unique_ptr<Engine> make_mpi_engine(const MpiLibrary& library, const std::vector<std::string>& launcher);
 
 }  // namespace collcheck

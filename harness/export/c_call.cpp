@@ -27,8 +27,9 @@ const char* member_for(Side side) { return side == Side::send ? "send" : "recv";
 
 class CallWriter {
  public:
-  CallWriter(const Case& c, const Call& call, const std::string& suffix, CTypes& types)
-      : case_(c),
+  CallWriter(const Case& c, const Call& call, const std::string& suffix, CTypes& types, bool has_real_ranks)
+      : has_real_ranks_(has_real_ranks),
+        case_(c),
         call_(call),
         collective_(*call.operation.collective),
         suffix_(suffix),
@@ -45,17 +46,23 @@ class CallWriter {
     const bool has_data = collective_.moves_data();
     const std::string check = has_data ? result_check() : barrier_check();
     std::string body = has_data ? "  const int rank = c->rank;\n" + handles() : "";
+    std::string entry;
     if (has_data) {
       for (const Side side : {Side::send, Side::receive}) body += side_set_up(side);
-      body += outputs() + inputs() + "  remember(&c->send), remember(&c->recv);\n";
+      entry = outputs() + inputs() + "  remember(&c->send), remember(&c->recv);\n";
     }
-    body += fmt::format("  c->check = check{};\n", suffix_);
-    if (late_rank_of(case_) >= 0 || case_.timing != 0) body += "  arrive(c->rank, c->index);\n";
-    body += invocation(function);
+    entry += fmt::format("  c->check = check{};\n", suffix_);
+    if (!has_data && has_real_ranks_) entry += "  c->entered = MPI_Wtime();\n";
+    if (late_rank_of(case_) >= 0 || case_.timing != 0) entry += "  arrive(c->rank, c->index);\n";
+    const bool restarts = call_.operation.form == Form::persistent;
+    const std::string refill = restarts ? fmt::format("\nstatic void refill(Call* c) {{\n{}{}}}\n",
+                                                      has_data ? "  const int rank = c->rank;\n" : "", entry)
+                                        : "";
+    body += (restarts ? "" : entry) + invocation(function);
     return fmt::format(
-        "{}{}{}\nstatic int check{}(Call* c) {{\n{}}}\n\nstatic Call* {}(Call* c) {{\n{}  return c;\n}}\n",
+        "{}{}{}\nstatic int check{}(Call* c) {{\n{}}}\n\nstatic Call* {}(Call* c) {{\n{}  return c;\n}}\n{}",
         has_data ? values_.definitions : "", has_data ? user_op() : "",
-        expressions_.tables().empty() ? "" : "\n" + expressions_.tables(), suffix_, check, name, body);
+        expressions_.tables().empty() ? "" : "\n" + expressions_.tables(), suffix_, check, name, body, refill);
   }
 
  private:
@@ -223,6 +230,13 @@ static void user_op{0}(void* in, void* in_out, int* count, MPI_Datatype* type) {
 
   [[nodiscard]] std::string barrier_check() const {
     if (late_rank_of(case_) < 0) return "  (void)c;\n  return 0;\n";
+    if (has_real_ranks_) {
+      return R"(  // The late rank sleeps for a second.
+  int early = MPI_Wtime() - c->entered < 0.3;
+  if (early) fprintf(stderr, "WRONG: rank %d leaves barrier %d before the last rank has entered\n", c->rank, c->index);
+  return early;
+)";
+    }
     return R"(  // By the simulated clock, which starts at 0, the late rank is still asleep.
   int early = MPI_Wtime() < (c->index + 0.9) * LATENESS * TICK;
   if (early) fprintf(stderr, "WRONG: rank %d leaves barrier %d before the last rank has entered\n", c->rank, c->index);
@@ -284,11 +298,11 @@ static void user_op{0}(void* in, void* in_out, int* count, MPI_Datatype* type) {
     if (form != Form::blocking) arguments.emplace_back("c->request");
     std::string text =
         "\n" + wrapped(fmt::format("  REQUIRE({}({}));", function, fmt::join(arguments, ", ")), "      ");
-    if (form == Form::persistent) text += "  REQUIRE(MPI_Start(c->request));\n";
-    if (form != Form::blocking && case_.free_early) text += "  free_handles(c);\n";
+    if (form == Form::nonblocking && case_.free_early) text += "  free_handles(c);\n";
     return text;
   }
 
+  bool has_real_ranks_;
   const Case& case_;
   const Call& call_;
   const Collective& collective_;
@@ -301,8 +315,9 @@ static void user_op{0}(void* in, void* in_out, int* count, MPI_Datatype* type) {
 
 }  // namespace
 
-CCall c_call(const Case& c, const Call& call, const std::string& function, const std::string& suffix, CTypes& types) {
-  CallWriter writer(c, call, suffix, types);
+CCall c_call(const Case& c, const Call& call, const std::string& function, const std::string& suffix, CTypes& types,
+             bool has_real_ranks) {
+  CallWriter writer(c, call, suffix, types, has_real_ranks);
   const std::string start = "start_" + call.operation.name() + suffix;
   return {writer.definitions(function, start), start, writer.uses_noise()};
 }

@@ -14,8 +14,10 @@ struct CCall {
   bool uses_noise = false;
 };
 
+// A persistent call's `start` only makes the request, and `refill` gives the buffers the data of call number c->index.
 // `function` has the signature of the MPI function. `suffix` ends each name that is defined.
-CCall c_call(const Case& c, const Call& call, const std::string& function, const std::string& suffix, CTypes& types);
+CCall c_call(const Case& c, const Call& call, const std::string& function, const std::string& suffix, CTypes& types,
+             bool has_real_ranks);
 
 // The parameter types of the MPI function, for a declaration.
 std::string c_parameters(Operation operation);

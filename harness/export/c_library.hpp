@@ -86,6 +86,20 @@ static void pause_for(int ticks) { usleep(ticks); }
 #endif
 )";
 
+inline constexpr std::string_view growth = R"(
+// After each stretch of runs. Pools fill in the first; no block is smaller than 16 bytes.
+#include <malloc.h>
+enum { STRETCH = 100 };
+static int keeps_growing(int rank) {
+  static long before, stretches_of_growth;
+  long now = mallinfo2().uordblks + mallinfo2().hblkhd, gain = now - before;
+  before = now;
+  if (gain < 16 * STRETCH || ++stretches_of_growth < 3) return 0;
+  fprintf(stderr, "LEAK: world rank %d holds %ld bytes more after each run\n", rank, gain / STRETCH);
+  return 1;
+}
+)";
+
 inline constexpr std::string_view noise = R"(
 // Looks random, and differs for each call, sender, receiver and position.
 static uint64_t noise(int call, int from, int to, long i) {

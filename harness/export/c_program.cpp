@@ -39,23 +39,29 @@ class ProgramWriter {
     if (case_.traffic != Traffic::none) text += c_library::traffic;
     text += call_record() + completion() + arrival() + types_.definitions();
     for (const CCall& call : calls_) text += call.definitions;
-    return text + run_function() + main_function(type_checks);
+    if (measures_growth()) text += c_library::growth;
+    return text + restart_function() + run_function() + main_function(type_checks);
   }
 
  private:
+  [[nodiscard]] bool is_real() const { return reproducer_.real_library != nullptr; }
+  [[nodiscard]] bool restarts() const { return case_.call.operation.form == Form::persistent; }
+  [[nodiscard]] bool measures_growth() const { return is_real() && reproducer_.shows(Kind::leak); }
+
   [[nodiscard]] bool is_checked_code(const Call& call) const {
     return case_.target.is_loaded_code() && call.operation == case_.target.operation;
   }
 
   void add_call(const Call& call, const std::string& suffix) {
     const std::string function = is_checked_code(call) ? "checked_" + call.operation.name() : call.operation.mpi_name();
-    calls_.push_back(c_call(case_, call, function, suffix, types_));
+    calls_.push_back(c_call(case_, call, function, suffix, types_, is_real()));
     uses_noise_ |= calls_.back().uses_noise;
     has_data_ |= call.operation->moves_data();
     has_lists_ |= call.operation->is_ragged();
     has_complex_ |= call.operation->reduces() && call.type.scalar().family == Family::complex;
     has_handles_ |= call.type.is_derived() || (call.alt_type && call.alt_type->is_derived()) || is_user_op(call.op);
-    if (call.operation.form != Form::blocking) pending_ += suffix.empty() ? case_.calls : 1;
+    has_barrier_ |= !call.operation->moves_data();
+    if (call.operation.form == Form::nonblocking) pending_ += suffix.empty() ? case_.calls : 1;
   }
 
   [[nodiscard]] std::string preamble() const {
@@ -68,6 +74,11 @@ class ProgramWriter {
 
   // By their linker names, which also reach a C++ function.
   [[nodiscard]] std::string declarations() const {
+    if (restarts()) {
+      return fmt::format(
+          "\n#if defined(OPEN_MPI) && MPI_VERSION < 4\n#include <mpi-ext.h>\n#define MPI{0} MPIX{0}\n#endif\n",
+          case_.call.operation.mpi_name().substr(3));
+    }
     if (!case_.target.is_loaded_code()) return "";
     const ExportedCode& code = reproducer_.code;
     const Operation operation = case_.target.operation;
@@ -87,7 +98,7 @@ typedef struct Call {{
   int rank, index;
   MPI_Request* request;
   int (*check)(struct Call*);
-{}{}{}}} Call;
+{}{}{}{}}} Call;
 
 static Call* new_call(MPI_Comm comm, int index, MPI_Request* request) {{
   Call* c = calloc(1, sizeof *c);
@@ -103,7 +114,7 @@ static int finish(Call* c) {{
   return faults;
 }}
 )",
-        only_if(has_data_, "  Buffer send, recv;\n"),
+        only_if(has_barrier_ && is_real(), "  double entered;\n"), only_if(has_data_, "  Buffer send, recv;\n"),
         only_if(frees_handles, "  MPI_Datatype type, alt_type;\n  MPI_Op op;\n"),
         only_if(has_lists_,
                 "  int *sendcounts, *senddispls, *recvcounts, *recvdispls;\n"
@@ -122,8 +133,7 @@ static void free_handles(Call* c) {
         only_if(has_data_,
                 "  faults += release(&c->send, \"send buffer\", c->rank) + release(&c->recv, \"receive buffer\", "
                 "c->rank);\n"),
-        only_if(case_.call.operation.form == Form::persistent,
-                "  if (c->request && *c->request != MPI_REQUEST_NULL) MPI_Request_free(c->request);\n"),
+        only_if(restarts(), "  if (c->request && *c->request != MPI_REQUEST_NULL) MPI_Request_free(c->request);\n"),
         only_if(frees_handles, "  free_handles(c);\n"),
         only_if(has_lists_, "  free(c->sendcounts), free(c->senddispls), free(c->recvcounts), free(c->recvdispls);\n"));
   }
@@ -154,6 +164,34 @@ static int complete(Call** calls, MPI_Request* requests, int count) {{
                        completion_calls.at(static_cast<std::size_t>(case_.complete)));
   }
 
+  [[nodiscard]] std::string restart_function() const {
+    if (!restarts()) return "";
+    return fmt::format(R"(
+// Starts one request again and again, each time with other data in its buffers.
+enum {{ STARTS = {} }};
+static int restart(MPI_Comm comm, int* made) {{
+  MPI_Request requests[1];
+  int faults = 0, count = 1, open = 0, which[1];
+  Call* c = {}(new_call(comm, *made, requests));
+  (void)count, (void)open, (void)which;
+  for (int start = 1; start <= STARTS; start++) {{
+    c->index = (*made)++;
+    refill(c);
+    REQUIRE(MPI_Start(requests));
+{}    for (int flag = 0, done = 0; !flag || !done;) {{
+      flag = done = 1;
+      REQUIRE({});
+    }}
+    faults += start < STARTS ? c->check(c) : finish(c);
+  }}
+  return faults;
+}}
+)",
+                       case_.calls, calls_.back().start,
+                       case_.free_early ? "    if (start == STARTS) free_handles(c);\n" : "",
+                       completion_calls.at(static_cast<std::size_t>(case_.complete)));
+  }
+
   [[nodiscard]] std::string arrival() const {
     const int late = late_rank_of(case_);
     if (late < 0 && case_.timing == 0) return "";
@@ -174,7 +212,8 @@ static int complete(Call** calls, MPI_Request* requests, int count) {{
            fmt::format(
                "\n// The ranks enter a call at different times.\n{}{}"
                "static void arrive(int rank, int call) {{\n  (void)rank, (void)call;\n{}}}\n",
-               late < 0 ? "" : "enum { LATENESS = 5000 };\n", expressions.tables(), body);
+               late < 0 ? "" : fmt::format("enum {{ LATENESS = {} }};\n", has_barrier_ && is_real() ? 1'000'000 : 5000),
+               expressions.tables(), body);
   }
 
   [[nodiscard]] std::string run_function() const {
@@ -189,6 +228,10 @@ static int complete(Call** calls, MPI_Request* requests, int count) {{
     if (pending_ > 0) body += "  Call* calls[PENDING];\n  MPI_Request requests[PENDING];\n  int pending = 0;\n";
     for (std::size_t index = 0; index < calls_.size(); ++index) {
       const bool is_last = index + 1 == calls_.size();
+      if (is_last && restarts()) {
+        body += "  faults += restart(comm, made);\n";
+        break;
+      }
       body += is_last && case_.calls > 1 ? fmt::format("  for (int i = 0; i < {}; i++) ", case_.calls) : "  ";
       body += (is_last ? case_.call : case_.after[index]).operation.form == Form::blocking
                   ? fmt::format("faults += finish({}(new_call(comm, (*made)++, NULL)));\n", calls_[index].start)
@@ -232,6 +275,18 @@ static int complete(Call** calls, MPI_Request* requests, int count) {{
                        case_.comms, making);
   }
 
+  [[nodiscard]] std::string all_runs() const {
+    if (!is_real())
+      return runs_on_communicators() +
+             "  sleep(1);  // SimGrid forgets a rank that has ended, while others may still ask for its node\n";
+    if (!measures_growth()) return runs_on_communicators();
+    std::string indented = runs_on_communicators();
+    for (std::size_t line = 0; line < indented.size(); line = indented.find('\n', line) + 1)
+      indented.insert(line, "  ");
+    return "  for (int runs = 1; runs <= 3 * STRETCH; runs++, made = 0) {\n" + indented +
+           "    if (runs % STRETCH == 0) faults += keeps_growing(world_rank);\n  }\n";
+  }
+
   [[nodiscard]] std::string main_function(const std::string& type_checks) const {
     return fmt::format(R"(
 int main(int argc, char** argv) {{
@@ -246,14 +301,12 @@ int main(int argc, char** argv) {{
   }}
   unfinished++;
   atexit(fail_if_unfinished);
-{}{}  sleep(1);  // SimGrid forgets a rank that has ended, while others may still ask for its node
-{}  MPI_Finalize();
+{}{}{}  MPI_Finalize();
   unfinished--;
   return faults > 0;
 }}
 )",
-                       type_checks, runs_on_communicators(),
-                       reproducer_.code.cleanup.empty() ? "" : "  checked_cleanup();\n");
+                       type_checks, all_runs(), reproducer_.code.cleanup.empty() ? "" : "  checked_cleanup();\n");
   }
 
   const Reproducer& reproducer_;
@@ -263,6 +316,7 @@ int main(int argc, char** argv) {{
   int pending_ = 0;
   bool uses_noise_ = false;
   bool has_data_ = false;
+  bool has_barrier_ = false;
   bool has_lists_ = false;
   bool has_complex_ = false;
   bool has_handles_ = false;

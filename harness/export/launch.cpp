@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "export/real_launch.hpp"
 #include "model/text.hpp"
 
 namespace collcheck {
@@ -12,12 +13,9 @@ namespace {
 // ASan starts far sooner, but it sees no unset value and none of the library's own loops, and under it the ranks would
 // share the globals of the checked code.
 std::string memory_checker_options(const Reproducer& reproducer) {
-  const auto shows_any = [&](std::initializer_list<Kind> kinds) {
-    return std::any_of(kinds.begin(), kinds.end(), [&](Kind kind) { return reproducer.shows(kind); });
-  };
-  const bool misuses_blocks = shows_any({Kind::leak, Kind::handle_leak, Kind::double_free, Kind::invalid_free,
-                                         Kind::mismatched_free, Kind::stray_message});
-  if (shows_any({Kind::overflow, Kind::use_after_free, Kind::uninitialized}) ||
+  const bool misuses_blocks = reproducer.shows_any({Kind::leak, Kind::handle_leak, Kind::double_free,
+                                                    Kind::invalid_free, Kind::mismatched_free, Kind::stray_message});
+  if (reproducer.shows_any({Kind::overflow, Kind::use_after_free, Kind::uninitialized}) ||
       (misuses_blocks && reproducer.c.target.is_loaded_code())) {
     return " -wrapper 'valgrind -q --error-exitcode=9 --leak-check=full --keep-debuginfo=yes --redzone-size=1024'";
   }
@@ -44,12 +42,9 @@ std::string simulator_options(const Reproducer& reproducer) {
 }  // namespace
 
 std::vector<std::string> launch_commands(const Reproducer& reproducer) {
+  if (reproducer.real_library != nullptr) return real_launch_commands(reproducer);
   const Case& c = reproducer.c;
   const std::string source = one_line_word("./" + reproducer.file_name);
-  if (!c.target.is_stock_simgrid() && !c.target.is_loaded_code()) {
-    return {fmt::format("mpicc.{} -g -o {} {}", c.target.family, reproducer.stem, source),
-            fmt::format("mpiexec.{} -n {} ./{}", c.target.family, c.world_size(), reproducer.stem)};
-  }
   std::string build = fmt::format("smpicc -g -DSMPI_NO_OVERRIDE_MALLOC -o {} {}", reproducer.stem, source);
   for (const std::string& word : reproducer.code.compiler_words) build += " " + word;
   std::string run = fmt::format("smpirun -np {0} -platform {1}.xml -hostfile {1}.hosts{2}{3} ./{1}", c.world_size(),

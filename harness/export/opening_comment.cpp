@@ -7,7 +7,6 @@
 #include "export/c_expressions.hpp"
 #include "export/c_types.hpp"
 #include "export/launch.hpp"
-#include "model/case_line.hpp"
 #include "model/keys.hpp"
 
 namespace collcheck {
@@ -91,23 +90,35 @@ void add_caveats_on_findings(const Reproducer& reproducer, std::vector<std::stri
   add_if(reproducer.code.is_prebuilt, "Under smpirun the ranks share the globals of a prebuilt library.");
 }
 
+void add_caveats_on_real_ranks(const Reproducer& reproducer, std::vector<std::string>& caveats) {
+  Case differing = reproducer.c;
+  differing.timing = 0;
+  differing.poison = default_poison;
+  add_caveats_on_keys(differing, caveats);
+  if (reproducer.is_moved_to_one_node)
+    caveats.emplace_back("collcheck finds the same with all ranks on one node, so the commands ask for no more.");
+  if (reproducer.c.send == SendMode::sync)
+    caveats.emplace_back("send=sync: this program leaves it to the library whether a send is buffered.");
+  if (reproducer.shows(Kind::mismatched_free))
+    caveats.emplace_back("Outside collcheck the tmp-buffer API is plain malloc, so mixing the two does not show.");
+}
+
 }  // namespace
 
 std::vector<std::string> caveats_of(const Reproducer& reproducer) {
-  const TargetName& target = reproducer.c.target;
   std::vector<std::string> caveats;
-  add_caveats_on_keys(reproducer.c, caveats);
-  if (target.is_stock_simgrid() || target.is_loaded_code()) {
+  if (reproducer.real_library != nullptr) {
+    add_caveats_on_real_ranks(reproducer, caveats);
+  } else {
+    add_caveats_on_keys(reproducer.c, caveats);
     add_caveats_on_repairs(reproducer, caveats);
     add_caveats_on_findings(reproducer, caveats);
-  } else {
-    caveats.emplace_back("The commands leave the algorithm, the nodes and the send mode to the library.");
   }
   return caveats;
 }
 
 std::string opening_comment(const Reproducer& reproducer) {
-  std::string text = fmt::format("// {}\n//\n", case_line(reproducer.c));
+  std::string text = fmt::format("// {}\n//\n", reproducer.given_line);
   const std::string outcome = !reproducer.refusal.empty()   ? "calls this case unsupported: " + reproducer.refusal
                               : reproducer.findings.empty() ? "finds nothing wrong with this case."
                                                             : "finds:";

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/mpi_library.hpp"
 #include "report/results.hpp"
 
 namespace collcheck {
@@ -19,7 +20,7 @@ struct ExportedCode {
 };
 
 struct Reproducer {
-  Case c;
+  Case c;                 // as the program runs it
   std::string file_name;  // of the program
   std::string stem;       // of the other files, in letters that smpirun can take
   std::string library;
@@ -27,9 +28,15 @@ struct Reproducer {
   std::string refusal;
   std::vector<InnerChoice> algorithms;  // for smpirun to select
   ExportedCode code;
+  std::string given_line;
+  const MpiLibrary* real_library = nullptr;  // null: SimGrid
+  bool is_moved_to_one_node = false;
 
   [[nodiscard]] bool shows(Kind kind) const {
     return std::any_of(findings.begin(), findings.end(), [&](const Finding& f) { return f.kind() == kind; });
+  }
+  [[nodiscard]] bool shows_any(std::initializer_list<Kind> kinds) const {
+    return std::any_of(kinds.begin(), kinds.end(), [&](Kind kind) { return shows(kind); });
   }
 };
 

@@ -7,8 +7,6 @@
 namespace collcheck {
 namespace {
 
-constexpr int most_ranks = 64;
-
 // The fewest ranks of the communicator that the pinned ranks need.
 int fewest_ranks(const Settings& settings, const Case& c) {
   int fewest = 1;
@@ -71,7 +69,7 @@ void draw_world(Random& random, const Settings& settings, bool plain, Case& c) {
   const bool comm_is_pinned = settings.apply("comm", c);
   int fewest = fewest_ranks(settings, c);
   for (const int member : c.members) fewest = std::max(fewest, member + 1);
-  Bounds bounds = settings.bounds("ranks").value_or(Bounds{fewest, std::max(fewest, most_ranks)});
+  Bounds bounds = settings.bounds("ranks").value_or(Bounds{fewest, std::max(fewest, settings.usual_ranks(c.target))});
   bounds.low = std::min(std::max(bounds.low, fewest), bounds.high);
   if (settings.apply("nodes", c)) bounds = {c.world_size(), c.world_size()};
 

@@ -20,7 +20,12 @@ struct Bounds {
 class Settings {
  public:
   Settings() = default;
-  explicit Settings(const std::vector<std::string>& assignments);  // "KEY=VALUE" or "KEY=LOW..HIGH"
+
+  // "KEY=VALUE" or "KEY=LOW..HIGH"
+  explicit Settings(const std::vector<std::string>& assignments, bool loads_code_on_real_mpi = false);
+
+  // Unless the user asks for more. A real rank is a process, which is slow to start.
+  [[nodiscard]] int usual_ranks(const TargetName& target) const;
 
   [[nodiscard]] bool has(const std::string& key) const { return pins_.contains(key) || bounds_.contains(key); }
   [[nodiscard]] std::optional<Bounds> bounds(const std::string& key) const;
@@ -36,6 +41,9 @@ class Settings {
   [[nodiscard]] bool admits(const Case& c) const;
 
  private:
+  [[nodiscard]] bool is_on_real_mpi(const TargetName& target) const;
+
+  bool loads_code_on_real_mpi_ = false;
   std::map<std::string, std::string> pins_;
   std::map<std::string, Bounds> bounds_;  // numbers, pinned ones too
 };

@@ -44,7 +44,7 @@ Fault name_fault(const TargetName& target, Symptom symptom, Symbolizer& symboliz
       fault.location = frames.front().location();
       if (is_named_by_site(symptom.kind, target) || (has_site(symptom.kind) && target.is_loaded_code())) {
         fault.signature.site = site_name(frames, is_named_by_site(symptom.kind, target), !target.is_loaded_code());
-      } else if (has_site(symptom.kind) && says_whose_code(frames.back().function)) {
+      } else if (has_site(symptom.kind) && target.is_stock_simgrid() && says_whose_code(frames.back().function)) {
         // An optimiser copies a call many times over, and which copy trips first depends on the case.
         fault.signature.site = frames.back().function;
       }

@@ -22,6 +22,7 @@ struct TargetName {
   static TargetName parse(std::string_view text);
   [[nodiscard]] std::string text() const;
   [[nodiscard]] bool is_stock_simgrid() const { return family == "simgrid"; }
+  [[nodiscard]] bool is_real_library() const { return family == "mpich" || family == "openmpi"; }
   [[nodiscard]] bool is_binding() const { return is_stock_simgrid() && algorithm == "binding"; }
 
   // It picks among other algorithms, so it must take every legal call.

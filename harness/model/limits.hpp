@@ -6,6 +6,7 @@
 namespace collcheck::limits {
 
 constexpr int ranks = 8192;
+constexpr int real_ranks = 256;  // processes on this machine
 constexpr int count = 1 << 28;
 constexpr int calls = 10'000;
 constexpr std::int64_t buffer_bytes = std::int64_t{1} << 30;  // all ranks' buffers, for the calls that are open at once

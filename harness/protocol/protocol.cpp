@@ -20,7 +20,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TracedBlock, rank, bytes, allocator, allocate
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trace, messages, blocks, allocations, communications, peak_scratch, shared_scratch)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Comparison, site, seen, wanted)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Feedback, features, comparisons)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Greeting, library, version, algorithms)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Control, variable, value, word)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Greeting, library, version, algorithms, controls)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CodeLocation, library, symbol, cleanup)
 
 namespace {
@@ -47,6 +48,8 @@ std::string encode(const Order& order) {
   object["coverage"] = options.coverage;
   object["comparisons"] = options.comparisons;
   if (options.stop_at) object["stop_at"] = *options.stop_at;
+  if (!order.seats.empty()) object["seats"] = order.seats;
+  if (!order.controls.empty()) object["controls"] = order.controls;
   return one_line(object);
 }
 
@@ -63,6 +66,8 @@ Order decode_order(std::string_view line) {
   object.at("repoisoned_site").get_to(order.options.repoisoned_site);
   object.at("other_poison").get_to(order.options.other_poison);
   if (object.contains("stop_at")) order.options.stop_at = object.at("stop_at").get<Kind>();
+  read_if_present(object, "seats", order.seats);
+  read_if_present(object, "controls", order.controls);
   return order;
 }
 
@@ -71,6 +76,7 @@ std::string encode(const Event& event) {
   json object = {{"type", event.type}, {"index", event.index}};
   if (event.type == Event::Type::greeting) object["greeting"] = event.greeting;
   if (!event.text.empty()) object["text"] = event.text;
+  if (!event.numbers.empty()) object["numbers"] = event.numbers;
   if (!seen.symptoms.empty()) object["symptoms"] = seen.symptoms;
   if (!seen.refusal.empty()) object["refusal"] = seen.refusal;
   if (seen.binding_involved) object["binding_involved"] = true;
@@ -86,6 +92,7 @@ Event decode_event(std::string_view line) {
   object.at("index").get_to(event.index);
   read_if_present(object, "greeting", event.greeting);
   read_if_present(object, "text", event.text);
+  read_if_present(object, "numbers", event.numbers);
   read_if_present(object, "symptoms", event.observation.symptoms);
   read_if_present(object, "refusal", event.observation.refusal);
   read_if_present(object, "binding_involved", event.observation.binding_involved);

@@ -33,11 +33,20 @@ struct RunOptions {
   std::optional<Kind> stop_at;  // skip the cases after the first that shows this kind
 };
 
-// The cases start in a fresh process.
+// A control variable of a real MPI library, and one of its values.
+struct Control {
+  std::string variable;
+  int value = 0;
+  std::string word;  // the value as the environment takes it
+};
+
+// In simulation, the cases start in a fresh process. A real rank gets one case, or none to load the code.
 struct Order {
   std::vector<std::string> lines;
   CodeLocation code;
   RunOptions options;
+  std::vector<int> seats;  // the process that stands for each of the case's world ranks
+  std::vector<Control> controls;
 };
 
 // A worker's first words.
@@ -45,6 +54,7 @@ struct Greeting {
   std::string library;  // the path of the MPI library under test
   std::string version;
   std::map<std::string, std::vector<std::string>> algorithms;  // by operation
+  std::map<std::string, std::vector<Control>> controls;        // those that force a target, by its name
 };
 
 struct Event {
@@ -55,12 +65,21 @@ struct Event {
     done,         // `index` cases were run
     bad_input,
     failure,
+    // Between the driver and real ranks. The three questions are each followed by an answer.
+    hello,     // numbers: its rank, its node, and how many ranks there are; `text` is the job's token
+    meeting,   // numbers: how many meet, whether all of the world does, a vote; answer: any vote, any symptom
+    entering,  // numbers: a barrier's call, and the rank; with no rank, the answer is one yet to enter, or -1
+    result,    // numbers: a call, the rank, its result's hash; answer: a rank that got another, or -1
+    answer,
+    idle,  // numbers: whether a message has moved since the last of these
+    dead,  // the rank cannot go on; numbers: whether the case got as far as a collective
   };
   Type type = Type::done;
   std::size_t index = 0;
   Observation observation;
   Greeting greeting;
   std::string text;
+  std::vector<std::int64_t> numbers;
 };
 
 std::string encode(const Order& order);
@@ -76,6 +95,10 @@ class LineChannel {
   // False, or nothing, once the other end is gone.
   [[nodiscard]] bool send(std::string line) const;
   std::optional<std::string> receive();
+
+  // A whole line has been read ahead, so that the descriptor may never become readable.
+  [[nodiscard]] bool has_line() const { return unread_.find('\n') != std::string::npos; }
+  [[nodiscard]] int descriptor() const { return descriptor_; }
 
  private:
   int descriptor_;

@@ -13,9 +13,10 @@ namespace collcheck {
 
 namespace fs = std::filesystem;
 
-Catalog::Catalog(UserCode user, Greeting library)
+Catalog::Catalog(UserCode user, Greeting simgrid, std::string engine)
     : user_(std::move(user)),
-      library_(std::move(library)),
+      library_(std::move(simgrid)),
+      engine_(std::move(engine)),
       colls_(user_.colls.empty() ? data_path("colls") : fs::path(user_.colls)) {
   const fs::path restrictions = data_path("colls/restrictions.txt");
   restrictions_ = parse_restrictions(read_text_file(restrictions), restrictions.string());
@@ -24,6 +25,39 @@ Catalog::Catalog(UserCode user, Greeting library)
   add_user_targets();
   add_bundled_targets();
   add_stock_targets();
+  if (!engine_.empty() && engine_ != "simgrid") open_real_library(engine_);
+}
+
+void Catalog::open_real_library(const std::string& name) {
+  const auto [entry, is_new] = real_libraries_.try_emplace(name, name);
+  if (!is_new) return;
+  const auto& algorithms = entry->second.greeting.algorithms;
+  for (const Form form : {Form::blocking, Form::nonblocking, Form::persistent}) {
+    for (const Collective& collective : collectives) {
+      const Operation operation{&collective, form};
+      if (!algorithms.contains(operation.name())) continue;
+      for (const std::string& algorithm : algorithms.at(operation.name()))
+        names_.push_back({name, operation, algorithm});
+    }
+  }
+}
+
+void Catalog::open_libraries_for(const std::string& pattern) {
+  const std::string family = pattern.substr(0, pattern.find('/'));
+  if (!engine_.empty() && family != engine_ && (family == "simgrid" || family == "mpich" || family == "openmpi"))
+    throw InputError("{} cannot run with --engine {}, which is for bundled and user targets", pattern, engine_);
+  for (const std::string& name : real_engine_names) {
+    if (!pattern.starts_with('*') && matches_pattern(family, name)) open_real_library(name);
+  }
+}
+
+bool Catalog::is_in_reach(const TargetName& name, const std::string& pattern) const {
+  return name.is_loaded_code() || !pattern.starts_with('*') || name.family == (engine_.empty() ? "simgrid" : engine_);
+}
+
+const MpiLibrary* Catalog::real_library_of(const TargetName& name) const {
+  const auto found = real_libraries_.find(name.is_loaded_code() ? engine_ : name.family);
+  return found == real_libraries_.end() ? nullptr : &found->second;
 }
 
 void Catalog::add_user_targets() {
@@ -93,6 +127,7 @@ InnerOptions Catalog::inner_options(const TargetName& name) const {
 
 Target Catalog::complete(const TargetName& name) const {
   Target target{name, {}, {}, inner_options(name)};
+  target.has_real_ranks = real_library_of(name) != nullptr;
   std::copy_if(restrictions_.begin(), restrictions_.end(), std::back_inserter(target.restrictions),
                [&](const Restriction& restriction) { return matches_pattern(restriction.pattern, name.text()); });
   return target;
@@ -112,25 +147,28 @@ std::string Catalog::no_such_target(const std::string& name) const {
   return unknown_name("target", name, known) + " (`collcheck list` shows them all)";
 }
 
-Target Catalog::find(const TargetName& name) const {
+Target Catalog::find(const TargetName& name) {
+  open_libraries_for(name.text());
   if (std::find(names_.begin(), names_.end(), name) == names_.end())
     throw InputError("{}", no_such_target(name.text()));
   return complete(name);
 }
 
-void Catalog::require_algorithms(const Case& c) const {
+void Catalog::require_algorithms(const Case& c) {
   std::vector<InnerChoice> choices = c.inner;
   if (!c.selector.empty()) choices.push_back({Operation::named("barrier").collective, c.selector});
   for (const InnerChoice& choice : choices) static_cast<void>(find({"simgrid", {choice.collective}, choice.algorithm}));
 }
 
-std::vector<Target> Catalog::select(const std::vector<std::string>& patterns) const {
-  if (patterns.empty()) return select({user_.entries.empty() ? "*" : "user/*"});
+std::vector<Target> Catalog::select(const std::vector<std::string>& patterns) {
+  if (patterns.empty() && !user_.entries.empty()) return select({"user/*"});
+  if (patterns.empty()) return select({real_libraries_.contains(engine_) ? "bundled/*" : "*"});
   std::vector<Target> targets;
   for (const std::string& pattern : patterns) {
+    open_libraries_for(pattern);
     bool matched = false;
     for (const TargetName& name : names_) {
-      if (!matches_pattern(pattern, name.text())) continue;
+      if (!matches_pattern(pattern, name.text()) || !is_in_reach(name, pattern)) continue;
       matched = true;
       auto target = std::find_if(targets.begin(), targets.end(), [&](const Target& t) { return t.name == name; });
       if (target == targets.end()) target = targets.insert(target, complete(name));
@@ -145,13 +183,16 @@ void Catalog::build(std::vector<Target>& targets, Tool tool, bool with_coverage)
   const fs::path bundled = workspace_.path() / "bundled.so";
   const fs::path compiled = workspace_.path() / "user.so";
   for (Target& target : targets) {
+    const MpiLibrary* real = real_library_of(target.name);
+    const std::vector<std::string> mpi_flags = real == nullptr ? std::vector<std::string>() : real->compiler_flags;
     if (target.name.family == "bundled") {
-      if (!fs::exists(bundled)) compile_bundled(colls_, {{}, {}, bundled, tool, with_coverage});
+      if (!fs::exists(bundled)) compile_bundled(colls_, {{}, {}, bundled, tool, with_coverage, mpi_flags});
       target.code = {bundled, fmt::format("{}_{}", target.name.operation.name(), target.name.algorithm),
                      "colls_release_tables"};
     } else if (target.name.family == "user") {
       if (!user_.sources.empty() && !fs::exists(compiled)) {
-        Compilation compilation{{user_.sources.begin(), user_.sources.end()}, {}, compiled, tool, with_coverage};
+        Compilation compilation{
+            {user_.sources.begin(), user_.sources.end()}, {}, compiled, tool, with_coverage, mpi_flags};
         for (const std::string& text : user_.cflags) {
           for (std::string& flag : split_flags(text)) compilation.flags.push_back(std::move(flag));
         }

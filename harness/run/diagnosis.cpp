@@ -54,7 +54,9 @@ void look_for_unset_memory(Checker& checker, const Target& target, Finding& find
     if (has_changed(fault, experiment(checker, target, finding.c, fault)) ||
         !has_changed(fault, experiment(checker, target, other, fault))) {
       fault.symptom.details.emplace_back(
-          "it does not go wrong in the same way each time, so it depends on more than the case; try --tool valgrind");
+          target.has_real_ranks ? "it does not go wrong in the same way each time, so it may depend on timing"
+                                : "it does not go wrong in the same way each time, so it depends on more than the "
+                                  "case; try --tool valgrind");
       return;
     }
     if (const std::optional<Stack> site = site_read_unset(checker, target, finding, other.poison)) {
@@ -65,7 +67,7 @@ void look_for_unset_memory(Checker& checker, const Target& target, Finding& find
       fault.symptom.block =
           static_cast<int>(std::find_if(finding.trace.blocks.begin(), finding.trace.blocks.end(), is_from_site) -
                            finding.trace.blocks.begin());
-    } else {
+    } else if (!target.has_real_ranks) {
       fault.symptom.details.emplace_back(
           "no one block explains it, so a variable may be unset; --tool valgrind names it");
     }

@@ -119,8 +119,17 @@ class Investigator {
 
   [[nodiscard]] bool is_one_fault() const { return is_named_by_site(signature_.kind, target_.name); }
 
+  // Real ranks must be started again after each case that shows it.
+  [[nodiscard]] bool costs_a_launch() const {
+    using enum Kind;
+    const auto stoppers = {overflow, use_after_free, crash, deadlock, hang, error_return};
+    return target_.has_real_ranks && std::find(stoppers.begin(), stoppers.end(), signature_.kind) != stoppers.end();
+  }
+
   [[nodiscard]] std::size_t most_clusters() const {
-    return is_note(signature_.kind) ? 1 : is_one_fault() ? most_triggers_a_site : most_faults_a_signature;
+    return is_note(signature_.kind)             ? 1
+           : is_one_fault() || costs_a_launch() ? most_triggers_a_site
+                                                : most_faults_a_signature;
   }
 
   [[nodiscard]] bool is_in_bounds(const Case& c) const {
@@ -193,7 +202,9 @@ class Investigator {
   Evidence gather_evidence(const Case& smallest, bool is_costly) {
     std::vector<Case> neighbours = neighbours_of(smallest);
     std::erase_if(neighbours, [&, index = std::size_t{0}](const Case& c) mutable {
-      return !is_in_bounds(c) || (is_costly && index++ % neighbour_stride_on_costly_cases != 0);
+      // A simpler case mostly passes, which real ranks survive.
+      const bool is_cheap = costs_a_launch() && !is_smaller(smallest, c);
+      return !is_in_bounds(c) || (is_costly && !is_cheap && index++ % neighbour_stride_on_costly_cases != 0);
     });
     Evidence evidence = try_cases(neighbours);
     evidence.failing.insert(evidence.failing.begin(), smallest);
@@ -244,7 +255,7 @@ class Investigator {
   }
 
   void open_cluster(const Case& confirmed, const Fault& seen) {
-    const bool is_costly = seen.symptom.timed_out || target_.name.algorithm == "automatic";
+    const bool is_costly = seen.symptom.timed_out || target_.name.algorithm == "automatic" || costs_a_launch();
     // It must stay outside what is explained, or it would shrink into the first fault with this signature.
     const Case smallest = shrink(
         past_binding(confirmed),

@@ -1,0 +1,18 @@
+// MPI libraries wait by polling. Here a poll that finds nothing sleeps, so that ranks can outnumber cores, and is
+// counted, so that the driver can tell a standstill from a slow machine.
+#pragma once
+
+#include <cstdint>
+
+namespace collcheck::real {
+
+// Once the driver is there to hear of idle polls. Only the calling thread's are counted.
+void start_counting_polls();
+
+// Grows whenever a message moves.
+[[nodiscard]] std::uint64_t message_events();
+
+// The rank has got on, with or without a message.
+void note_progress();
+
+}  // namespace collcheck::real

@@ -1,0 +1,246 @@
+// The engines on MPICH and Open MPI. A launch is dear, so cases name a poison, which spares a replay the other three.
+#include <algorithm>
+#include <fstream>
+#include <sstream>
+
+#include "model/text.hpp"
+#include "support/sandbox.hpp"
+
+namespace collcheck::test {
+namespace {
+
+using testing::HasSubstr;
+
+class RealRanks : public Sandbox {
+ protected:
+  // False if the test must be skipped.
+  bool has_library(const std::string& engine) {
+    const Outcome listed = collcheck({"list", engine + "/barrier/default"});
+    EXPECT_TRUE(listed.status == 0 || std::getenv("COLLCHECK_REAL_MPI") == nullptr) << listed.output;
+    has_baseline_ = listed.output.find("no baseline") == std::string::npos;
+    return listed.status == 0;
+  }
+
+  // The tests of a library's own faults hold for the version that has a baseline.
+  [[nodiscard]] bool has_baseline() const { return has_baseline_; }
+
+  // `expected` gives each case line's outcome.
+  Outcome expect_outcomes(const std::map<std::string, std::string>& expected, std::vector<std::string> options = {}) {
+    options.insert(options.begin(), {"replay", "-j1"});
+    for (const auto& [line, verdict] : expected) options.push_back(line + " poison=00");
+    Outcome outcome = collcheck(options);
+    std::istringstream lines(outcome.output);
+    for (const auto& [line, verdict] : expected) {
+      std::string printed;
+      std::getline(lines, printed);
+      EXPECT_EQ(printed.substr(0, printed.find(' ')), verdict) << line << "\n" << outcome.output;
+    }
+    return outcome;
+  }
+
+  // By the commands in the program's opening comment.
+  Outcome run_exported(const std::string& line, std::vector<std::string> options = {}) {
+    options.insert(options.begin(), {"export", line + " poison=00", "-o", "bug.c"});
+    const Outcome exported = collcheck(options);
+    EXPECT_EQ(exported.status, 0) << exported.output;
+    std::string script = "set -e\n";
+    std::istringstream lines(read("bug.c"));
+    for (std::string text; std::getline(lines, text);) {
+      if (text.starts_with("//   ") && text.find("mpicc") != std::string::npos)
+        script += text.substr(2) + " -Wall -Werror\n";
+      if (text.starts_with("//   ") && text.find("mpiexec") != std::string::npos) script += text.substr(2) + "\n";
+    }
+    EXPECT_EQ(std::count(script.begin(), script.end(), '\n'), 3) << script;
+    return execute({"sh", "-c", script});
+  }
+
+  static std::vector<std::string> planted_on(const std::string& engine) {
+    return {"--engine", engine,         "--source", data_path("tests/data/faulty/on_real_ranks.c"),
+            "--entry",  "bcast=chosen", "--entry",  "bcast=counts_neighbours"};
+  }
+
+ private:
+  bool has_baseline_ = false;
+};
+
+class EachLibrary : public RealRanks, public testing::WithParamInterface<std::string> {
+ protected:
+  void SetUp() override {
+    if (!has_library(GetParam())) GTEST_SKIP() << "the library is not installed";
+  }
+};
+
+class Mpich : public RealRanks {
+ protected:
+  void SetUp() override {
+    if (!has_library("mpich")) GTEST_SKIP() << "MPICH is not installed";
+  }
+};
+
+class OpenMpi : public RealRanks {
+ protected:
+  void SetUp() override {
+    if (!has_library("openmpi")) GTEST_SKIP() << "Open MPI is not installed";
+  }
+};
+
+std::string chosen(int count, const std::string& more = "") {
+  return "user/bcast/chosen nodes=0,0 count=" + std::to_string(count) + more;
+}
+
+bool is_any_process_marked(const std::string& mark) {
+  std::error_code gone;
+  for (const auto& process : std::filesystem::directory_iterator("/proc", gone)) {
+    std::ostringstream environment;
+    environment << std::ifstream(process.path() / "environ").rdbuf();
+    if (environment.str().find(mark) != std::string::npos) return true;
+  }
+  return false;
+}
+
+TEST_P(EachLibrary, TellsALeakFromAPoolAndADeadlockFromBuffering) {
+  const Outcome outcome = expect_outcomes({{chosen(2), "pass"},
+                                           {chosen(10), "leak"},
+                                           {chosen(11), "wrong-result"},
+                                           {chosen(19), "pass"},
+                                           {chosen(19, " send=sync"), "deadlock"},
+                                           {chosen(20), "error-return"}},
+                                          planted_on(GetParam()));
+  EXPECT_THAT(outcome.output, HasSubstr("never frees 8 bytes, again on every call"));
+  EXPECT_THAT(outcome.output, HasSubstr("on_real_ranks.c:25"));
+  EXPECT_THAT(outcome.output, HasSubstr("--engine " + GetParam()));
+}
+
+TEST_P(EachLibrary, ImitatesNodes) {
+  expect_outcomes({{"user/bcast/counts_neighbours nodes=0,1,0 count=2", "pass"},
+                   {"user/bcast/counts_neighbours nodes=0,1,0 root=1 count=2", "wrong-result"}},
+                  planted_on(GetParam()));
+}
+
+TEST_P(EachLibrary, ACrashLeavesNothingBehind) {
+  const std::string scratch = directory() / "scratch";
+  std::filesystem::create_directory(scratch);
+  const std::string mark = "SHARED_FILES=" + (directory() / "shared").string();
+  std::vector<std::string> command = {"env", "TMPDIR=" + scratch, mark, COLLCHECK_PROGRAM, "replay", chosen(18)};
+  for (const std::string& option : planted_on(GetParam())) command.push_back(option);
+  const Outcome outcome = execute(command);
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.output, HasSubstr("rank 1 (on node 0) uses a null pointer"));
+  EXPECT_FALSE(is_any_process_marked(mark));
+  EXPECT_TRUE(std::filesystem::is_empty(scratch));
+  std::istringstream files(read("shared"));
+  EXPECT_FALSE(files.str().empty());
+  for (std::string file; std::getline(files, file);) EXPECT_FALSE(std::filesystem::exists(file)) << file;
+}
+
+TEST_P(EachLibrary, CorrectCollectivesPass) {
+  const Outcome outcome =
+      collcheck({"run", "--engine", GetParam(), "bundled/allreduce/two_level", GetParam() + "/barrier/default",
+                 GetParam() + "/ibcast/default", "--cases", "25", "--set", "ranks=2..3", "--set", "nodes=0,0,1",
+                 "--set", "complete=wait", "--no-suppressions", "-j1"});
+  EXPECT_EQ(outcome.status, 0) << outcome.output;
+  ASSERT_EQ(outcome.targets.size(), 3U);
+  for (const Fields& target : outcome.targets) EXPECT_GE(std::stoi(target.at("passed")), 20) << target.at("name");
+}
+
+TEST_P(EachLibrary, ExportsACaseOnScatteredNodes) {
+  // Open MPI 4.1 leaks in every persistent collective.
+  const std::string target = GetParam() == "mpich" ? "mpich/scan_init/default" : "openmpi/iscan/default";
+  const Outcome outcome = run_exported(target + " nodes=0,1,0 count=3 calls=2 complete=testany");
+  EXPECT_EQ(outcome.status, 0) << outcome.output;
+}
+
+INSTANTIATE_TEST_SUITE_P(Real, EachLibrary, testing::Values("mpich", "openmpi"),
+                         [](const auto& parameter) { return parameter.param; });
+
+TEST_F(Mpich, SeesEachKindOfMistake) {
+  expect_outcomes({{chosen(12), "clobber"},
+                   {chosen(13), "overflow"},
+                   {chosen(14), "overflow"},
+                   {chosen(15), "double-free"},
+                   {chosen(16), "overflow"},
+                   {chosen(21), "hang"}},
+                  planted_on("mpich"));
+  std::vector<std::string> command = planted_on("mpich");
+  command.insert(command.begin(), {"replay", chosen(17)});
+  EXPECT_EQ(collcheck(command).kinds(), std::set<std::string>{"uninitialized"});
+  EXPECT_THAT(run_exported(chosen(10), planted_on("mpich")).output, HasSubstr("LEAK: world rank 0"));
+}
+
+TEST_F(Mpich, AFallbackIsUnsupportedButAnInnerOneIsNot) {
+  expect_outcomes({{"mpich/allgather/recursive_doubling nodes=0,0", "pass"},
+                   {"mpich/allgather/recursive_doubling nodes=0,0,0", "unsupported"},
+                   {"mpich/allreduce/smp nodes=0,0,1", "pass"},
+                   {"mpich/allreduce/smp nodes=0,0,1 op=user_noncommutative", "unsupported"}});
+}
+
+TEST_F(Mpich, ShowsItsKnownFaults) {
+  if (!has_baseline()) GTEST_SKIP() << "another version of MPICH";
+  expect_outcomes({{"mpich/reduce/default nodes=0,0 root=1 count=512 in_place=yes", "pass"},
+                   {"mpich/reduce/default nodes=0,0 root=1 count=513 in_place=yes", "crash"},
+                   {"mpich/allgather_init/default nodes=0,0,0,0", "pass"},
+                   {"mpich/allgather_init/default nodes=0,0,0,0 calls=2", "wrong-result"},
+                   {"bundled/allreduce/tuned ranks=2 type=unsigned_long op=max", "unsupported"}},
+                  {"--engine", "mpich"});
+  EXPECT_THAT(run_exported("mpich/allgather_init/default ranks=2 calls=2").output, HasSubstr("WRONG"));
+
+  std::vector<std::string> search = {
+      "run", "mpich/allreduce/default", "--cases", "60", "--set", "op=max", "--set", "ranks=2", "-j1"};
+  const Outcome known = collcheck(search);
+  EXPECT_EQ(known.status, 0) << known.output;
+  search.emplace_back("--no-suppressions");
+  const Outcome found = collcheck(search);
+  ASSERT_EQ(found.findings.size(), 1U) << found.output;
+  EXPECT_THAT(found.findings.front().at("case"), HasSubstr("type=unsigned_long op=max"));
+}
+
+TEST_F(Mpich, ManyCasesShareOneCallOfTheLauncher) {
+  write("my launcher", "echo \"$*\" >>launches\nexec mpiexec.mpich \"$@\"\n");
+  const auto run_with = [&](const std::string& launcher, const std::string& nodes) {
+    return execute({"env", "COLLCHECK_HOST=127.0.0.1", COLLCHECK_PROGRAM, "run", "mpich/bcast/default", "--cases", "30",
+                    "--set", "nodes=" + nodes, "--launcher", launcher});
+  };
+  const Outcome outcome = run_with("sh 'my launcher'", "0,0,0");
+  EXPECT_THAT(outcome.output, HasSubstr("30 passed"));
+  const std::string launches = read("launches");
+  EXPECT_TRUE(launches.starts_with("-n 3 ")) << launches;
+  EXPECT_EQ(std::count(launches.begin(), launches.end(), '\n'), 1);
+
+  EXPECT_THAT(run_with("sh 'my launcher' -n 2", "0,1").output, HasSubstr("30 passed"));
+  EXPECT_EQ(run_with("sh 'my launcher' -n 2", "0,0,0").status, 3);
+  const Outcome broken = run_with("sh -c 'echo no such partition' -n 2", "0");
+  EXPECT_EQ(broken.status, 2);
+  EXPECT_THAT(broken.output, HasSubstr(":\nno such partition"));
+}
+
+TEST_F(OpenMpi, ForcesAlgorithmsAndKnowsItsFallbacks) {
+  expect_outcomes({{"openmpi/barrier/two_proc nodes=0,0", "pass"},
+                   {"openmpi/barrier/two_proc nodes=0,0,0", "unsupported"},
+                   {"openmpi/allgather/recursive_doubling nodes=0,0,0", "unsupported"}});
+}
+
+TEST_F(OpenMpi, ShowsItsKnownFaults) {
+  if (!has_baseline()) GTEST_SKIP() << "another version of Open MPI";
+  const std::string keys = " nodes=0,0,0 count=5 op=user_noncommutative";
+  expect_outcomes({{"openmpi/iallreduce/default" + keys, "pass"},
+                   {"openmpi/iallreduce/ring" + keys, "wrong-result"},
+                   {"openmpi/bcast_init/default nodes=0,0", "leak"}});
+  EXPECT_THAT(run_exported("openmpi/iallreduce/ring" + keys).output, HasSubstr("WRONG"));
+}
+
+TEST_F(RealRanks, AMissingLibraryIsNamedAndNotNeededOtherwise) {
+  const std::filesystem::path program = COLLCHECK_PROGRAM;
+  for (const char* file : {"collcheck", "collcheck-simgrid"})
+    std::filesystem::copy_file(program.parent_path() / file, directory() / file);
+  for (const std::string engine : {"mpich", "openmpi"}) {
+    for (const Outcome& outcome : {execute({"./collcheck", "run", engine + "/*/default"}),
+                                   execute({"./collcheck", "run", "--engine", engine})}) {
+      EXPECT_EQ(outcome.status, 2);
+      EXPECT_THAT(outcome.output, HasSubstr("lib" + engine + "-dev"));
+    }
+  }
+  EXPECT_EQ(execute({"./collcheck", "list", "*/barrier/*"}).status, 0);
+}
+
+}  // namespace
+}  // namespace collcheck::test
