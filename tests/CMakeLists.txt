@@ -8,6 +8,9 @@ if(NOT TARGET GTest::gmock_main OR NOT rapidcheck_FOUND)
 endif()
 include(GoogleTest)
 
+# Optimising the tests would take longer than it saves.
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
+
 # Of the parts that know nothing of MPI.
 add_executable(unit_tests)
 collcheck_sources(unit_tests unit)
