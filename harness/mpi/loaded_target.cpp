@@ -30,6 +30,13 @@ int on_isend(const void* buffer, int count, MPI_Datatype type, int to, int tag, 
   return (sends_synchronously ? MPI_Issend : MPI_Isend)(buffer, count, type, to, tag, comm, request);
 }
 
+// MPICH 4.0 on UCX loses a block of its own here, if bit 31 of its address is set, however the type is freed. A type
+// that is never freed still shows, by the blocks of its constructor.
+int on_type_commit(MPI_Datatype* type) {
+  const Tracking off(false);
+  return MPI_Type_commit(type);
+}
+
 void on_mpi_abort(MPI_Comm /*comm*/, int code) {
   abandon_heap();
   die_of(own_symptom(Kind::crash, fmt::format("calls MPI_Abort with code {}", code)), "called");
@@ -42,6 +49,7 @@ void hook_copy(Module& copy) {
   }
   copy.redirect("MPI_Send", reinterpret_cast<void*>(&on_send));
   copy.redirect("MPI_Isend", reinterpret_cast<void*>(&on_isend));
+  copy.redirect("MPI_Type_commit", reinterpret_cast<void*>(&on_type_commit));
   copy.redirect("MPI_Abort", reinterpret_cast<void*>(&on_mpi_abort));
 }
 
