@@ -41,9 +41,9 @@ std::vector<Case> plainer_than(const Case& c) {
 PathSearch::PathSearch(const Target& target, Generator generator, Plan plan, Symbolizer& symbolizer)
     : target_(target),
       generator_(std::move(generator)),
-      plan_(plan),
+      plan_(std::move(plan)),
       symbolizer_(symbolizer),
-      planner_(plan.inject, target.name.family == "user" ? 4 : 1),
+      planner_(plan_.inject, target.name.family == "user" ? 4 : 1),
       summary_{target.name} {}
 
 Job PathSearch::next() {

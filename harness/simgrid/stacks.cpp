@@ -1,6 +1,7 @@
 #include "simgrid/stacks.hpp"
 
 #include <alloca.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <cstdlib>
 #include <cstring>
@@ -58,6 +59,16 @@ void pool_stacks(int most_ranks) {
   if (witness) witness->close_stack(stack_space->base(), guarded.size() * slot_bytes);
   simgrid_library().redirect("posix_memalign", code_address(&take_stack));
   simgrid_library().redirect("mprotect", code_address(&protect_once));
+}
+
+void size_thread_stacks(bool is_for_stock_code) {
+  constexpr std::size_t small = std::size_t{512} << 10;
+  constexpr std::size_t usual = std::size_t{8} << 20;
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, is_for_stock_code ? small : usual);
+  pthread_setattr_default_np(&attributes);
+  pthread_attr_destroy(&attributes);
 }
 
 bool is_on_a_stack(const void* address) { return stack_space && stack_space->contains(address); }

@@ -10,6 +10,9 @@ void pool_stacks(int most_ranks);
 
 [[nodiscard]] bool is_on_a_stack(const void* address);
 
+// For ranks that are threads. A large stack is most of their cost, and SimGrid's own algorithms need little.
+void size_thread_stacks(bool is_for_stock_code);
+
 // False if it is no stack.
 bool return_stack(void* memory);
 

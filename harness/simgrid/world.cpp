@@ -177,6 +177,7 @@ void run_world(const Case& c, const RunOptions& options) {
   // SimGrid's own two buffers last as long as the process.
   if (!state.is_stock) shared_buffers.reset();
   set_send_mode(c.send);
+  if (witness && witness->traits.needs_threads) size_thread_stacks(state.is_stock);
   if (state.is_stock) select_stock_algorithms(c);
 
   simulate(c);

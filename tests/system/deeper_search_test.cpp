@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "model/case_line.hpp"
 #include "support/sandbox.hpp"
 
@@ -75,7 +77,7 @@ TEST_F(DeeperSearch, EachRarerKeyRevealsAFaultThatTheRestOfItsCaseDoesNot) {
       {"simgrid/gather/impi ranks=4", "send=sync"}};
   std::vector<std::string> arguments = {"replay", "--source", data_path("tests/data/faulty/late_unpack.c"), "--entry",
                                         "ibcast=unpacks_late"};
-  for (const auto& [plain, key] : cases) arguments.insert(arguments.end(), {plain, plain + " " + key});
+  for (const auto& [plain, key] : cases) arguments.insert(arguments.end(), {plain, fmt::format("{} {}", plain, key)});
   const Outcome outcome = collcheck(arguments);
   for (const auto& [plain, key] : cases) {
     EXPECT_THAT(outcome.output, testing::HasSubstr("pass            " + plain + "\n"));
