@@ -64,15 +64,16 @@ Fields field_by_algorithm(const Outcome& outcome, const std::string& field) {
   return values;
 }
 
-// Evenly spaced lines of each file in cases/.
+// Evenly spaced lines of each file in cases/. The tools do not run on real ranks.
 std::vector<std::string> sample_of_regression_cases() {
   constexpr std::size_t most_a_file = 6;
   std::vector<std::string> sample;
   for (const auto& file : std::filesystem::directory_iterator(data_path("cases"))) {
     if (file.path().extension() != ".txt") continue;
     std::vector<std::string> lines;
-    for_each_line(read_text_file(file.path()), file.path().string(),
-                  [&](std::string_view line, int /*number*/) { lines.emplace_back(line); });
+    for_each_line(read_text_file(file.path()), file.path().string(), [&](std::string_view line, int /*number*/) {
+      if (line.starts_with("simgrid/")) lines.emplace_back(line);
+    });
     for (std::size_t index = 0; index < lines.size(); index += (lines.size() + most_a_file - 1) / most_a_file)
       sample.push_back(lines[index]);
   }
