@@ -9,7 +9,8 @@ program_packages=(clang cmake ninja-build pkg-config valgrind
   libsimgrid-dev libfmt-dev nlohmann-json3-dev libcli11-dev libpugixml-dev libdw-dev)
 # Ubuntu 22.04 ships the sanitizer runtimes with Clang itself.
 grep -qsx 'UBUNTU_CODENAME=jammy' /etc/os-release || program_packages+=(libclang-rt-dev)
-test_packages=(libgtest-dev libgmock-dev librapidcheck-dev git dpkg-dev file)
+# Exported programs are built by smpicc, which takes GCC, and use its ASan runtime.
+test_packages=(gcc g++ libgtest-dev libgmock-dev librapidcheck-dev git dpkg-dev file)
 # Ubuntu has Chromium only as a snap.
 grep -qs '^UBUNTU_CODENAME=' /etc/os-release || test_packages+=(chromium)
 # Optional: only CI, which sets COLLCHECK_REAL_MPI, installs them.
