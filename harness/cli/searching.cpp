@@ -21,6 +21,7 @@ ExitCode search_targets(const Options& options, const MakeSearch& make_search) {
   const SuppressionSet known = session.load_suppressions(campaign.targets, true);
   session.prepare(campaign.targets);
   campaign.show_progress = isatty(STDERR_FILENO) != 0;
+  campaign.has_tool = options.tool != Tool::native;
   campaign.try_examples = options.fail_on_unused;
   campaign.trace_known_faults = !options.html.empty();
   campaign.run(session.crew(), known, session.results());

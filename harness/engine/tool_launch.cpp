@@ -27,13 +27,14 @@ Launch under_asan() {
       // The hooks pass neither size nor alignment on to delete.
       "new_delete_type_mismatch=0", "allocator_may_return_null=1",
       // Room for an index that misses by many elements, and less memory to copy and search than by default.
-      "redzone=64", "quarantine_size_mb=64"};
+      fmt::format("redzone={}", tool_redzone), "quarantine_size_mb=64"};
   return {{worker}, {fmt::format("ASAN_OPTIONS={}", fmt::join(options, ":")), "LSAN_OPTIONS="}};
 }
 
 Launch under_valgrind() {
   return {{require_program("valgrind", "valgrind"), "--command-line-only=yes", "--quiet", "--vgdb=no",
-           fmt::format("--log-fd={}", tool_log_descriptor), "--error-limit=no", "--num-callers=20", "--redzone-size=64",
+           "--sanity-level=0", fmt::format("--log-fd={}", tool_log_descriptor), "--error-limit=no", "--num-callers=20",
+           fmt::format("--redzone-size={}", tool_redzone),
            // The worker asks for leak checks, and the driver names the addresses.
            "--leak-check=no", "--show-leak-kinds=definite,indirect", "--errors-for-leak-kinds=none",
            "--run-libc-freeres=no", "--run-cxx-freeres=no", "--read-inline-info=no", "--demangle=no",

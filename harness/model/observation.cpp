@@ -16,4 +16,10 @@ Kind kind_named(std::string_view name) {
   return static_cast<Kind>(parse_choice(name, "kind of finding", kind_names()));
 }
 
+bool cuts_case_short(Kind kind) {
+  using enum Kind;
+  return kind == overflow || kind == use_after_free || kind == crash || kind == deadlock || kind == hang ||
+         kind == error_return;
+}
+
 }  // namespace collcheck

@@ -33,6 +33,9 @@ const std::vector<std::string>& kind_names();
 inline const std::string& name_of(Kind kind) { return kind_names()[static_cast<std::size_t>(kind)]; }
 Kind kind_named(std::string_view name);
 
+// The rest of the case is not run, and its process is of no further use.
+bool cuts_case_short(Kind kind);
+
 // A return address, as an offset in the file that holds the code.
 struct CodeAddress {
   std::string module;

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <deque>
+#include <numeric>
 
 #include "run/diagnosis.hpp"
 #include "run/ledger.hpp"
@@ -55,16 +56,34 @@ class Scheduler {
       if (!job) continue;
       ++running_jobs_[searching_];
       return [this, job = std::move(job), index = searching_](Checker& checker) {
-        const Target& target = campaign_.targets[index];
         job([&](std::span<const Case> cases, std::uint64_t order, const RunOptions& options) {
-          std::vector<Attributed> batch = checker.check_and_attribute(target, cases, options);
-          ledger_.book(index, target, batch, order);
-          return batch;
+          return examine(checker, index, cases, order, options);
         });
         --running_jobs_[index];
       };
     }
     return {};
+  }
+
+  // A process that ends costs a tool a leak check for the cases before, and real ranks a launch. So there the cases
+  // that will probably end theirs run last, and the others share one.
+  std::vector<Attributed> examine(Checker& checker, std::size_t index, std::span<const Case> cases, std::uint64_t order,
+                                  const RunOptions& options) {
+    const Target& target = campaign_.targets[index];
+    std::vector<std::size_t> positions(cases.size());
+    std::iota(positions.begin(), positions.end(), 0);
+    std::vector<Case> reordered;
+    if (campaign_.has_tool || target.has_real_ranks) {
+      std::stable_partition(positions.begin(), positions.end(),
+                            [&](std::size_t position) { return !known_.foresees_an_end_of(cases[position]); });
+      for (const std::size_t position : positions) reordered.push_back(cases[position]);
+    }
+    std::vector<Attributed> batch = checker.check_and_attribute(target, reordered.empty() ? cases : reordered, options);
+    ledger_.book(index, target, batch, order);
+    if (reordered.empty()) return batch;
+    std::vector<Attributed> as_given(cases.size());
+    for (std::size_t turn = 0; turn < batch.size(); ++turn) as_given[positions[turn]] = std::move(batch[turn]);
+    return as_given;
   }
 
   void queue_investigations(const TargetName* target) {

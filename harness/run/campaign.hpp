@@ -15,6 +15,7 @@ struct Campaign {
   std::vector<std::unique_ptr<Search>> searches;  // one for each target
   Settings settings;
   bool show_progress = false;
+  bool has_tool = false;
 
   // Tries the example of each suppression that the search did not meet, so that "unused" means "mended".
   bool try_examples = false;

@@ -120,11 +120,7 @@ class Investigator {
   [[nodiscard]] bool is_one_fault() const { return is_named_by_site(signature_.kind, target_.name); }
 
   // Real ranks must be started again after each case that shows it.
-  [[nodiscard]] bool costs_a_launch() const {
-    using enum Kind;
-    const auto stoppers = {overflow, use_after_free, crash, deadlock, hang, error_return};
-    return target_.has_real_ranks && std::find(stoppers.begin(), stoppers.end(), signature_.kind) != stoppers.end();
-  }
+  [[nodiscard]] bool costs_a_launch() const { return target_.has_real_ranks && cuts_case_short(signature_.kind); }
 
   [[nodiscard]] std::size_t most_clusters() const {
     return is_note(signature_.kind)             ? 1
@@ -248,9 +244,7 @@ class Investigator {
 
   [[nodiscard]] static bool may_hide(const Verdict& verdict) {
     return std::any_of(verdict.faults.begin(), verdict.faults.end(), [](const Fault& fault) {
-      using enum Kind;
-      const auto stoppers = {overflow, use_after_free, crash, deadlock, hang, error_return, stray_message};
-      return std::find(stoppers.begin(), stoppers.end(), fault.signature.kind) != stoppers.end();
+      return cuts_case_short(fault.signature.kind) || fault.signature.kind == Kind::stray_message;
     });
   }
 

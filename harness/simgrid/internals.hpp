@@ -160,6 +160,8 @@ void construct_request(MPI_Request self, const void* buffer, int count, MPI_Data
 void destroy_datatype(MPI_Datatype self) __asm__("_ZN7simgrid4smpi8DatatypeD2Ev");
 void delete_datatype(MPI_Datatype self) __asm__("_ZN7simgrid4smpi8DatatypeD0Ev");
 
+extern "C" void raw_swapcontext(void** saved_pointer, void* next_pointer);
+
 namespace request_flag {
 constexpr unsigned persistent = 0x1;
 constexpr unsigned send = 0x4;

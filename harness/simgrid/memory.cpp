@@ -12,6 +12,7 @@
 #include "simgrid/reporter.hpp"
 #include "simgrid/transfers.hpp"
 #include "tracking.hpp"
+#include "witness/channel.hpp"
 
 namespace collcheck::sim {
 namespace {
@@ -129,9 +130,18 @@ void report_bad_access(const Violation& violation, const std::byte* from, std::s
     end_process();
 }
 
+// A tool's blocks lie close together, so an access that misses by far lands in a neighbour, live or freed. It is still
+// an overflow of the block that it was aimed at.
+void report_if_far_miss(const std::byte* from, std::size_t size, const Access& access) {
+  const Allocation* block = access.aimed_at;
+  if (block == nullptr || (from + tool_redzone >= block->begin && from < block->end() + tool_redzone)) return;
+  report_bad_access({Violation::Type::overflow, block, from - block->begin}, from, size, access);
+}
+
 void note_write(const Allocation& block, const std::byte* from, std::size_t size, bool has_gaps, const Access& access) {
   const BufferUse use = use_of(block);
   if (use != BufferUse::output && use != BufferUse::source) {
+    report_if_far_miss(from, size, access);
     if (has_reported(Kind::clobber)) return;
     const char* why = use == BufferUse::ignored ? "MPI ignores on this rank" : "is const";
     report(symptom_about(Kind::clobber, access.rank,
@@ -162,6 +172,7 @@ bool check_span(const std::byte* from, std::size_t size, bool has_gaps, const Ac
   const bool is_near_null = reinterpret_cast<std::uintptr_t>(from) + null_page_size < 2 * null_page_size;
   if (const void* forbidden = witness && !is_near_null ? witness->first_forbidden_byte(from, size) : nullptr) {
     if (has_gaps) return false;
+    report_if_far_miss(from, size, access);
     report_forbidden_access(forbidden, access.rank,
                             fmt::format("{} {}", access.verb, plural(static_cast<std::int64_t>(size), "byte")),
                             access.writes, site_of(access));
@@ -285,9 +296,10 @@ void check_range(const void* from, std::size_t size, const Access& access) {
   check_span(static_cast<const std::byte*>(from), size, false, access);
 }
 
-void check_elements(const void* origin, const TypeMap& map, std::int64_t bytes, const Access& access) {
+void check_elements(const void* origin, const TypeMap& map, std::int64_t bytes, Access access) {
   if (bytes <= 0 || map.size() == 0) return;
   const auto* base = static_cast<const std::byte*>(origin);
+  if (witness) access.aimed_at = heap.nearest(base, 0);
   const ByteRange span = map.data_range((bytes + map.size() - 1) / map.size());
   if (map.is_dense()) return check_range(base + span.low, static_cast<std::size_t>(bytes), access);
   if (check_span(base + span.low, static_cast<std::size_t>(span.size()), true, access)) return;

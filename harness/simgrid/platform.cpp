@@ -38,7 +38,7 @@ void load_platform(const simgrid::s4u::Engine& engine, int nodes) {
 
 }  // namespace
 
-void start_engine(int nodes, bool with_threads) {
+void start_engine(int nodes) {
   std::vector<std::string> words = {"collcheck",
                                     "--log=root.thres:warning",
                                     "--log=root.fmt:%m%n",
@@ -51,8 +51,8 @@ void start_engine(int nodes, bool with_threads) {
                                     "--cfg=smpi/grow-injected-times:no",
                                     "--cfg=smpi/simulate-computation:no",
                                     "--cfg=smpi/host-speed:1Gf",
-                                    "--cfg=smpi/privatization:no"};
-  if (with_threads) words.emplace_back("--cfg=contexts/factory:thread");
+                                    "--cfg=smpi/privatization:no",
+                                    "--cfg=contexts/factory:raw"};
   std::vector<char*> argv;
   argv.reserve(words.size() + 1);
   for (std::string& word : words) argv.push_back(word.data());

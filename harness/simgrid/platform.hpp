@@ -7,7 +7,7 @@
 
 namespace collcheck::sim {
 
-void start_engine(int nodes, bool with_threads);
+void start_engine(int nodes);
 simgrid::s4u::Host* node_host(int node);
 
 void set_send_mode(SendMode mode);

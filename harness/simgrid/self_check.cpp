@@ -34,15 +34,14 @@ void check_hooks() {
 void rehearse() {
   const Scoped muted(black_box().muted, true);
   for (const char* line :
-       {"simgrid/allreduce/default nodes=0,0,1 comm=dup in_place=yes send=sync",
-        "simgrid/gatherv/default ranks=3 comm=1,0 type=double",
+       {"simgrid/allreduce/default nodes=0,0,1 comm=dup in_place=yes send=sync ignored=junk comms=2",
+        "simgrid/gatherv/default ranks=3 comm=1,0 type=double displs=shuffled counts=0,2 ignored=null",
         "simgrid/allreduce/rdb ranks=5 count=9 type=contiguous(2,int) op=user_noncommutative calls=2 timing=3 late=1",
-        "simgrid/bcast/binomial_tree ranks=3 count=5 type=indexed(1@0,int) traffic=receives"}) {
+        "simgrid/allreduce/rdb ranks=3 type=resized(vector(2,1,2,short),0,8) op=user entry=direct traffic=messages",
+        "simgrid/bcast/binomial_tree ranks=3 count=5 type=indexed(1@0,int) traffic=receives after=barrier()",
+        "simgrid/bcast/binomial_tree ranks=2 type=struct(1*hindexed(1@8,float)@0,2*hvector(2,1,-4,char)@24)"}) {
     run_world(parse_case(line), {});
   }
-  Event finding;
-  finding.observation.symptoms.emplace_back().places.push_back({"read", {{"library", 1}}});
-  static_cast<void>(encode(finding));
 }
 
 }  // namespace collcheck::sim

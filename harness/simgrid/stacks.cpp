@@ -23,6 +23,36 @@ std::unique_ptr<alloc::Arena> stack_space;
 std::vector<void*> idle_stacks;
 std::vector<bool> guarded;
 
+// By slot, and last for the process's own stack: where SimGrid keeps the stack pointer while another stack is in use.
+std::vector<void**> suspended;
+
+std::size_t slot_of(const void* address) {
+  if (!is_on_a_stack(address)) return guarded.size();
+  return static_cast<std::size_t>(static_cast<const std::byte*>(address) - stack_space->base()) / slot_bytes;
+}
+
+std::span<const std::byte> own_stack() {
+  pthread_attr_t attributes;
+  void* bottom = nullptr;
+  std::size_t size = 0;
+  pthread_getattr_np(pthread_self(), &attributes);
+  pthread_attr_getstack(&attributes, &bottom, &size);
+  pthread_attr_destroy(&attributes);
+  return {static_cast<const std::byte*>(bottom), size};
+}
+
+std::span<const std::byte> stack_around(const void* address) {
+  static const std::span<const std::byte> own = own_stack();
+  return is_on_a_stack(address) ? std::span(stack_space->base() + slot_of(address) * slot_bytes, slot_bytes) : own;
+}
+
+void switch_stacks(void** saved_pointer, void* next_pointer) {
+  suspended[slot_of(__builtin_frame_address(0))] = saved_pointer;
+  suspended[slot_of(next_pointer)] = nullptr;
+  witness->switch_to_stack(stack_around(next_pointer));
+  raw_swapcontext(saved_pointer, next_pointer);
+}
+
 int take_stack(void** result, std::size_t alignment, std::size_t size) {
   if (size > slot_bytes / 2 && size <= slot_bytes) {
     if (idle_stacks.empty()) idle_stacks.push_back(stack_space->take(slot_bytes, alignment));
@@ -37,7 +67,7 @@ int take_stack(void** result, std::size_t alignment, std::size_t size) {
 // A guard page, once set, stays.
 int protect_once(void* address, std::size_t size, int protection) {
   if (is_on_a_stack(address)) {
-    const auto slot = static_cast<std::size_t>(static_cast<std::byte*>(address) - stack_space->base()) / slot_bytes;
+    const std::size_t slot = slot_of(address);
     if (guarded[slot]) return 0;
     guarded[slot] = true;
   }
@@ -59,16 +89,21 @@ void pool_stacks(int most_ranks) {
   if (witness) witness->close_stack(stack_space->base(), guarded.size() * slot_bytes);
   simgrid_library().redirect("posix_memalign", code_address(&take_stack));
   simgrid_library().redirect("mprotect", code_address(&protect_once));
+  suspended.resize(guarded.size() + 1);
+  if (witness && witness->traits.needs_switches) hook(&raw_swapcontext, &switch_stacks);
 }
 
-void size_thread_stacks(bool is_for_stock_code) {
-  constexpr std::size_t small = std::size_t{512} << 10;
-  constexpr std::size_t usual = std::size_t{8} << 20;
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, is_for_stock_code ? small : usual);
-  pthread_setattr_default_np(&attributes);
-  pthread_attr_destroy(&attributes);
+std::vector<std::uintptr_t> copy_suspended_stacks() {
+  std::vector<std::uintptr_t> words;
+  for (void* const* saved_pointer : suspended) {
+    if (saved_pointer == nullptr) continue;
+    const std::span<const std::byte> stack = stack_around(*saved_pointer);
+    const auto* end = reinterpret_cast<const std::uintptr_t*>(stack.data() + stack.size());
+    // Not by memcpy, in which the tool would object to the gaps between variables.
+    for (const volatile auto* word = static_cast<const std::uintptr_t*>(*saved_pointer); word < end; ++word)
+      words.push_back(std::uintptr_t{*word});
+  }
+  return words;
 }
 
 bool is_on_a_stack(const void* address) { return stack_space && stack_space->contains(address); }
@@ -76,6 +111,7 @@ bool is_on_a_stack(const void* address) { return stack_space && stack_space->con
 bool return_stack(void* memory) {
   if (!is_on_a_stack(memory)) return false;
   if (witness) witness->close_stack(memory, slot_bytes);
+  suspended[slot_of(memory)] = nullptr;
   idle_stacks.push_back(memory);
   return true;
 }

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 namespace collcheck::sim {
 
@@ -10,8 +11,8 @@ void pool_stacks(int most_ranks);
 
 [[nodiscard]] bool is_on_a_stack(const void* address);
 
-// For ranks that are threads. A large stack is most of their cost, and SimGrid's own algorithms need little.
-void size_thread_stacks(bool is_for_stock_code);
+// What lies on the stacks that are not in use just now, for a tool that searches only the one that is.
+[[nodiscard]] std::vector<std::uintptr_t> copy_suspended_stacks();
 
 // False if it is no stack.
 bool return_stack(void* memory);

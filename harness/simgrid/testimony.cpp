@@ -7,9 +7,11 @@
 
 #include "model/errors.hpp"
 #include "simgrid/callers.hpp"
+#include "simgrid/hooks.hpp"
 #include "simgrid/memory.hpp"
 #include "simgrid/reporter.hpp"
 #include "simgrid/shared_scratch.hpp"
+#include "simgrid/stacks.hpp"
 
 namespace collcheck::sim {
 namespace {
@@ -78,7 +80,9 @@ Symptom symptom_of(const ToolError& error, const Rank* rank) {
 std::vector<ToolError> leaks_in_heap(bool with_this_case) {
   unchecked_cases = 0;
   hear_witness();
+  const std::vector<std::uintptr_t> roots = copy_suspended_stacks();
   hide_scratch_during(with_this_case, [] { witness->log_leaks(shared_buffers.address_space()); });
+  __asm__ volatile("" : : "r"(roots.data()) : "memory");  // or the copy, which nothing here reads, might be left out
   std::vector<ToolError> leaks = witness->take_errors();
   // What the simulator loses by itself is no target's doing.
   std::erase_if(leaks, [](const ToolError& leak) { return allocating_frames(leak.where).depth == 0; });
@@ -216,6 +220,12 @@ void check_witness() {
       throw HarnessError("{} misses the {} of the self-check, so nothing can be vouched for", witness->traits.name,
                          name_of(kind));
   }
+  // A rehearsal too, for a tool that translates.
+  Event finding;
+  for (const ToolError& error : errors) finding.observation.symptoms.push_back(symptom_of(error, nullptr));
+  finding.observation.symptoms.front().places.push_back(
+      {"read", to_stack(stock_caller(code_address(&MPI_Init)).frames)});
+  static_cast<void>(encode(finding));
 }
 
 }  // namespace collcheck::sim

@@ -116,11 +116,10 @@ void add_ranks(const Case& c) {
   }
 }
 
-// Valgrind computes with a long double as with a double, so such sums round more than the reference allows.
+// Valgrind computes with a long double as with a double, so sums and products round where the reference's do not.
 bool is_beyond_witness(const Call& call) {
-  const auto& runs = call.type.map().runs();
-  const auto is_extended = [](const ScalarRun& run) { return run.scalar->name.starts_with("long_double"); };
-  return witness && witness->traits.translates && call.rounding && std::any_of(runs.begin(), runs.end(), is_extended);
+  if (!witness || !witness->traits.translates || !call.operation->reduces()) return false;
+  return (call.op == Op::sum || call.op == Op::prod) && call.type.scalar().c_type == "long double";
 }
 
 void simulate(const Case& c) {
@@ -147,7 +146,7 @@ void simulate(const Case& c) {
 
 void prepare_simulator(int most_ranks) {
   pool_stacks(most_ranks);
-  start_engine(most_ranks, witness && witness->traits.needs_threads);
+  start_engine(most_ranks);
   hook(&simgrid::kernel::actor::ActorImpl::yield, &on_yield);
   s4u::Engine::on_deadlock_cb([] { on_standstill(Kind::deadlock); });
   hook_memory_of_simgrid();
@@ -177,7 +176,6 @@ void run_world(const Case& c, const RunOptions& options) {
   // SimGrid's own two buffers last as long as the process.
   if (!state.is_stock) shared_buffers.reset();
   set_send_mode(c.send);
-  if (witness && witness->traits.needs_threads) size_thread_stacks(state.is_stock);
   if (state.is_stock) select_stock_algorithms(c);
 
   simulate(c);

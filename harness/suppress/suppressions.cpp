@@ -124,6 +124,17 @@ std::optional<std::size_t> SuppressionSet::match(const Case& c, const Signature&
   return match_inner_algorithm(c, signature);
 }
 
+bool SuppressionSet::foresees_an_end_of(const Case& c) const {
+  const auto ends_it = [&](std::size_t index) {
+    return cuts_case_short(entries_[index].signature.kind) && hold_for_some_call(entries_[index].conditions, c);
+  };
+  const auto has_such_entry = [&](const TargetName& target) {
+    const auto found = by_target_.find(target.text());
+    return found != by_target_.end() && std::any_of(found->second.begin(), found->second.end(), ends_it);
+  };
+  return has_such_entry(c.target) || has_such_entry({c.target.family, c.target.operation, "binding"});
+}
+
 // A target that runs another algorithm meets that algorithm's known faults.
 std::optional<std::size_t> SuppressionSet::match_inner_algorithm(const Case& c, const Signature& signature) const {
   if (!c.target.is_stock_simgrid()) return std::nullopt;

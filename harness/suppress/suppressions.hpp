@@ -39,6 +39,9 @@ class SuppressionSet {
   // The index of the first entry for this fault in this very case.
   [[nodiscard]] std::optional<std::size_t> match(const Case& c, const Signature& signature) const;
 
+  // Whether the case meets the conditions of an entry for a fault that would end its process.
+  [[nodiscard]] bool foresees_an_end_of(const Case& c) const;
+
  private:
   [[nodiscard]] bool is_same_site(const Suppression& entry, const Signature& signature) const;
 

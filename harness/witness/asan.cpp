@@ -2,6 +2,8 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <unordered_map>
+#include <utility>
 
 #include "witness/channel.hpp"
 #include "witness/witness.hpp"
@@ -14,6 +16,10 @@ void asan_check_load(const void* from, std::size_t size) COLLCHECK_IF_LINKED("__
 void asan_on_error(void (*callback)(const char*)) COLLCHECK_IF_LINKED("__asan_set_error_report_callback");
 void asan_set_log(std::intptr_t descriptor) COLLCHECK_IF_LINKED("__sanitizer_set_report_fd");
 int asan_check_leaks() COLLCHECK_IF_LINKED("__lsan_do_recoverable_leak_check");
+void asan_leave_stack(void** fake_stack, const void* next, std::size_t size)
+    COLLCHECK_IF_LINKED("__sanitizer_start_switch_fiber");
+void asan_enter_stack(void* fake_stack, const void** left, std::size_t* size)
+    COLLCHECK_IF_LINKED("__sanitizer_finish_switch_fiber");
 #undef COLLCHECK_IF_LINKED
 
 namespace {
@@ -30,7 +36,7 @@ class Asan final : public Witness {
  public:
   Asan()
       : Witness(
-            {.name = "asan", .slowdown = 10, .sees_unset_bytes = false, .needs_threads = true, .translates = false}) {}
+            {.name = "asan", .slowdown = 10, .sees_unset_bytes = false, .needs_switches = true, .translates = false}) {}
 
   void attach() override {
     asan_set_log(tool_log_descriptor);
@@ -53,8 +59,19 @@ class Asan final : public Witness {
     asan_check_leaks();
   }
 
+  // Without the stack's bounds it records no callers, and LeakSanitizer passes over a block that has none.
+  void switch_to_stack(std::span<const std::byte> stack) override {
+    void*& fake_stack = fake_stacks_[stack.data()];
+    asan_leave_stack(std::exchange(fake_stack_in_use_, &fake_stack), stack.data(), stack.size());
+    asan_enter_stack(fake_stack, nullptr, nullptr);
+  }
+
  private:
   unsigned error_count() override { return asan_errors; }
+
+  // Where the runtime keeps each stack's variables when it looks for uses after return.
+  std::unordered_map<const void*, void*> fake_stacks_;
+  void** fake_stack_in_use_ = &fake_stacks_[nullptr];
 };
 
 }  // namespace

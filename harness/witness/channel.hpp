@@ -9,4 +9,7 @@ constexpr const char* witness_variable = "COLLCHECK_WITNESS";
 // A file, open for reading and writing, to which the tool writes its errors.
 constexpr int tool_log_descriptor = 4;
 
+// The bytes that a tool keeps free on each side of a block.
+constexpr int tool_redzone = 64;
+
 }  // namespace collcheck

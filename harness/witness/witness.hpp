@@ -17,7 +17,7 @@ class Witness {
     const char* name;
     double slowdown;        // at worst
     bool sees_unset_bytes;  // and so needs no poison
-    bool needs_threads;     // it loses track of stacks that are switched by hand
+    bool needs_switches;    // it cannot tell by itself that the thread has moved to another stack
     bool translates;        // code, when it first runs
   };
 
@@ -41,6 +41,9 @@ class Witness {
   // Memory that starts or stops being a stack which is switched by hand.
   virtual void open_stack(void* /*memory*/, std::size_t /*size*/) {}
   virtual void close_stack(void* /*memory*/, std::size_t /*size*/) {}
+
+  // The last call before the thread moves to that stack. Only the stack in use is searched for pointers.
+  virtual void switch_to_stack(std::span<const std::byte> /*stack*/) {}
 
   // Cheap. Leaks do not count.
   [[nodiscard]] bool has_new_errors() { return error_count() != errors_taken_; }
