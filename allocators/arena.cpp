@@ -22,9 +22,19 @@ std::byte* reserve(std::size_t bytes) {
   return static_cast<std::byte*>(memory);
 }
 
+std::byte* reserve_at(std::uint32_t low_bits, std::size_t bytes) {
+  constexpr std::size_t period = std::size_t{1} << 32;
+  std::byte* room = reserve(bytes + period);
+  const std::size_t skipped = (low_bits - reinterpret_cast<std::uintptr_t>(room)) % period;
+  munmap(room, skipped);
+  munmap(room + skipped + bytes, period - skipped);
+  return room + skipped;
+}
+
 }  // namespace
 
-Arena::Arena(std::size_t capacity) : capacity_(capacity), base_(reserve(capacity)), top_(base_) {}
+Arena::Arena(std::size_t capacity, std::optional<std::uint32_t> low_bits)
+    : capacity_(capacity), base_(low_bits ? reserve_at(*low_bits, capacity) : reserve(capacity)), top_(base_) {}
 
 Arena::~Arena() { munmap(base_, capacity_); }
 

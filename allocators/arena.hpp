@@ -3,13 +3,15 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 namespace collcheck::alloc {
 
 class Arena {
  public:
-  explicit Arena(std::size_t capacity);  // reserves addresses, not memory
+  // Reserves addresses, not memory. `low_bits` are those of the first address, and a whole number of pages.
+  explicit Arena(std::size_t capacity, std::optional<std::uint32_t> low_bits = std::nullopt);
   Arena(const Arena&) = delete;
   Arena& operator=(const Arena&) = delete;
   ~Arena();

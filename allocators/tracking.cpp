@@ -42,7 +42,7 @@ bool stays_poisoned(const Allocation& block, const Arena& arena) {
 
 }  // namespace
 
-TrackingAllocator::TrackingAllocator() : arena_(arena_bytes) {
+TrackingAllocator::TrackingAllocator(std::optional<std::uint32_t> low_bits) : arena_(arena_bytes, low_bits) {
   arena_.take(lead_bytes, 1);
   arena_.use_huge_pages(small_case_bytes);
 }

@@ -18,7 +18,8 @@ class TrackingAllocator final : public Heap {
   static constexpr std::byte freed_byte{0xEB};
   static constexpr std::size_t guard_size = 32;
 
-  TrackingAllocator();
+  // The low bits of its arena's first address.
+  explicit TrackingAllocator(std::optional<std::uint32_t> low_bits = std::nullopt);
 
   void set_poison(std::byte poison) override { poison_ = poison; }
   Allocation* allocate(std::size_t size, std::size_t alignment, Source source, int owner, const Frames& site) override;

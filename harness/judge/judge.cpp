@@ -34,7 +34,7 @@ bool says_whose_code(const std::string& function) {
 }
 
 Fault name_fault(const TargetName& target, Symptom symptom, Symbolizer& symbolizer) {
-  Fault fault{{symptom.kind, entry_site(target)}, "", {}, {}};
+  Fault fault{{symptom.kind, symptom.is_of_op ? std::string(site_of_ops) : entry_site(target)}, "", {}, {}};
   for (const Place& place : symptom.places) {
     // The checked code may have overwritten anything in the process that sent this.
     const auto is_garbled = [&](const CodeAddress& address) { return !symbolizer.can_read(address.module); };

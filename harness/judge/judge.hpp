@@ -10,6 +10,9 @@
 namespace collcheck {
 
 // Two faults with the same signature are taken for one, unless they need different things.
+// Of a wrong result that is the op's doing, whichever collective uses it.
+constexpr std::string_view site_of_ops = "MPI_Reduce_local";
+
 struct Signature {
   Kind kind = Kind::crash;
   std::string site;

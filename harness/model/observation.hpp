@@ -65,6 +65,7 @@ struct Symptom {
   std::int64_t leaked = 0;        // how many blocks or handles, to tell how a leak grows
   bool timed_out = false;         // a hang by the clock, which more patience may cure
   int block = -1;                 // the scratch block concerned: an index into Trace::blocks
+  bool is_of_op = false;          // the library gets the op wrong outside any collective too
 };
 
 // Steps count events across all ranks, in the order in which they happened.

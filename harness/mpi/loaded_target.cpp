@@ -1,18 +1,16 @@
 #include "mpi/loaded_target.hpp"
 
 #include <fmt/core.h>
+#include <mpi.h>
 
-#include <vector>
+#include <optional>
 
-#include "call/mpi_handles.hpp"
 #include "model/errors.hpp"
 #include "mpi/algorithms.hpp"
 #include "process/blame.hpp"
 #include "process/last_words.hpp"
 #include "process/link.hpp"
 #include "process/tracked_heap.hpp"
-#include "reference/compare.hpp"
-#include "reference/reference.hpp"
 #include "worker/code_copy.hpp"
 
 namespace collcheck::real {
@@ -66,22 +64,5 @@ void* load_target(const CodeLocation& code) {
 }
 
 void set_send_mode(SendMode mode) { sends_synchronously = mode == SendMode::sync; }
-
-std::optional<std::string> check_local_reduction(const Call& call) {
-  if (!call.operation->reduces() || is_user_op(call.op)) return std::nullopt;
-  Call pair;
-  pair.operation = Operation::named("allreduce");
-  pair.type = call.type;
-  pair.op = call.op;
-  pair.count = 131;  // past the widest vector instruction, with a rest
-  const Reference reference(pair, 2, 0);
-  const Scalar& scalar = call.type.scalar();
-  std::vector<std::byte> result(reference.input(1, 0),
-                                reference.input(1, 0) + std::ptrdiff_t{pair.count} * scalar.size);
-  MPI_Reduce_local(reference.input(0, 0), result.data(), pair.count, handle_of(scalar), OpHandle(call.op).get());
-  if (first_difference(scalar, likeness_of_results(pair), 2, reference.expected(0, 0), result.data(), pair.count) < 0)
-    return std::nullopt;
-  return fmt::format("the library's own MPI_Reduce_local gets {} on {} wrong", name_of(call.op), scalar.name);
-}
 
 }  // namespace collcheck::real

@@ -12,6 +12,7 @@
 #include "mpi/algorithms.hpp"
 #include "mpi/fallback_notice.hpp"
 #include "mpi/loaded_target.hpp"
+#include "mpi/local_reduction.hpp"
 #include "mpi/process_host.hpp"
 #include "process/blame.hpp"
 #include "process/growth.hpp"
@@ -19,6 +20,7 @@
 #include "process/last_words.hpp"
 #include "process/link.hpp"
 #include "process/polling.hpp"
+#include "worker/captured_output.hpp"
 
 namespace collcheck::real {
 namespace {
@@ -34,10 +36,7 @@ std::int64_t longest_stretch(const Case& c, const RunOptions& options) {
 }
 
 void run_case(const Case& c, const Order& order, void* entry) {
-  if (const auto why = entry != nullptr ? check_local_reduction(c.call) : std::nullopt) return report_refusal(*why);
-  for (const Call& call : entry != nullptr ? c.after : std::vector<Call>()) {
-    if (const auto why = check_local_reduction(call)) return report_refusal(*why);
-  }
+  if (const auto why = entry != nullptr ? find_wrong_op(c) : std::nullopt) return report_refusal(*why);
   set_heap_poison(c.poison);
   set_send_mode(c.send);
   ProcessHost host(c, order, entry);
@@ -45,7 +44,9 @@ void run_case(const Case& c, const Order& order, void* entry) {
   host.run(order.options.repeat);
   for (std::int64_t runs = 1; host.any_wants_more(growth.goes_on(runs));) {
     runs *= 2;
-    if (runs > longest_stretch(c, order.options)) return growth.report();
+    const bool is_proven = runs > longest_stretch(c, order.options) ||
+                           (!order.options.patient && !host.any_wants_more(!growth.is_familiar()));
+    if (is_proven) return growth.report();
     for (std::int64_t run = 0; run < runs; ++run) host.run(1);
   }
 }

@@ -8,6 +8,7 @@
 #include "call/rank_program.hpp"
 #include "model/text.hpp"
 #include "mpi/algorithms.hpp"
+#include "mpi/local_reduction.hpp"
 #include "process/guarded_buffers.hpp"
 #include "process/last_words.hpp"
 #include "process/link.hpp"
@@ -178,6 +179,10 @@ void ProcessHost::rendezvous() {
 void ProcessHost::pause(int units) { usleep(static_cast<useconds_t>(units)); }
 
 void ProcessHost::report(Symptom symptom) {
+  if (const auto why = symptom.kind == Kind::wrong_result ? find_wrong_op(case_) : std::nullopt) {
+    symptom.is_of_op = true;
+    symptom.details.push_back(*why + " too, so the algorithm is not to blame");
+  }
   // After an error the state of MPI is undefined.
   const bool is_fatal = symptom.kind == Kind::error_return;
   report_symptom(std::move(symptom));

@@ -10,6 +10,17 @@
 #include "process/link.hpp"
 
 namespace collcheck::real {
+namespace {
+
+std::map<Census::key_type, int> leaks_reported;
+
+}  // namespace
+
+bool Growth::is_familiar() const {
+  constexpr int several = 2;
+  return std::all_of(gains_.begin(), gains_.end(),
+                     [](const auto& gain) { return leaks_reported[gain.first] >= several; });
+}
 
 bool Growth::goes_on(std::int64_t runs) {
   Census before = std::exchange(latest_, take_census());
@@ -26,6 +37,7 @@ bool Growth::goes_on(std::int64_t runs) {
 
 void Growth::report() const {
   for (const auto& [site, gain] : gains_) {
+    ++leaks_reported[site];
     alloc::Frames frames;
     for (const void* address : site) frames.push(address);
     Symptom symptom = own_symptom(Kind::leak, "never frees " + plural(gain.bytes / latest_runs_, "byte"), "allocated",

@@ -15,6 +15,9 @@ class Growth {
   // After a stretch. Returns whether any site has grown in every stretch so far.
   bool goes_on(std::int64_t runs);
 
+  // Whether every such site has leaked in several earlier cases of this process. More runs would only show that again.
+  [[nodiscard]] bool is_familiar() const;
+
   // A leak for each such site.
   void report() const;
 

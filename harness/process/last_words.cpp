@@ -1,10 +1,8 @@
 #include "process/last_words.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
 #include <pthread.h>
-#include <sys/mman.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -15,12 +13,12 @@
 #include <fstream>
 #include <thread>
 
-#include "model/errors.hpp"
 #include "model/text.hpp"
 #include "process/blame.hpp"
 #include "process/guarded_buffers.hpp"
 #include "process/link.hpp"
 #include "process/tracked_heap.hpp"
+#include "worker/captured_output.hpp"
 
 namespace collcheck::real {
 namespace {
@@ -35,8 +33,7 @@ std::atomic<std::uint64_t> restarts = 0;
 // The first is usually the cause, and the rest the library's backtrace.
 std::vector<std::string> first_lines_of_output() {
   constexpr std::size_t most_lines = 2;
-  std::string text(1000, '\0');
-  text.resize(static_cast<std::size_t>(std::max<ssize_t>(0, pread(STDERR_FILENO, text.data(), text.size(), 0))));
+  const std::string text = start_of_output(1000);
   std::vector<std::string> lines;
   for (std::string_view rest = trim(text); !rest.empty() && lines.size() < most_lines;) {
     const std::string_view line = rest.substr(0, rest.find('\n'));
@@ -134,12 +131,7 @@ void watch_rank(pthread_t rank) {
 }  // namespace
 
 void listen_for_the_end() {
-  const int output = memfd_create("output", 0);
-  fcntl(output, F_SETFL, O_APPEND);
-  dup2(output, STDOUT_FILENO);
-  dup2(output, STDERR_FILENO);
-  close(output);
-
+  capture_output();
   static std::array<std::byte, std::size_t{256} << 10> signal_stack;
   const stack_t stack{signal_stack.data(), 0, signal_stack.size()};
   sigaltstack(&stack, nullptr);
@@ -167,10 +159,6 @@ void set_time_limits(std::int64_t bytes, bool patient) {
 }
 
 void restart_time_limits() { ++restarts; }
-
-void drop_output() {
-  if (ftruncate(STDERR_FILENO, 0) != 0) throw HarnessError("cannot clear the captured output");
-}
 
 void die_of(Symptom symptom, const char* role) {
   abandon_heap();

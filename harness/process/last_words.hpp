@@ -14,9 +14,6 @@ void listen_for_the_end();
 void set_time_limits(std::int64_t bytes, bool patient);
 void restart_time_limits();
 
-// Forgets what has been printed.
-void drop_output();
-
 // Adds the place where the code under test is now.
 [[noreturn]] void die_of(Symptom symptom, const char* role);
 

@@ -114,7 +114,9 @@ Tracking::Tracking(bool on) : before_(std::exchange(is_tracking, on)) {}
 Tracking::~Tracking() { is_tracking = before_; }
 
 void prepare_heap() {
-  heap = new alloc::TrackingAllocator();
+  // A library that takes a pointer for an int, as MPICH 4.0 does, then goes wrong in every job and not by chance.
+  constexpr std::uint32_t negative_as_int = std::uint32_t{1} << 31;
+  heap = new alloc::TrackingAllocator(negative_as_int);
   if (dlsym(RTLD_DEFAULT, "malloc") != reinterpret_cast<void*>(&malloc))
     throw HarnessError("the MPI library does not use the worker's malloc, so leaks would go unseen");
 }

@@ -14,7 +14,7 @@ using nlohmann::json;
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CodeAddress, module, offset)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Place, role, stack)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Symptom, kind, rank, what, places, details, detector, fingerprint, leaked, timed_out,
-                                   block)
+                                   block, is_of_op)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TracedMessage, from, to, bytes, sent_step, received_step)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TracedBlock, rank, bytes, allocator, allocated, freed, allocated_step, freed_step)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trace, messages, blocks, allocations, communications, peak_scratch, shared_scratch)

@@ -1,9 +1,7 @@
 // The SimGrid worker. It prepares the simulator once and never runs a checked case itself: it forks a process for each
 // order, and another whenever a case ends one.
 #include <execinfo.h>
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -23,6 +21,7 @@
 #include "simgrid/testimony.hpp"
 #include "simgrid/watchdog.hpp"
 #include "simgrid/world.hpp"
+#include "worker/captured_output.hpp"
 
 // It lacks the include of the macros that it uses, so it comes last.
 #include <simgrid/version.h>
@@ -30,32 +29,14 @@
 namespace collcheck::sim {
 namespace {
 
+constexpr std::size_t last_words_bytes = 4096;
+
 void send_plain(Event::Type type, std::size_t index, const std::string& text = "") {
   Event event;
   event.type = type;
   event.index = index;
   event.text = text;
   send_event(event);
-}
-
-// What the checked code and SimGrid print must not reach the report, but its end explains an abort.
-void capture_output() {
-  const int file = memfd_create("output", 0);
-  fcntl(file, F_SETFL, O_APPEND);
-  dup2(file, STDOUT_FILENO);
-  dup2(file, STDERR_FILENO);
-  close(file);
-}
-
-void drop_output() {
-  if (ftruncate(STDERR_FILENO, 0) != 0) fail_harness("cannot clear the captured output");
-}
-
-std::string end_of_output() {
-  std::string text(4096, '\0');
-  const off_t start = std::max<off_t>(0, lseek(STDERR_FILENO, 0, SEEK_END) - std::ssize(text));
-  text.resize(static_cast<std::size_t>(std::max<ssize_t>(0, pread(STDERR_FILENO, text.data(), text.size(), start))));
-  return text;
 }
 
 // Returns the wait status.
@@ -139,7 +120,7 @@ void serve(const Order& order) {
     if (box.muted) {
       event.observation.refusal = "one of its earlier= cases ends the process";
     } else if (!box.case_ended) {
-      event.observation = examine_death(status, end_of_output());
+      event.observation = examine_death(status, end_of_output(last_words_bytes));
       if (witness) add_last_testimony(event.observation);
       for (const Symptom& symptom : event.observation.symptoms) stop |= symptom.kind == order.options.stop_at;
     }
@@ -187,7 +168,8 @@ void prepare(int most_ranks) {
   }
   in_new_process(&check_hooks);
   if (!black_box().case_ended || black_box().muted)
-    throw HarnessError("the self-check did not survive in {}: {}", simgrid_library().path(), end_of_output());
+    throw HarnessError("the self-check did not survive in {}: {}", simgrid_library().path(),
+                       end_of_output(last_words_bytes));
   // Once more here, so that no child pays for what SimGrid sets up on first use.
   check_hooks();
   greet();

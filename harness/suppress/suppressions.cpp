@@ -121,7 +121,18 @@ std::optional<std::size_t> SuppressionSet::match(const Case& c, const Signature&
       if (is_same_site(entries_[index], signature) && hold_for_some_call(entries_[index].conditions, c)) return index;
     }
   }
-  return match_inner_algorithm(c, signature);
+  return signature.site == site_of_ops ? match_op(c) : match_inner_algorithm(c, signature);
+}
+
+// All of a library's collectives share its ops.
+std::optional<std::size_t> SuppressionSet::match_op(const Case& c) const {
+  for (std::size_t index = 0; index < entries_.size(); ++index) {
+    const Suppression& entry = entries_[index];
+    if (entry.signature.site == site_of_ops && entry.target.family == c.target.family &&
+        hold_for_some_call(entry.conditions, c))
+      return index;
+  }
+  return std::nullopt;
 }
 
 bool SuppressionSet::foresees_an_end_of(const Case& c) const {

@@ -45,6 +45,7 @@ class SuppressionSet {
  private:
   [[nodiscard]] bool is_same_site(const Suppression& entry, const Signature& signature) const;
 
+  [[nodiscard]] std::optional<std::size_t> match_op(const Case& c) const;
   [[nodiscard]] std::optional<std::size_t> match_inner_algorithm(const Case& c, const Signature& signature) const;
 
   std::vector<Suppression> entries_;
