@@ -33,10 +33,24 @@ NodeSizes dealt_out(int ranks, int nodes) {
 
 }  // namespace
 
-void JobPool::dedicate(const MpiLibrary& library, const std::string& code) {
-  if (&library != library_ || code != code_) jobs_.clear();
+void JobPool::dedicate(const MpiLibrary& library, const std::string& code, const std::vector<Control>& controls) {
+  std::vector<std::string> settings;
+  for (const Control& control : controls) {
+    if (control.is_constant) settings.push_back("OMPI_MCA_" + control.variable + "=" + std::to_string(control.value));
+  }
+  if (&library != library_ || code != code_ || settings != settings_) jobs_.clear();
   library_ = &library;
   code_ = code;
+  settings_ = std::move(settings);
+}
+
+MpiJob* JobPool::start(const std::function<MpiLaunch(const std::filesystem::path&)>& make_launch) {
+  const auto with_settings = [&](const std::filesystem::path& directory) {
+    MpiLaunch launch = make_launch(directory);
+    launch.settings.insert(launch.settings.end(), settings_.begin(), settings_.end());
+    return launch;
+  };
+  return jobs_.emplace_back(std::make_unique<MpiJob>(*library_, with_settings)).get();
 }
 
 MpiJob* JobPool::job_for(const NodeSizes& sizes, bool fresh) {
@@ -65,9 +79,9 @@ MpiJob* JobPool::start_locally(const NodeSizes& sizes, bool fresh) {
     const bool spares_oldest = std::max_element(jobs_.begin(), jobs_.end(), is_smaller) == jobs_.begin();
     jobs_.erase(jobs_.begin() + (spares_oldest ? 1 : 0));
   }
-  jobs_.push_back(std::make_unique<MpiJob>(
-      *library_, [&](const std::filesystem::path& directory) { return local_launch(*library_, chosen, directory); }));
-  return holds(node_sizes(jobs_.back()->nodes()), sizes) ? jobs_.back().get() : nullptr;
+  MpiJob* job =
+      start([&](const std::filesystem::path& directory) { return local_launch(*library_, chosen, directory); });
+  return holds(node_sizes(job->nodes()), sizes) ? job : nullptr;
 }
 
 MpiJob* JobPool::start_by_launcher(const NodeSizes& sizes) {
@@ -89,13 +103,13 @@ MpiJob* JobPool::start_by_launcher(const NodeSizes& sizes) {
 // A cluster may not grant a second job while the first runs.
 MpiJob* JobPool::launch(int ranks, int cliques) {
   jobs_.clear();
-  jobs_.push_back(std::make_unique<MpiJob>(
-      *library_, [&](const std::filesystem::path& /*directory*/) { return launch_with(launcher_, ranks, cliques); }));
-  if (const auto got = std::ssize(jobs_.back()->nodes()); ranks != 0 && got != ranks) {
+  MpiJob* job =
+      start([&](const std::filesystem::path& /*directory*/) { return launch_with(launcher_, ranks, cliques); });
+  if (const auto got = std::ssize(job->nodes()); ranks != 0 && got != ranks) {
     throw InputError("{} -n {} gives a world of {}; is it a launcher for {}?", launcher_.front(), ranks, got,
                      library_->title);
   }
-  return jobs_.back().get();
+  return job;
 }
 
 void JobPool::end(const MpiJob* job) {

@@ -15,7 +15,7 @@ class JobPool {
   explicit JobPool(std::vector<std::string> launcher) : launcher_(std::move(launcher)) {}
 
   // A job serves one library, and one file of loaded code or none. Ends the jobs that serve others.
-  void dedicate(const MpiLibrary& library, const std::string& code);
+  void dedicate(const MpiLibrary& library, const std::string& code, const std::vector<Control>& controls);
 
   // Null if no job can have such nodes. A `fresh` one has run nothing, and on this machine has no other ranks.
   MpiJob* job_for(const NodeSizes& sizes, bool fresh);
@@ -25,6 +25,7 @@ class JobPool {
   [[nodiscard]] bool is_local() const { return launcher_.empty(); }
 
  private:
+  MpiJob* start(const std::function<MpiLaunch(const std::filesystem::path&)>& make_launch);
   MpiJob* start_locally(const NodeSizes& sizes, bool fresh);
   MpiJob* start_by_launcher(const NodeSizes& sizes);
   MpiJob* launch(int ranks, int cliques);
@@ -32,6 +33,7 @@ class JobPool {
   std::vector<std::string> launcher_;
   const MpiLibrary* library_ = nullptr;
   std::string code_;
+  std::vector<std::string> settings_;
   std::vector<std::unique_ptr<MpiJob>> jobs_;  // the most recently used last
   int ranks_started_ = 0;                      // since a case last ended a job
   std::map<int, NodeSizes> placements_;        // what the launcher gives, by the ranks asked for

@@ -44,12 +44,12 @@ class MpiEngine final : public Engine {
 
   std::vector<Observation> run(std::span<const Case> cases, const CodeLocation& code,
                                const RunOptions& options) override {
-    pool_->dedicate(library_, code.library);
     if (cases.empty()) load(code);
     std::vector<Observation> observations;
     first_case_on_.clear();
     for (const Case& c : cases) {
       const Order order{{}, code, options, {}, library_.controls_of(c.target.text())};
+      pool_->dedicate(library_, code.library, order.controls);
       const std::string refusal = refusal_of(c, order);
       const Observation& seen =
           observations.emplace_back(refusal.empty() ? observe(c, order, observations.size()) : unsupported(refusal));
@@ -61,6 +61,7 @@ class MpiEngine final : public Engine {
 
  private:
   void load(const CodeLocation& code) {
+    pool_->dedicate(library_, code.library, {});
     MpiJob* job = pool_->job_for({1}, false);
     const Performance loading = conduct(*job, Case(), {{}, code, {}, {0}}, INT32_MAX);
     if (loading.job_is_spent) throw InputError("cannot load the code: it {}", loading.observation.symptoms.at(0).what);
@@ -73,7 +74,7 @@ class MpiEngine final : public Engine {
     if (pool_->is_local() && c.world_size() > limits::real_ranks)
       return fmt::format("more than {} processes need a --launcher", limits::real_ranks);
     if (!library_.is_mpich() && !order.controls.empty() && open_mpi_falls_back(c, order.controls))
-      return "Open MPI falls back to another algorithm";
+      return "Open MPI falls back to another algorithm, or refuses this one";
     return "";
   }
 

@@ -24,6 +24,8 @@ bool falls_back(const Call& call, int ranks, const std::string& algorithm, const
   if (!blocks) return false;
   // One rank is served by the `self` component, and an exchange in place by one algorithm of its own.
   if (ranks == 1 || (name.starts_with("alltoall") && call.in_place)) return true;
+  // It answers other sizes with an error, which would cost a launch.
+  if (algorithm == "two_proc") return ranks != 2;
   if (algorithm == "neighbor") return ranks % 2 == 1;
   if (algorithm == "split_binary_tree") return call.count < 2;
   if (algorithm == "segmented_ring") return is_too_short_for_segments(call, ranks, controls.back().value);

@@ -33,7 +33,7 @@ typedef struct {
   Block block[RANKS];
 } Buffer;
 
-static inline long offset_of_byte(const Shape* shape, long i) {
+__attribute__((unused)) static long offset_of_byte(const Shape* shape, long i) {
   const Run* run = shape->runs;
   long rest = i % shape->size;
   for (; rest >= run->bytes; run++) rest -= run->bytes;
@@ -41,7 +41,7 @@ static inline long offset_of_byte(const Shape* shape, long i) {
 }
 
 // Bytes `low` to `high` around the origin, and not one more, so that a memory checker sees an overflow.
-static inline void allocate(Buffer* b, long low, long high, int filler) {
+__attribute__((unused)) static void allocate(Buffer* b, long low, long high, int filler) {
   b->size = high - low;
   b->memory = memset(malloc(b->size), filler, b->size);
   b->origin = b->memory - low;
@@ -50,7 +50,7 @@ static inline void allocate(Buffer* b, long low, long high, int filler) {
 }
 
 // The call may write a block's padding, and with `data` its data.
-static inline void allow_changes(Buffer* b, Block block, int data) {
+__attribute__((unused)) static void allow_changes(Buffer* b, Block block, int data) {
   for (long element = 0; element < block.count; element++) {
     const Run* run = block.shape->runs;
     for (long done = 0; done < block.shape->size; done += run++->bytes) {

@@ -22,6 +22,7 @@ struct Variable {
   MPI_T_cvar_handle handle = MPI_T_CVAR_HANDLE_NULL;
   MPI_T_enum choices = MPI_T_ENUM_NULL;
   std::string description;
+  int scope = MPI_T_SCOPE_LOCAL;
 };
 
 // Without a handle if there is no such variable.
@@ -38,7 +39,7 @@ const Variable& variable_named(const std::string& name) {
   int no_name = 0;
   MPI_Datatype type = MPI_DATATYPE_NULL;
   MPI_T_cvar_get_info(index, nullptr, &no_name, &unused, &type, &variable.choices, description.data(), &length, &unused,
-                      &unused);
+                      &variable.scope);
   variable.description = description.data();
   MPI_T_cvar_handle_alloc(index, nullptr, &variable.handle, &unused);
   return variable;
@@ -116,12 +117,13 @@ std::vector<Control> open_mpi_choices(const std::string& name) {
   int count = 0;
   int length = word.size();
   MPI_T_enum all = variable_named(name).choices;
+  const int scope = variable_named(name).scope;
   if (all != MPI_T_ENUM_NULL) MPI_T_enum_get_info(all, &count, word.data(), &length);
   for (int item = 0; item < count; ++item) {
     int value = 0;
     length = word.size();
     MPI_T_enum_get_item(all, item, &value, word.data(), &length);
-    choices.push_back({name, value, word.data()});
+    choices.push_back({name, value, word.data(), scope == MPI_T_SCOPE_CONSTANT || scope == MPI_T_SCOPE_READONLY});
   }
   return choices;
 }
@@ -187,8 +189,10 @@ Greeting describe_library() {
 Forcing::Forcing(const std::vector<Control>& controls) {
   for (const Control& control : controls) {
     const Variable& variable = variable_named(control.variable);
-    before_.emplace_back(variable.handle, value_of(variable));
-    if (before_.back().second >= 0) MPI_T_cvar_write(variable.handle, &control.value);
+    if (const int value = value_of(variable); value >= 0 && !control.is_constant) {
+      before_.emplace_back(variable.handle, value);
+      MPI_T_cvar_write(variable.handle, &control.value);
+    }
     if (value_of(variable) != control.value)
       throw HarnessError("the library does not let {} be set to {}", control.variable, control.word);
   }

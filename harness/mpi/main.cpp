@@ -25,14 +25,22 @@
 namespace collcheck::real {
 namespace {
 
-// Of the last stretch of runs over which memory must grow. Each is twice as long as the one before.
-std::int64_t longest_stretch(const Case& c, const RunOptions& options) {
-  constexpr std::int64_t quick = 4;
-  constexpr std::int64_t thorough = 256;
+// Memory must grow over each, and each is twice as long as the one before. New communicators are dear, so the longest
+// ones repeat the calls on one.
+std::vector<Stretch> stretches_for(const Case& c, const RunOptions& options) {
+  if (!options.patient) return {{2}, {4}, {8}, {16}};
+  constexpr std::int64_t most_runs = 256;
+  constexpr std::int64_t least_runs = 32;
+  constexpr std::int64_t most_repeats = 2048;
   constexpr std::int64_t most_bytes = std::int64_t{128} << 20;
   constexpr std::int64_t bytes_like_a_call = 16 << 10;
   const std::int64_t bytes = (bytes_like_a_call + buffer_bytes(c.call, c.comm_size())) * c.calls * c.comms;
-  return options.patient ? std::clamp(most_bytes / bytes, quick, thorough) : quick;
+  const bool has_late_rank = c.late || !c.call.operation->moves_data();
+  const std::int64_t longest = std::clamp(most_bytes / bytes, least_runs, has_late_rank ? most_runs : most_repeats);
+  std::vector<Stretch> stretches;
+  for (std::int64_t length = 2; length <= longest; length *= 2)
+    stretches.push_back(length <= most_runs ? Stretch{length, 1} : Stretch{1, length});
+  return stretches;
 }
 
 void run_case(const Case& c, const Order& order, void* entry) {
@@ -42,13 +50,14 @@ void run_case(const Case& c, const Order& order, void* entry) {
   ProcessHost host(c, order, entry);
   Growth growth;
   host.run(order.options.repeat);
-  for (std::int64_t runs = 1; host.any_wants_more(growth.goes_on(runs));) {
-    runs *= 2;
-    const bool is_proven = runs > longest_stretch(c, order.options) ||
-                           (!order.options.patient && !host.any_wants_more(!growth.is_familiar()));
-    if (is_proven) return growth.report();
-    for (std::int64_t run = 0; run < runs; ++run) host.run(1);
+  if (!host.any_wants_more(growth.goes_on({}))) return;
+  for (const Stretch stretch : stretches_for(c, order.options)) {
+    if (!order.options.patient && !host.any_wants_more(!growth.is_familiar())) break;
+    for (std::int64_t run = 0; run < stretch.runs; ++run) host.run(stretch.repeat);
+    if (!host.any_wants_more(growth.goes_on(stretch))) return;
+    if (host.any_wants_more(growth.is_huge())) break;
   }
+  growth.report();
 }
 
 void serve(const Order& order) {

@@ -20,7 +20,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TracedBlock, rank, bytes, allocator, allocate
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trace, messages, blocks, allocations, communications, peak_scratch, shared_scratch)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Comparison, site, seen, wanted)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Feedback, features, comparisons)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Control, variable, value, word)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Control, variable, value, word, is_constant)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Greeting, library, version, algorithms, controls)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CodeLocation, library, symbol, cleanup)
 

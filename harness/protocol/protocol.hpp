@@ -37,7 +37,8 @@ struct RunOptions {
 struct Control {
   std::string variable;
   int value = 0;
-  std::string word;  // the value as the environment takes it
+  std::string word;          // the value as the environment takes it
+  bool is_constant = false;  // so only the environment can set it
 };
 
 // In simulation, the cases start in a fresh process. A real rank gets one case, or none to load the code.

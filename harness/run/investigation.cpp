@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "model/random.hpp"
+#include "run/clusters.hpp"
 #include "run/diagnosis.hpp"
 #include "shrink/needs.hpp"
 #include "shrink/neighbours.hpp"
@@ -26,28 +27,6 @@ constexpr std::size_t usual_cases_a_question = 20;
 constexpr std::size_t cases_a_question_if_costly = 4;
 
 constexpr std::uint64_t donor_count = 300;
-
-// The failures that one set of needs explains.
-struct Cluster {
-  Finding finding;
-  Evidence evidence;
-  Conditions needs;
-  bool is_costly = false;
-
-  [[nodiscard]] bool covers(const Case& c) const { return hold_for_some_call(needs, c); }
-
-  void absorb(const Evidence& more) {
-    evidence.failing.insert(evidence.failing.end(), more.failing.begin(), more.failing.end());
-    evidence.passing.insert(evidence.passing.end(), more.passing.begin(), more.passing.end());
-    needs = infer_needs(evidence);
-  }
-
-  [[nodiscard]] Conditions qualities() const {
-    Conditions kept;
-    std::copy_if(needs.begin(), needs.end(), std::back_inserter(kept), is_quality);
-    return kept;
-  }
-};
 
 // Shrinking has dropped every choice that the fault does not need.
 void name_inner_algorithms(Finding& finding) {
@@ -71,7 +50,7 @@ class Investigator {
     if (is_one_fault() && alike != clusters_.end()) {
       alike->absorb({{sighting.c}, {}});
     } else if (clusters_.size() == most_clusters()) {
-      nearest_cluster(sighting.c).absorb({{sighting.c}, {}});
+      nearest_cluster(clusters_, sighting.c).absorb({{sighting.c}, {}});
     } else if (const std::optional<Case> confirmed = confirm(sighting)) {
       open_cluster(*confirmed, sighting.fault);
     }
@@ -90,28 +69,12 @@ class Investigator {
       // The sightings that were not kept are taken to divide like those that were.
       cluster.finding.seen = std::max<std::int64_t>(1, cluster.finding.seen * total / std::ssize(sightings));
     }
-    if (is_one_fault()) join_triggers();
+    if (is_one_fault()) join_triggers(clusters_);
     for (Cluster& cluster : clusters_) inquiry_.findings.push_back(std::move(cluster.finding));
     return std::move(inquiry_);
   }
 
  private:
-  // The site names the mistake, so its clusters are only ways to set it off. The commonest stands for them.
-  void join_triggers() {
-    std::stable_sort(clusters_.begin(), clusters_.end(),
-                     [](const Cluster& a, const Cluster& b) { return a.finding.seen > b.finding.seen; });
-    for (std::size_t index = 1; index < clusters_.size();) {
-      Finding& commonest = clusters_.front().finding;
-      const Cluster& other = clusters_[index];
-      if (other.finding.kind() != commonest.kind()) {
-        ++index;
-        continue;
-      }
-      commonest.other_triggers.push_back({other.finding.c, other.needs});
-      commonest.seen += other.finding.seen;
-      clusters_.erase(clusters_.begin() + static_cast<std::ptrdiff_t>(index));
-    }
-  }
   [[nodiscard]] bool is_explained(const Case& c) const {
     return known_.match(c, signature_) ||
            std::any_of(clusters_.begin(), clusters_.end(), [&](const Cluster& cluster) { return cluster.covers(c); });
@@ -130,15 +93,6 @@ class Investigator {
 
   [[nodiscard]] bool is_in_bounds(const Case& c) const {
     return settings_.admits(c) && restriction_broken_by(target_, c).empty();
-  }
-
-  Cluster& nearest_cluster(const Case& c) {
-    const auto broken = [&](const Cluster& cluster) {
-      return std::count_if(cluster.needs.begin(), cluster.needs.end(),
-                           [&](const Condition& need) { return !need.holds(c); });
-    };
-    return *std::min_element(clusters_.begin(), clusters_.end(),
-                             [&](const Cluster& a, const Cluster& b) { return broken(a) < broken(b); });
   }
 
   // The case, with the earlier ones if it needs them, provided that a fresh process shows the fault.
@@ -209,14 +163,13 @@ class Investigator {
 
   // Last, so that no cluster grows over a fault that is still to be told apart from it.
   void widen_needs() {
-    if (clusters_.empty()) return;
     const Generator generator(target_.name, settings_, stable_hash(signature_.site));
     std::vector<Case> donors;
-    for (std::uint64_t index = 0; index < donor_count; ++index) donors.push_back(generator.at(index));
     for (auto cluster = clusters_.begin(); cluster != clusters_.end(); ++cluster) {
       const Case smallest = cluster->evidence.failing.front();
       // In another case, the same injection or the same earlier worlds mean something else.
       if (smallest.fail || !smallest.earlier.empty()) continue;
+      while (donors.size() < donor_count) donors.push_back(generator.at(donors.size()));
       Variants variants = variants_of(smallest, donors);
       for (std::vector<Case>* cases : {&variants.near, &variants.far})
         std::erase_if(*cases, [&](const Case& c) { return !is_in_bounds(c); });
@@ -225,21 +178,7 @@ class Investigator {
       widening.run(cluster->evidence, variants);
       cluster->needs = infer_needs(cluster->evidence);
     }
-    merge_covered_clusters();
-  }
-
-  // One whose every failure another one now explains is no fault of its own.
-  void merge_covered_clusters() {
-    for (std::size_t index = clusters_.size(); index-- > 0;) {
-      const Cluster& cluster = clusters_[index];
-      const auto explains = [&](const Cluster& other) {
-        const std::vector<Case>& failing = cluster.evidence.failing;
-        return &other != &cluster && other.finding.kind() == cluster.finding.kind() &&
-               std::all_of(failing.begin(), failing.end(), [&](const Case& c) { return other.covers(c); });
-      };
-      if (std::any_of(clusters_.begin(), clusters_.end(), explains))
-        clusters_.erase(clusters_.begin() + static_cast<std::ptrdiff_t>(index));
-    }
+    drop_covered_clusters(clusters_);
   }
 
   [[nodiscard]] static bool may_hide(const Verdict& verdict) {
@@ -266,15 +205,7 @@ class Investigator {
     if (shrunk) name_inner_algorithms(*finding);
     Cluster cluster{std::move(*finding), gather_evidence(shrunk ? smallest : confirmed, is_costly), {}, is_costly};
     cluster.absorb({{confirmed}, {}});
-    const auto twin = std::find_if(clusters_.begin(), clusters_.end(), [&](const Cluster& other) {
-      return other.finding.kind() == cluster.finding.kind() &&
-             (other.qualities() == cluster.qualities() || cluster.covers(other.finding.c));
-    });
-    if (twin == clusters_.end()) {
-      clusters_.push_back(std::move(cluster));
-    } else {
-      twin->absorb(cluster.evidence);
-    }
+    add_cluster(clusters_, std::move(cluster));
   }
 
   Checker& checker_;
@@ -283,7 +214,7 @@ class Investigator {
   const SuppressionSet& known_;
   Signature signature_;
   bool may_follow_up_ = true;
-  std::vector<Cluster> clusters_;
+  Clusters clusters_;
   Inquiry inquiry_;
 };
 

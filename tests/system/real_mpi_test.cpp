@@ -3,8 +3,10 @@
 #include <fstream>
 #include <sstream>
 
+#include "model/case_line.hpp"
 #include "model/text.hpp"
 #include "support/sandbox.hpp"
+#include "suppress/suppressions.hpp"
 
 namespace collcheck::test {
 namespace {
@@ -55,8 +57,11 @@ class RealRanks : public Sandbox {
   }
 
   static std::vector<std::string> planted_on(const std::string& engine) {
-    return {"--engine", engine,         "--source", data_path("tests/data/faulty/on_real_ranks.c"),
-            "--entry",  "bcast=chosen", "--entry",  "bcast=counts_neighbours"};
+    return {"--engine", engine,
+            "--source", data_path("tests/data/faulty/on_real_ranks.c"),
+            "--entry",  "bcast=chosen",
+            "--entry",  "bcast=counts_neighbours",
+            "--entry",  "barrier=lets_out_early"};
   }
 
  private:
@@ -117,20 +122,50 @@ TEST_P(EachLibrary, ImitatesNodes) {
                   planted_on(GetParam()));
 }
 
-TEST_P(EachLibrary, ACrashLeavesNothingBehind) {
+TEST_P(EachLibrary, ACrashOrAStandstillLeavesNothingBehind) {
   const std::string scratch = directory() / "scratch";
   std::filesystem::create_directory(scratch);
   const std::string mark = "SHARED_FILES=" + (directory() / "shared").string();
-  std::vector<std::string> command = {"env", "TMPDIR=" + scratch, mark, COLLCHECK_PROGRAM, "replay", chosen(18)};
+  std::vector<std::string> command = {"env",    "TMPDIR=" + scratch, mark,      COLLCHECK_PROGRAM,
+                                      "replay", chosen(18),          chosen(22)};
   for (const std::string& option : planted_on(GetParam())) command.push_back(option);
   const Outcome outcome = execute(command);
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(outcome.output, HasSubstr("rank 1 (on node 0) uses a null pointer"));
+  EXPECT_THAT(outcome.output, HasSubstr("waits in MPI, and no message moves"));
   EXPECT_FALSE(is_any_process_marked(mark));
   EXPECT_TRUE(std::filesystem::is_empty(scratch));
   std::istringstream files(read("shared"));
   EXPECT_FALSE(files.str().empty());
   for (std::string file; std::getline(files, file);) EXPECT_FALSE(std::filesystem::exists(file)) << file;
+}
+
+TEST_P(EachLibrary, BlamesAWrongOpOnTheOpUnderEveryAlgorithm) {
+  if (!has_baseline()) GTEST_SKIP() << "another version of the library";
+  const std::vector<std::string> search = {"run",     GetParam() + "/allreduce/recursive_doubling",
+                                           "--cases", "10",
+                                           "--set",   "nodes=0,0",
+                                           "--set",   "type=unsigned_long",
+                                           "--set",   "op=max"};
+  const Outcome outcome = collcheck(search);
+  EXPECT_EQ(outcome.status, 0) << outcome.output;
+  ASSERT_EQ(outcome.findings.size(), 1U) << outcome.output;
+  EXPECT_EQ(outcome.findings.front().at("site"), "MPI_Reduce_local");
+}
+
+// Evenly spaced ones, since each takes a launch.
+TEST_P(EachLibrary, KnownFaultsReplayFromTheirSmallestCases) {
+  if (!has_baseline()) GTEST_SKIP() << "another version of the library";
+  const std::string name = GetParam() == "mpich" ? "mpich-4.0.2.txt" : "openmpi-4.1.4.txt";
+  const std::vector<Suppression> entries = parse_suppressions(read_text_file(data_path("suppressions") / name), name);
+  for (const Suppression& entry : entries) ASSERT_TRUE(entry.example()) << entry.origin;
+  constexpr std::size_t sample = 8;
+  std::vector<std::string> command = {"replay", "--suppressions", data_path("suppressions") / name};
+  for (std::size_t index = 0; index < sample; ++index)
+    command.push_back(case_line(*entries.at(index * entries.size() / sample).example()));
+  const Outcome outcome = collcheck(command);
+  EXPECT_EQ(outcome.status, 0) << outcome.output;
+  for (const Fields& target : outcome.targets) EXPECT_EQ(target.at("failed"), target.at("cases")) << outcome.output;
 }
 
 TEST_P(EachLibrary, CorrectCollectivesPass) {
@@ -154,7 +189,9 @@ INSTANTIATE_TEST_SUITE_P(Real, EachLibrary, testing::Values("mpich", "openmpi"),
                          [](const auto& parameter) { return parameter.param; });
 
 TEST_F(Mpich, SeesEachKindOfMistake) {
-  expect_outcomes({{chosen(12), "clobber"},
+  expect_outcomes({{"user/barrier/lets_out_early nodes=0,0", "wrong-result"},
+                   {chosen(3), "pass"},
+                   {chosen(12), "clobber"},
                    {chosen(13), "overflow"},
                    {chosen(14), "overflow"},
                    {chosen(15), "double-free"},
@@ -216,7 +253,16 @@ TEST_F(Mpich, ManyCasesShareOneCallOfTheLauncher) {
 TEST_F(OpenMpi, ForcesAlgorithmsAndKnowsItsFallbacks) {
   expect_outcomes({{"openmpi/barrier/two_proc nodes=0,0", "pass"},
                    {"openmpi/barrier/two_proc nodes=0,0,0", "unsupported"},
+                   {"openmpi/allgatherv/bruck nodes=0,0,0", "pass"},
                    {"openmpi/allgather/recursive_doubling nodes=0,0,0", "unsupported"}});
+}
+
+TEST_F(OpenMpi, RunsUnderAGivenLauncher) {
+  const Outcome outcome = execute({"env", "COLLCHECK_HOST=127.0.0.1", COLLCHECK_PROGRAM, "run",
+                                   "openmpi/bcast/binomial", "--cases", "10", "--set", "nodes=0,0,0", "--launcher",
+                                   "mpiexec.openmpi --oversubscribe --allow-run-as-root --mca btl self,vader --mca "
+                                   "btl_vader_single_copy_mechanism none"});
+  EXPECT_THAT(outcome.output, HasSubstr("10 passed"));
 }
 
 TEST_F(OpenMpi, ShowsItsKnownFaults) {

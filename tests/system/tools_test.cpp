@@ -100,6 +100,7 @@ TEST_P(Tools, WitnessKnownFaultsOfSimgrid) {
   const Outcome outcome = under_tool({"replay", "simgrid/reduce/mvapich2_two_level nodes=0,1 in_place=yes",
                                       "simgrid/reduce/mvapich2_two_level nodes=0,1", "simgrid/allreduce/rab1 ranks=1",
                                       "simgrid/allreduce/rdb ranks=7 type=long_double rounding=yes",
+                                      "simgrid/allreduce/rdb ranks=8 type=c_long_double_complex",
                                       "simgrid/allreduce/rdb ranks=2 type=contiguous(0,int) op=user"});
   ASSERT_EQ(outcome.status, 1) << outcome.output;
   EXPECT_EQ(outcome.targets.at(0).at("passed"), "1");
@@ -111,6 +112,14 @@ TEST_P(Tools, WitnessKnownFaultsOfSimgrid) {
     EXPECT_EQ(kinds["rab1"], "uninitialized");
     EXPECT_EQ(field_by_algorithm(outcome, "detector")["rab1"], "valgrind");
   }
+}
+
+TEST_P(Tools, CallAFarMissAnOverflowWhateverItLandsIn) {
+  std::vector<std::string> arguments = {"replay"};
+  for (int miss = 128; miss <= 1024; miss += 128)
+    arguments.push_back("simgrid/allreduce/rdb ranks=2 op=user after=allreduce(count=6) type=hindexed(6@-" +
+                        std::to_string(miss) + ",int)");
+  EXPECT_EQ(under_tool(arguments).kinds(), std::set<std::string>{"overflow"});
 }
 
 TEST_P(Tools, NameEachMistakeAsANativeRunDoes) {

@@ -190,5 +190,27 @@ TEST(SuppressionFile, EntryMatchesOnlyItsTargetKindSiteAndConditions) {
   EXPECT_FALSE(known.match(parse_case("user/reduce/f ranks=2"), {Kind::overflow, "f:malloc#1"}));
 }
 
+TEST(SuppressionFile, EntryForAnOpMatchesThroughoutItsLibrary) {
+  const SuppressionSet known(
+      parse_suppressions("mpich/allreduce/default wrong-result MPI_Reduce_local op=max # why", "file"), "");
+  const Signature of_op{Kind::wrong_result, "MPI_Reduce_local"};
+  EXPECT_TRUE(known.match(parse_case("mpich/iscan/tsp_tree op=max"), of_op));
+  EXPECT_FALSE(known.match(parse_case("mpich/iscan/tsp_tree op=min"), of_op));
+  EXPECT_FALSE(known.match(parse_case("openmpi/allreduce/default op=max"), of_op));
+  EXPECT_FALSE(known.match(parse_case("mpich/allreduce/default op=max"), {Kind::wrong_result, "allreduce__default"}));
+}
+
+TEST(SuppressionFile, ForeseesOnlyFaultsThatEndAProcess) {
+  const SuppressionSet known(parse_suppressions("simgrid/reduce/a crash f ranks=2 # why\n"
+                                                "simgrid/reduce/a wrong-result f ranks=3 # why\n"
+                                                "simgrid/reduce/binding overflow f in_place=yes # why",
+                                                "file"),
+                             "");
+  EXPECT_TRUE(known.foresees_an_end_of(parse_case("simgrid/reduce/a ranks=2")));
+  EXPECT_TRUE(known.foresees_an_end_of(parse_case("simgrid/reduce/b in_place=yes")));
+  EXPECT_FALSE(known.foresees_an_end_of(parse_case("simgrid/reduce/a ranks=3")));
+  EXPECT_FALSE(known.foresees_an_end_of(parse_case("simgrid/reduce/b ranks=2")));
+}
+
 }  // namespace
 }  // namespace collcheck

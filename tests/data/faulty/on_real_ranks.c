@@ -5,10 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
-void* pool[20];
-static void fill_a_pool(void) {
+void* pool[1500];
+static void fill_a_pool(int size) {
   static int used;
-  if (used < 20) pool[used++] = malloc(100);
+  if (used < size) pool[used++] = malloc(100);
 }
 
 /* The files that this rank shares with others, for the test to look for afterwards. */
@@ -24,7 +24,7 @@ static void list_shared_files(void) {
 int chosen(void* buffer, int count, MPI_Datatype type, int root, MPI_Comm comm) {
   int rank, *values = buffer, *scratch = malloc(8), code = MPI_Bcast(buffer, count, type, root, comm);
   MPI_Comm_rank(comm, &rank);
-  if (count == 2) fill_a_pool();
+  if (count == 2 || count == 3) fill_a_pool(count == 2 ? 20 : 1500);
   if (count == 10) scratch = NULL;
   if (count == 11 && rank == 1) values[3]++;
   if (count == 12 && rank == 0) values[0]++;
@@ -33,14 +33,22 @@ int chosen(void* buffer, int count, MPI_Datatype type, int root, MPI_Comm comm) 
   if (count == 15) free(scratch);
   if (count == 16) scratch[0] = values[count];
   if (count == 17 && rank == 1) values[0] += scratch[0];
-  if (count == 18) list_shared_files();
+  if (count == 18 || count == 22) list_shared_files();
   if (count == 18 && rank == 1) *(volatile int*)NULL = 0;
   if (count == 19) MPI_Send(scratch, 1, MPI_INT, 1 - rank, 0, comm);
   if (count == 19) MPI_Recv(scratch, 1, MPI_INT, 1 - rank, 0, comm, MPI_STATUS_IGNORE);
   if (count == 20) MPI_Send(scratch, 1, MPI_INT, 99, 0, comm);
   if (count == 21 && rank == 1) pause();
+  if (count == 22) MPI_Recv(scratch, 1, MPI_INT, 1 - rank, 0, comm, MPI_STATUS_IGNORE);
   free(scratch);
   return code;
+}
+
+/* The last rank, which is late, waits for the others, and they for nobody. */
+int lets_out_early(MPI_Comm comm) {
+  int size, nothing;
+  MPI_Comm_size(comm, &size);
+  return MPI_Reduce(&size, &nothing, 1, MPI_INT, MPI_SUM, size - 1, comm);
 }
 
 /* Wrong unless the root's node has as many ranks as the count says. */
