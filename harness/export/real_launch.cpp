@@ -36,6 +36,9 @@ std::vector<std::string> environment_for(const Reproducer& reproducer) {
   if (reproducer.shows(Kind::uninitialized)) {
     settings.push_back(fmt::format("GLIBC_TUNABLES=glibc.malloc.tcache_count=0:glibc.malloc.perturb={}",
                                    std::max(1, 0xFF - reproducer.c.poison)));
+  } else if (reproducer.c.free_early) {
+    // And freed ones with the byte itself, as collcheck does.
+    settings.emplace_back("GLIBC_TUNABLES=glibc.malloc.tcache_count=0:glibc.malloc.perturb=235");
   }
   return settings;
 }

@@ -46,6 +46,7 @@ std::vector<Stretch> stretches_for(const Case& c, const RunOptions& options) {
 void run_case(const Case& c, const Order& order, void* entry) {
   if (const auto why = entry != nullptr ? find_wrong_op(c) : std::nullopt) return report_refusal(*why);
   set_heap_poison(c.poison);
+  hold_freed_blocks(c.free_early);
   set_send_mode(c.send);
   ProcessHost host(c, order, entry);
   Growth growth;

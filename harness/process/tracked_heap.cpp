@@ -41,6 +41,18 @@ std::mutex heap_mutex;
 thread_local bool is_tracking = false;
 thread_local bool is_abandoned = false;
 
+// Untracked blocks that are kept from reuse.
+thread_local bool is_holding = false;
+std::array<void*, std::size_t{1} << 14> held_blocks;
+std::size_t held_count = 0;
+
+void release_untracked(void* pointer) {
+  constexpr std::size_t largest_held = std::size_t{16} << 10;
+  const std::size_t size = is_holding && held_count < held_blocks.size() ? malloc_usable_size(pointer) : 0;
+  if (size == 0 || size > largest_held) return libc_free(pointer);
+  held_blocks.at(held_count++) = std::memset(pointer, static_cast<int>(alloc::TrackingAllocator::freed_byte), size);
+}
+
 void* from_reserve(std::size_t size) {
   alignas(usual_alignment) static std::array<std::byte, std::size_t{8} << 20> reserve;
   static std::atomic<std::size_t> used = 0;
@@ -92,7 +104,7 @@ void* allocate_block(std::size_t size, std::size_t alignment, Source source) {
 
 void release_block(void* pointer, Source source) {
   if (is_abandoned) return;
-  if (!is_tracked(pointer) && !is_guarded_address(pointer)) return libc_free(pointer);
+  if (!is_tracked(pointer) && !is_guarded_address(pointer)) return release_untracked(pointer);
   const Tracking off(false);
   const alloc::Frames site = checked_frames();
   if (!is_tracked(pointer))
@@ -123,12 +135,18 @@ void prepare_heap() {
 
 void set_heap_poison(std::uint8_t poison) { heap->set_poison(static_cast<std::byte>(poison)); }
 
+void hold_freed_blocks(bool on) {
+  malloc_usable_size(nullptr);  // its first call looks a symbol up, which may free
+  is_holding = on;
+}
+
 void abandon_heap() { is_abandoned = true; }
 
 void check_and_recycle_heap() {
   const std::lock_guard lock(heap_mutex);
   if (const auto violation = heap->find_damage()) report_symptom(describe_violation(*violation, {}));
   heap->recycle();
+  while (held_count > 0) libc_free(held_blocks.at(--held_count));
 }
 
 bool is_heap_worn() {

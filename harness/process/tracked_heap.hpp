@@ -26,6 +26,10 @@ class Tracking {
 void prepare_heap();
 void set_heap_poison(std::uint8_t poison);
 
+// Small untracked blocks, such as a datatype's, are overwritten when they are freed, and not reused until the heap is
+// recycled. A library that goes on using one then fails in the same way each time.
+void hold_freed_blocks(bool on);
+
 // For a signal handler, which may have interrupted malloc: from now on memory comes from a reserve.
 void abandon_heap();
 
