@@ -178,6 +178,8 @@ bool check_span(const std::byte* from, std::size_t size, bool has_gaps, const Ac
                             access.writes, site_of(access));
   }
   if (!heap.owns(from)) {
+    // The neighbour may be one of the simulator's objects. Only loaded code has types that reach its stack or statics.
+    if (world->is_stock && !has_gaps && !is_near_null) report_if_far_miss(from, size, access);
     // SimGrid skips a transfer with a null buffer, which would crash a real MPI.
     if (world->is_stock || !is_near_null) return !has_gaps;
     report(symptom_about(
