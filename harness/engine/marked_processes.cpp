@@ -26,6 +26,15 @@ std::vector<pid_t> processes_with(const std::string& mark) {
   return found;
 }
 
+// MPICH 5 removes these only in MPI_Finalize. Whatever else is mapped from there may be someone else's.
+void remove_shared_memory_of(pid_t process) {
+  std::ifstream maps("/proc/" + std::to_string(process) + "/maps");
+  for (std::string line; std::getline(maps, line);) {
+    if (const std::size_t start = line.find(" /dev/shm/mpich_"); start != std::string::npos)
+      unlink(line.substr(start + 1).c_str());
+  }
+}
+
 }  // namespace
 
 void end_marked_processes(const std::string& mark, const std::function<void()>& reap_child) {
@@ -39,6 +48,7 @@ void end_marked_processes(const std::string& mark, const std::function<void()>& 
       marked.push_back(process);
     }
   }
+  for (const pid_t process : marked) remove_shared_memory_of(process);
   for (const pid_t process : marked) kill(process, SIGKILL);
   reap_child();
   // Each becomes a child of this process, which is a subreaper, once its parent has been reaped.

@@ -29,8 +29,13 @@ const char* const open_mpi_agent =
     R"(# Stands in for ssh: starts a node's daemon on this machine, with files of its own.
 TMPDIR=$(mktemp -d) || exit
 export TMPDIR OMPI_MCA_btl_vader_backing_directory="$TMPDIR" OMPI_MCA_osc_sm_backing_directory="$TMPDIR"
-shift
-sh -c "$*"
+command=${*:2}
+if [[ $command == *prted* ]]; then
+  # Version 5 tells nodes apart by host name. Only its Slurm module lets a daemon be given one.
+  export SLURMD_NODENAME=$1 SLURM_NODEID=0 SLURM_JOBID=1
+  command=${command/ess \"env\"/ess slurm}
+fi
+sh -c "$command"
 rm -r "$TMPDIR"
 )";
 

@@ -31,6 +31,13 @@ function(collcheck_real_worker name prefix)
   list(FILTER includes INCLUDE REGEX "^-I")
   list(TRANSFORM includes REPLACE "^-I" "")
   list(FILTER libraries INCLUDE REGEX "^-(L|l|Wl,)")
+  # Not every wrapper records where the library is.
+  if(prefix)
+    set(run_path ${libraries})
+    list(FILTER run_path INCLUDE REGEX "^-L")
+    list(TRANSFORM run_path REPLACE "^-L" "-Wl,-rpath,")
+    list(APPEND libraries ${run_path})
+  endif()
   # Debian has the wrappers in one package and the headers in another.
   find_path(header mpi.h PATHS ${includes} NO_DEFAULT_PATH NO_CACHE)
   if(NOT header)
