@@ -50,11 +50,16 @@ endif()
 
 include(mpi/real_workers.cmake)
 
+# The driver's parts that run no case, so that the unit tests need not build the rest.
+add_library(collcheck_analysis STATIC)
+collcheck_sources(collcheck_analysis judge shrink suppress)
+target_link_libraries(collcheck_analysis PUBLIC collcheck_core PRIVATE PkgConfig::libdw)
+
 configure_file(engine/build_paths.hpp.in generated/build_paths.hpp)
 add_library(collcheck_driver STATIC)
-collcheck_sources(collcheck_driver engine judge shrink suppress report run search paths export)
+collcheck_sources(collcheck_driver engine report run search paths export)
 target_include_directories(collcheck_driver PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/generated)
-target_link_libraries(collcheck_driver PUBLIC collcheck_core Threads::Threads PRIVATE nlohmann_json::nlohmann_json pugixml::pugixml PkgConfig::libdw)
+target_link_libraries(collcheck_driver PUBLIC collcheck_analysis Threads::Threads PRIVATE nlohmann_json::nlohmann_json pugixml::pugixml PkgConfig::libdw)
 
 add_executable(collcheck)
 collcheck_sources(collcheck cli)

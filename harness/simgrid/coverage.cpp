@@ -66,7 +66,7 @@ Feedback take_feedback() {
   return feedback;
 }
 
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): the compiler calls these
+// NOLINTBEGIN(clang-diagnostic-reserved-identifier): the compiler calls these
 extern "C" {
 
 void __sanitizer_cov_trace_pc() {
@@ -94,6 +94,6 @@ void __sanitizer_cov_trace_switch(std::int64_t value, const std::int64_t* labels
 }
 
 }  // extern "C"
-// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+// NOLINTEND(clang-diagnostic-reserved-identifier)
 
 }  // namespace collcheck::sim

@@ -258,10 +258,12 @@ TEST_F(OpenMpi, ForcesAlgorithmsAndKnowsItsFallbacks) {
 }
 
 TEST_F(OpenMpi, RunsUnderAGivenLauncher) {
-  const Outcome outcome = execute({"env", "COLLCHECK_HOST=127.0.0.1", COLLCHECK_PROGRAM, "run",
-                                   "openmpi/bcast/binomial", "--cases", "10", "--set", "nodes=0,0,0", "--launcher",
-                                   "mpiexec.openmpi --oversubscribe --allow-run-as-root --mca btl self,vader --mca "
-                                   "btl_vader_single_copy_mechanism none"});
+  const std::string launcher =
+      "mpiexec.openmpi --oversubscribe --allow-run-as-root --mca btl self,vader "
+      "--mca btl_vader_single_copy_mechanism none";
+  const Outcome outcome =
+      execute({"env", "COLLCHECK_HOST=127.0.0.1", COLLCHECK_PROGRAM, "run", "openmpi/bcast/binomial", "--cases", "10",
+               "--set", "nodes=0,0,0", "--launcher", launcher});
   EXPECT_THAT(outcome.output, HasSubstr("10 passed"));
 }
 
