@@ -224,7 +224,7 @@ void check_witness() {
   Event finding;
   for (const ToolError& error : errors) finding.observation.symptoms.push_back(symptom_of(error, nullptr));
   finding.observation.symptoms.front().places.push_back(
-      {"read", to_stack(stock_caller(code_address(&MPI_Init)).frames)});
+      {"read", to_stack(stock_caller(code_address(&MPI_Finalize)).frames)});
   static_cast<void>(encode(finding));
 }
 
