@@ -36,6 +36,12 @@ std::optional<Violation> check_guards(const Allocation& block) {
   return std::nullopt;
 }
 
+void fill_guards(const Allocation& block) {
+  constexpr std::size_t size = TrackingAllocator::guard_size;
+  fill(block.begin - size, size, TrackingAllocator::guard_byte);
+  fill(block.end(), size, TrackingAllocator::guard_byte);
+}
+
 bool stays_poisoned(const Allocation& block, const Arena& arena) {
   return block.source != Source::argument && block.end() < arena.base() + lead_bytes + quarantine_bytes;
 }
@@ -47,17 +53,36 @@ TrackingAllocator::TrackingAllocator(std::optional<std::uint32_t> low_bits) : ar
   arena_.use_huge_pages(small_case_bytes);
 }
 
+Allocation* TrackingAllocator::take_vacancy(std::size_t size, std::size_t alignment) {
+  for (auto vacancy = vacancies_.lower_bound(size); vacancy != vacancies_.end() && vacancy->first == size; ++vacancy) {
+    if (reinterpret_cast<std::uintptr_t>(vacancy->second->begin) % alignment == 0)
+      return vacancies_.extract(vacancy).mapped();
+  }
+  return nullptr;
+}
+
+Allocation* TrackingAllocator::take_new_place(std::size_t size, std::size_t alignment) {
+  if (arena_.take(clearance(size), 1) == nullptr) return nullptr;
+  std::byte* begin = arena_.take(size + clearance(size), alignment);
+  if (begin == nullptr) return nullptr;
+  starts_.push_back(begin);
+  Allocation& block = blocks_.emplace_back();
+  block.begin = begin;
+  return &block;
+}
+
 Allocation* TrackingAllocator::allocate(std::size_t size, std::size_t alignment, Source source, int owner,
                                         const Frames& site) {
-  if (size > most_live_bytes - live_bytes_ || arena_.take(clearance(size), 1) == nullptr) return nullptr;
-  std::byte* begin = arena_.take(size + clearance(size), std::max(alignment, alignof(std::max_align_t)));
-  if (begin == nullptr) return nullptr;
-  fill(begin - guard_size, guard_size, guard_byte);
-  fill(begin + size, guard_size, guard_byte);
-  if (source != Source::argument) fill(begin, std::min(size, most_poisoned_bytes), poison_);
+  if (size > most_live_bytes - live_bytes_) return nullptr;
+  alignment = std::max(alignment, alignof(std::max_align_t));
+  Allocation* block = take_vacancy(size, alignment);
+  if (block == nullptr) block = take_new_place(size, alignment);
+  if (block == nullptr) return nullptr;
+  *block = {block->begin, size, source, owner, true, site, {}};
+  fill_guards(*block);
+  if (source != Source::argument) fill(block->begin, std::min(size, most_poisoned_bytes), poison_);
   live_bytes_ += size;
-  starts_.push_back(begin);
-  return &blocks_.emplace_back(Allocation{begin, size, source, owner, true, site, {}});
+  return block;
 }
 
 std::optional<Violation> TrackingAllocator::release(const void* pointer, Source source, const Frames& site) {
@@ -135,15 +160,22 @@ std::vector<const Allocation*> TrackingAllocator::live_blocks() const {
 
 void TrackingAllocator::recycle() {
   std::erase_if(blocks_, [](const Allocation& block) { return !block.live; });
+  vacancies_.clear();
   starts_.clear();
   for (const Allocation& block : blocks_) {
     starts_.push_back(block.begin);
     // Damage has been reported by now, and must not be laid on a later case.
-    fill(block.begin - guard_size, guard_size, guard_byte);
-    fill(block.end(), guard_size, guard_byte);
+    fill_guards(block);
   }
   recent_.fill(nullptr);
   arena_.rewind(blocks_.empty() ? arena_.base() + lead_bytes : blocks_.back().end() + clearance(blocks_.back().size));
+}
+
+void TrackingAllocator::vacate() {
+  vacancies_.clear();
+  for (Allocation& block : blocks_) {
+    if (!block.live) vacancies_.emplace(block.size, &block);
+  }
 }
 
 }  // namespace collcheck::alloc

@@ -1,9 +1,10 @@
 // The tracking allocator. Blocks lie far apart in one arena, with guard bytes at both ends. No address is used twice
-// between two calls of recycle(), so a stale pointer always finds the record of its own block.
+// between two calls of recycle() or vacate(), so a stale pointer always finds the record of its own block.
 #pragma once
 
 #include <array>
 #include <deque>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -41,13 +42,22 @@ class TrackingAllocator final : public Heap {
   // Makes the freed blocks' addresses available again.
   void recycle() override;
 
+  // Offers each freed block to a request of the same size. Work that repeats then gets the same addresses, as it would
+  // from malloc, even if a block above them lives on.
+  void vacate();
+
   [[nodiscard]] std::vector<const Allocation*> live_blocks() const override;
   [[nodiscard]] std::size_t footprint() const override { return arena_.used(); }
 
  private:
+  // Null if there is none.
+  Allocation* take_vacancy(std::size_t size, std::size_t alignment);
+  Allocation* take_new_place(std::size_t size, std::size_t alignment);
+
   Arena arena_;
   std::deque<Allocation> blocks_;  // by address
   std::vector<const std::byte*> starts_;
+  std::multimap<std::size_t, Allocation*> vacancies_;  // by size, then by address
   std::array<Allocation*, 256> recent_{};
   std::size_t live_bytes_ = 0;
   std::byte poison_{};

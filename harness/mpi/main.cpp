@@ -73,6 +73,7 @@ void serve(const Order& order) {
     for (const Call& call : c.after) bytes += buffer_bytes(call, c.comm_size());
     set_time_limits(bytes, order.options.patient);
     run_case(c, order, entry);
+    forget_freed_blocks();
   }
   tell(Event::Type::done, {static_cast<std::int64_t>(is_heap_worn())});
 }

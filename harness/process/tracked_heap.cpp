@@ -145,8 +145,13 @@ void abandon_heap() { is_abandoned = true; }
 void check_and_recycle_heap() {
   const std::lock_guard lock(heap_mutex);
   if (const auto violation = heap->find_damage()) report_symptom(describe_violation(*violation, {}));
-  heap->recycle();
+  heap->vacate();
   while (held_count > 0) libc_free(held_blocks.at(--held_count));
+}
+
+void forget_freed_blocks() {
+  const std::lock_guard lock(heap_mutex);
+  heap->recycle();
 }
 
 bool is_heap_worn() {

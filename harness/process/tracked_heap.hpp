@@ -33,8 +33,12 @@ void hold_freed_blocks(bool on);
 // For a signal handler, which may have interrupted malloc: from now on memory comes from a reserve.
 void abandon_heap();
 
-// Reports writes beside live blocks and into freed ones, and then lets the freed ones be used again.
+// Reports writes beside live blocks and into freed ones, and then lets the freed ones be used again. A repeated call
+// gets the same addresses, or else a cache of addresses, such as UCX's, would grow like a leak.
 void check_and_recycle_heap();
+
+// Between two cases.
+void forget_freed_blocks();
 
 // So much is left behind that a new process would be quicker.
 [[nodiscard]] bool is_heap_worn();

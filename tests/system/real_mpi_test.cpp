@@ -61,6 +61,7 @@ class RealRanks : public Sandbox {
             "--source", data_path("tests/data/faulty/on_real_ranks.c"),
             "--entry",  "bcast=chosen",
             "--entry",  "bcast=counts_neighbours",
+            "--entry",  "bcast=registers_buffers",
             "--entry",  "barrier=lets_out_early"};
   }
 
@@ -72,6 +73,8 @@ class EachLibrary : public RealRanks, public testing::WithParamInterface<std::st
  protected:
   void SetUp() override {
     if (!has_library(GetParam())) GTEST_SKIP() << "the library is not installed";
+    // Open MPI 5 leaks for each communicator that its han component is asked about.
+    if (!has_baseline()) setenv("OMPI_MCA_coll", "^han", 1);
   }
 };
 
@@ -105,6 +108,7 @@ bool is_any_process_marked(const std::string& mark) {
 
 TEST_P(EachLibrary, TellsALeakFromAPoolAndADeadlockFromBuffering) {
   const Outcome outcome = expect_outcomes({{chosen(2), "pass"},
+                                           {"user/bcast/registers_buffers nodes=0,0", "pass"},
                                            {chosen(10), "leak"},
                                            {chosen(11), "wrong-result"},
                                            {chosen(19), "pass"},

@@ -197,6 +197,18 @@ TEST_F(TrackedBlock, IsPoisonedAlignedAndNeverReusedBeforeRecycling) {
   EXPECT_EQ(heap.allocate(SIZE_MAX, 1, alloc::Source::malloc, 0, {}), nullptr);
 }
 
+TEST_F(TrackedBlock, IsOfferedOnceToItsOwnSizeAfterVacating) {
+  const std::byte* above = allocate();
+  release(block);
+  heap.vacate();
+  EXPECT_GT(heap.allocate(11, 1, alloc::Source::malloc, 0, {})->begin, above);
+  EXPECT_GT(allocate(std::size_t{1} << 30), above);
+  EXPECT_EQ(allocate(), block);
+  EXPECT_EQ(access(block, 10), std::nullopt);
+  EXPECT_EQ(release(block), std::nullopt);
+  EXPECT_GT(allocate(), above);
+}
+
 TEST_F(TrackedBlock, RefusesEachBadFree) {
   EXPECT_EQ(release(block - 4), at(Type::invalid_free, -4));
   EXPECT_EQ(release(block, alloc::Source::tmp_buffer), at(Type::mismatched_free, 0));

@@ -62,3 +62,24 @@ int counts_neighbours(void* buffer, int count, MPI_Datatype type, int root, MPI_
   MPI_Bcast(&size, 1, MPI_INT, root, comm);
   return size == count ? MPI_Bcast(buffer, count, type, root, comm) : MPI_SUCCESS;
 }
+
+/* Keeps an entry for each address that it has met, as a network's registration cache does. */
+static void register_address(const void* address) {
+  static struct Entry {
+    const void* address;
+    struct Entry* next;
+  }* entries;
+  struct Entry* entry = entries;
+  while (entry && entry->address != address) entry = entry->next;
+  if (entry) return;
+  entry = malloc(sizeof *entry);
+  *entry = (struct Entry){address, entries};
+  entries = entry;
+}
+
+int registers_buffers(void* buffer, int count, MPI_Datatype type, int root, MPI_Comm comm) {
+  void* scratch = malloc(3000);
+  register_address(buffer), register_address(scratch);
+  free(scratch);
+  return MPI_Bcast(buffer, count, type, root, comm);
+}
