@@ -65,10 +65,11 @@ int counts_neighbours(void* buffer, int count, MPI_Datatype type, int root, MPI_
 
 /* Keeps an entry for each address that it has met, as a network's registration cache does. */
 static void register_address(const void* address) {
-  static struct Entry {
+  struct Entry {
     const void* address;
     struct Entry* next;
-  }* entries;
+  };
+  static struct Entry* entries;
   struct Entry* entry = entries;
   while (entry && entry->address != address) entry = entry->next;
   if (entry) return;
