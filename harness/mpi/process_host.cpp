@@ -112,7 +112,7 @@ void ProcessHost::run(std::int64_t repeat) {
   invoke([&] { return MPI_Comm_free(&world_); });
   // The library may hold a block until the others have acknowledged a message.
   meet(true, false);
-  check_and_recycle_heap();
+  check_and_vacate_heap();
   recycle_guarded_buffers();
 }
 
@@ -172,7 +172,7 @@ std::optional<int> ProcessHost::rank_yet_to_enter(std::int64_t index) {
 
 void ProcessHost::rendezvous() {
   meet(false, false);
-  check_and_recycle_heap();
+  check_and_vacate_heap();
   recycle_guarded_buffers();
 }
 

@@ -142,7 +142,7 @@ void hold_freed_blocks(bool on) {
 
 void abandon_heap() { is_abandoned = true; }
 
-void check_and_recycle_heap() {
+void check_and_vacate_heap() {
   const std::lock_guard lock(heap_mutex);
   if (const auto violation = heap->find_damage()) report_symptom(describe_violation(*violation, {}));
   heap->vacate();

@@ -27,7 +27,7 @@ void prepare_heap();
 void set_heap_poison(std::uint8_t poison);
 
 // Small untracked blocks, such as a datatype's, are overwritten when they are freed, and not reused until the heap is
-// recycled. A library that goes on using one then fails in the same way each time.
+// vacated. A library that goes on using one then fails in the same way each time.
 void hold_freed_blocks(bool on);
 
 // For a signal handler, which may have interrupted malloc: from now on memory comes from a reserve.
@@ -35,7 +35,7 @@ void abandon_heap();
 
 // Reports writes beside live blocks and into freed ones, and then lets the freed ones be used again. A repeated call
 // gets the same addresses, or else a cache of addresses, such as UCX's, would grow like a leak.
-void check_and_recycle_heap();
+void check_and_vacate_heap();
 
 // Between two cases.
 void forget_freed_blocks();
