@@ -5,6 +5,7 @@ option(COLLCHECK_TESTS "Build the tests, if their libraries are installed" ${PRO
 option(COLLCHECK_INSTALL "Add the install rules and the Debian package" ${PROJECT_IS_TOP_LEVEL})
 option(COLLCHECK_WERROR "Treat compiler warnings as errors" OFF)
 option(COLLCHECK_DRIVER_ALONE "Build no workers for the target collcheck, as for a sanitizer" OFF)
+option(COLLCHECK_FOLDER_UNITS "Compile each folder apart, so that an edit is rebuilt sooner" OFF)
 set(COLLCHECK_SIMGRID "" CACHE PATH "A SimGrid build tree or installation to use instead of the system's, or OFF")
 set(COLLCHECK_MPICH "" CACHE STRING "An MPICH installation to use instead of the system's, or OFF")
 set(COLLCHECK_OPENMPI "" CACHE STRING "An Open MPI installation to use instead of the system's, or OFF")
@@ -14,6 +15,11 @@ if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL
 endif()
 # Without a build type, optimise only as far as it pays: GCC takes half as long again over Release.
 add_compile_options($<$<CONFIG:>:-O2>)
+# Reading the libraries' headers once for each target, and not for each file, more than halves a build.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)

@@ -69,8 +69,7 @@ run_cmake() {
   shift
   if ! is_configured "$directory"; then
     rm -rf "$directory/CMakeCache.txt" "$directory/CMakeFiles"
-    defaults=(-G Ninja -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=Release
-      -DCMAKE_UNITY_BUILD=ON)
+    defaults=(-G Ninja -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++)
   fi
   cmake -S "$root" -B "$directory" "${defaults[@]}" "$@" >/dev/null
 }

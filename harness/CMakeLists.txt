@@ -7,8 +7,7 @@ pkg_check_modules(capstone REQUIRED IMPORTED_TARGET capstone)
 # Valgrind 3.19 cannot read Clang's DWARF 5.
 add_compile_options($<$<CONFIG:Debug,RelWithDebInfo>:-gdwarf-4>)
 
-# The sources of the given folders. In a unity build each folder is one unit, or with a batch size of 0 each target:
-# that halves a whole build, but makes each later one slower.
+# The sources of the given folders.
 function(collcheck_sources target)
   foreach(folder IN LISTS ARGN)
     file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
@@ -16,21 +15,9 @@ function(collcheck_sources target)
     get_filename_component(group ${folder} NAME)
     set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
   endforeach()
-  if(NOT CMAKE_UNITY_BUILD_BATCH_SIZE STREQUAL "0")
+  if(COLLCHECK_FOLDER_UNITS)
     set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
   endif()
-endfunction()
-
-# Reading these headers again for each file would take a third of a build. The targets must have the same options.
-function(collcheck_share_headers first)
-  if(CMAKE_UNITY_BUILD)
-    return()
-  endif()
-  target_precompile_headers(${first} PRIVATE <algorithm> <array> <chrono> <filesystem> <functional> <map> <memory>
-    <mutex> <numeric> <optional> <set> <span> <string> <variant> <vector> <fmt/format.h>)
-  foreach(target IN LISTS ARGN)
-    target_precompile_headers(${target} REUSE_FROM ${first})
-  endforeach()
 endfunction()
 
 file(GLOB_RECURSE layered_sources CONFIGURE_DEPENDS common/*.?pp driver/*.?pp worker/*.?pp)
@@ -47,6 +34,4 @@ target_link_libraries(collcheck_common PUBLIC fmt::fmt PRIVATE nlohmann_json::nl
 add_dependencies(collcheck_common collcheck_includes)
 
 include(worker/workers.cmake)
-collcheck_share_headers(collcheck_common collcheck_loader ${worker_parts})
 include(driver/driver.cmake)
-collcheck_share_headers(collcheck_analysis collcheck_driver collcheck)

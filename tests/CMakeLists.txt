@@ -14,8 +14,6 @@ include(GoogleTest)
 
 # Optimising the tests would take longer than it saves.
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
-# And most of the rest would go into reading GoogleTest again for each file.
-set(CMAKE_UNITY_BUILD ON)
 
 # Of the parts that know nothing of MPI.
 add_executable(unit_tests)
@@ -36,7 +34,6 @@ gtest_discover_tests(system_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS syst
 # collcheck compiles these itself when it runs. They are built here for the compiler's warnings and for clang-tidy.
 file(GLOB_RECURSE checked_sources CONFIGURE_DEPENDS ../colls/*.c ../docs/example/*.c)
 add_library(checked_code OBJECT ${checked_sources})
-set_target_properties(checked_code PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_include_directories(checked_code PRIVATE ../colls)
 target_link_libraries(checked_code PUBLIC collcheck::tmp_buffer collcheck_simgrid_library)
 target_compile_definitions(checked_code PUBLIC COLLCHECK_TRACKING)

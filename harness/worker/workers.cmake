@@ -7,13 +7,11 @@ target_link_libraries(collcheck_loader PUBLIC collcheck_common collcheck_allocat
 
 include(worker/mpi/real_workers.cmake)
 set(workers ${real_workers})
-set(worker_parts ${real_worker_parts})
 
 # The blank before a message keeps CMake from breaking its line.
 if(simgrid_version)
   include(worker/simgrid/simgrid_workers.cmake)
   list(APPEND workers collcheck-simgrid)
-  list(APPEND worker_parts collcheck_simgrid_objects)
 elseif(COLLCHECK_SIMGRID)
   message(FATAL_ERROR " ${simgrid_problem}")
 elseif(NOT real_workers)

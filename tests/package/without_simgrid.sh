@@ -4,7 +4,7 @@
 source "$(dirname "$0")/common.sh"
 
 [[ -e $build/collcheck-mpich ]] || exit 77
-configure() { cmake -S "$checkout" -B build -G Ninja -DCMAKE_UNITY_BUILD=ON "$@"; }
+configure() { cmake -S "$checkout" -B build -G Ninja "$@"; }
 too_old='SimGrid 3.30 is too old: the oldest version that works is 3.32.'
 mkdir -p old/{lib,include/simgrid,include/smpi} project
 touch old/lib/libsimgrid.so old/include/smpi/smpi.h

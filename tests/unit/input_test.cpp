@@ -190,6 +190,20 @@ TEST(SuppressionFile, EntryMatchesOnlyItsTargetKindSiteAndConditions) {
   EXPECT_FALSE(known.match(parse_case("user/reduce/f ranks=2"), {Kind::overflow, "f:malloc#1"}));
 }
 
+TEST(SuppressionFile, SiteMayHaveAnyCaller) {
+  const auto entries = parse_suppressions("library-build aa\nmpich/bcast/a leak f:malloc#1<* anywhere # why", "file");
+  EXPECT_THAT(print_suppressions(entries, {}), testing::HasSubstr(" f:malloc#1<* anywhere "));
+  const auto matches = [&](const char* build, const char* site) {
+    return SuppressionSet(entries, {{&engine_named("mpich"), build}})
+        .match(parse_case("mpich/gather/b"), {Kind::leak, site})
+        .has_value();
+  };
+  EXPECT_TRUE(matches("aa", "f:malloc#1<MPI_Gather"));
+  EXPECT_FALSE(matches("aa", "f:malloc#2<MPI_Gather"));
+  EXPECT_TRUE(matches("bb", "f:malloc#2<MPI_Gather"));
+  EXPECT_FALSE(matches("bb", "g:malloc#1<f"));
+}
+
 TEST(SuppressionFile, EntryListsTheWaysOfOneCause) {
   const std::string line =
       "simgrid/reduce/a,b,bcast/c wrong-result,clobber . gaps=yes | simgrid/reduce/a overflow f in_place=yes anywhere";

@@ -3,10 +3,12 @@
 
 #include <cstring>
 
+#include "common/keys/case_line.hpp"
 #include "common/model/amounts.hpp"
 #include "common/model/layout.hpp"
 #include "common/reference/reference.hpp"
 #include "driver/search/op_sweep.hpp"
+#include "driver/shrink/neighbours.hpp"
 #include "fake_engine.hpp"
 
 namespace collcheck::test {
@@ -29,6 +31,35 @@ TEST(RealRun, LeavesOutOnlyCasesThatAKnownFaultMostlyEnds) {
   run.behaviour = fails_if("in_place=yes odd_ranks=yes noncommutative=yes", Kind::crash);
   const Tally sometimes = run().targets.front();
   EXPECT_EQ(sometimes.passed + sometimes.failed, 100);
+}
+
+TEST(RealRun, GrowthThatStopsInTheLongerTestIsAPoolOnlyInTheLibrarysOwnCode) {
+  FakeRun run = on_mpich([](const Case& c, const FakeProcess& process) {
+    return showing(Kind::leak, !process.patient && holds("in_place=yes ranks<=2", c));
+  });
+  const Results results = run();
+  EXPECT_THAT(results.findings, testing::IsEmpty());
+  EXPECT_EQ(results.targets.front().failed, 0);
+
+  run.target.name = TargetName::parse("user/reduce/f");
+  EXPECT_EQ(run().findings.size(), 1);
+}
+
+TEST(RealRun, ACaseThatEndsItsJobIsNotRunAgainAsEvidence) {
+  std::map<std::string, int> ends;
+  FakeRun run = on_mpich([&](const Case& c, const FakeProcess& /*process*/) {
+    const bool crashes = holds("in_place=yes ranks>=2", c);
+    ends[case_line(c)] += static_cast<int>(crashes);
+    return showing(Kind::crash, crashes);
+  });
+  run.threads = 1;
+  // But for the smallest, which the experiments repeat.
+  const Case smallest = run().findings.at(0).c;
+  for (const Case& neighbour : neighbours_of(smallest)) {
+    if (neighbour.poison == smallest.poison) {
+      EXPECT_LE(ends[case_line(neighbour)], 1) << case_line(neighbour);
+    }
+  }
 }
 
 TEST(RealRun, AWrongOpNeedsJustItsOpAndType) {

@@ -1,6 +1,7 @@
 // Where a datatype's scalars lie in memory, by the rules of MPI 3.1, 4.1.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -71,6 +72,19 @@ class TypeMap {
         if ((bytes -= run.bytes()) <= 0) return;
       }
     }
+  }
+
+  // Likewise for data without its gaps, in as few runs as can be. The offsets are those of the packed data.
+  template <class Visitor>
+  void for_each_packed_run(std::int64_t bytes, Visitor&& visit) const {
+    const auto is_like_first = [&](const ScalarRun& run) { return run.scalar == runs_.front().scalar; };
+    if (bytes > 0 && size_ > 0 && std::all_of(runs_.begin(), runs_.end(), is_like_first))
+      return visit(ScalarRun{0, runs_.front().scalar, bytes / runs_.front().scalar->size});
+    std::int64_t offset = 0;
+    for_each_run(bytes, [&](const ScalarRun& run) {
+      visit(ScalarRun{offset, run.scalar, run.count});
+      offset += run.bytes();
+    });
   }
 
   void pack(const std::byte* origin, std::byte* packed, std::int64_t bytes) const;

@@ -80,7 +80,7 @@ CROSSES_AS(Greeting, library, version, algorithms, controls, parameters, compone
 CROSSES_AS(CodeLocation, library, symbol, cleanup, companions, has_steps, has_wait, has_test, parameters)
 CROSSES_AS(RunOptions, repeat, trace, paths, flow, coverage, comparisons, patient, repoisoned_site, other_poison,
            stop_at, plain_collectives, debug, debugged_site)
-CROSSES_AS(Order, lines, code, options, job_ranks, controls, familiar_leaks)
+CROSSES_AS(Order, lines, code, options, job_ranks, controls, familiar_leaks, core)
 CROSSES_AS(Observation, symptoms, refusal, binding_involved, trace, feedback)
 
 namespace event {

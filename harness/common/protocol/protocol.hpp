@@ -69,6 +69,7 @@ struct Order {
   std::vector<int> job_ranks;  // the process that stands for each of the case's world ranks
   std::vector<Control> controls;
   std::vector<std::uint64_t> familiar_leaks;  // for a real rank: sites that have leaked in several cases, by hash_of
+  std::optional<int> core;                    // likewise: the one to keep to
 };
 
 // The same in every process.

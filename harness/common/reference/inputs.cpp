@@ -174,13 +174,9 @@ class InputWriter {
 
 void make_input(const Call& call, int ranks, int rank, std::uint64_t seed, std::span<std::byte> packed) {
   InputWriter writer(call, ranks, rank, seed);
-  const std::vector<ScalarRun>& runs = call.type.map().runs();
-  const auto is_like_first = [&](const ScalarRun& run) { return run.scalar == runs.front().scalar; };
-  if (!runs.empty() && std::all_of(runs.begin(), runs.end(), is_like_first))
-    return writer.write(*runs.front().scalar, packed);
-  call.type.map().for_each_run(std::ssize(packed), [&](const ScalarRun& run) {
-    writer.write(*run.scalar, packed.first(static_cast<std::size_t>(run.bytes())));
-    packed = packed.subspan(static_cast<std::size_t>(run.bytes()));
+  call.type.map().for_each_packed_run(std::ssize(packed), [&](const ScalarRun& run) {
+    writer.write(*run.scalar,
+                 packed.subspan(static_cast<std::size_t>(run.offset), static_cast<std::size_t>(run.bytes())));
   });
 }
 

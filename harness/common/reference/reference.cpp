@@ -50,10 +50,8 @@ void Reference::fold_inputs(int ranks) {
     const bool goes_on = done.end > done.first && done.first == senders.first && done.end <= senders.end;
     std::copy_n(goes_on ? total - bytes : input(senders.first, 0), bytes, total);
     for (int sender = goes_on ? done.end : senders.first + 1; sender < senders.end; ++sender) {
-      std::int64_t at = 0;
-      call_.type.map().for_each_run(bytes, [&](const ScalarRun& run) {
-        fold(call_.op, *run.scalar, total + at, input(sender, 0) + at, total + at, run.count);
-        at += run.bytes();
+      call_.type.map().for_each_packed_run(bytes, [&](const ScalarRun& run) {
+        fold(call_.op, *run.scalar, total + run.offset, input(sender, 0) + run.offset, total + run.offset, run.count);
       });
     }
     for (int rank = bundle.receivers.first; rank < bundle.receivers.end; ++rank) {

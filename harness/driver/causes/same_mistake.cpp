@@ -77,8 +77,12 @@ bool are_same_lone_mistake(const Clues& a, const Clues& b, Symbolizer& symbolize
   if (a.spot == b.spot && (is_same_call || a.topics == b.topics)) return true;
   if (skip_same_cleanup(a, b, symbolizer)) return true;
   // The blocks of one lost object.
-  if (is_in_real_library(a))
-    return a.finding.c == b.finding.c && (a.callers.contains(b.function) || b.callers.contains(a.function));
+  if (is_in_real_library(a)) {
+    const bool are_of_communicator =
+        a.finding.growth == LeakGrowth::communicator && b.finding.growth == a.finding.growth;
+    return a.finding.c == b.finding.c &&
+           (are_of_communicator || a.callers.contains(b.function) || b.callers.contains(a.function));
+  }
   // Without lines, an optimiser's copies of one call look like several calls.
   const Frame& frame = a.frames.front();
   const auto of_arguments = [](std::set<std::string> topics) {

@@ -12,6 +12,7 @@
 #include "common/model/limits.hpp"
 #include "common/protocol/overrun.hpp"
 #include "driver/real_mpi/case_coordinator.hpp"
+#include "driver/real_mpi/core_claim.hpp"
 #include "driver/real_mpi/familiar_leaks.hpp"
 #include "driver/real_mpi/job_pool.hpp"
 #include "driver/real_mpi/mpi_engine.hpp"
@@ -57,8 +58,10 @@ class MpiEngine final : public Engine {
     first_case_on_.clear();
     const bool expects_an_end = cases.size() == 1 && options.stop_at && has(*options.stop_at, KindFact::ends_case);
     usual_job_ = expects_an_end ? JobPool::Wanted::expendable : JobPool::Wanted::any;
+    const CoreClaim claim;
     for (const Case& c : cases) {
-      const Order order{{}, code, options, {}, library_.controls_of(c)};
+      Order order{{}, code, options, {}, library_.controls_of(c)};
+      if (pool_->is_local()) order.core = claim.core();
       pool_->dedicate(library_, code.library, order.controls);
       const std::string refusal = refusal_of(c, order);
       Observation& seen = observations.emplace_back(unsupported(refusal));

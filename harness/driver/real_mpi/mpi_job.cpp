@@ -74,6 +74,8 @@ MpiJob::MpiJob(const MpiLibrary& library, const std::function<MpiLaunch(const st
   command.insert(command.end(), launch.settings.begin(), launch.settings.end());
   launcher_.emplace(command, std::vector{STDOUT_FILENO, STDERR_FILENO}, launch.environment,
                     ChildProcess::OnInterruption::spare);
+  // Open MPI closes every possible descriptor for each node that it starts, and a container may allow a million.
+  if (is_local_) launcher_->limit_open_files(1024 + 8 * static_cast<std::size_t>(launch.ranks));
   try {
     await_ranks(port, launch, *library.engine);
   } catch (...) {

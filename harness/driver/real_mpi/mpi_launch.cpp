@@ -64,9 +64,10 @@ NodeSizes node_sizes(const std::vector<int>& nodes) {
 }
 
 std::vector<std::string> one_machine_environment(const MpiLibrary& library) {
-  // Open MPI crashes if it finds no name for a home directory.
+  // Open MPI crashes if it finds no name for a home directory. UCX needs memory events only for a network, and newer
+  // versions wait 0.4 s while they patch the C library for them.
   std::vector<std::string> settings = {"HOME=/nonexistent", "HWLOC_PLUGINS_PATH=/dev/null",
-                                       "HWLOC_COMPONENTS=-linuxio,-pci,-x86"};
+                                       "HWLOC_COMPONENTS=-linuxio,-pci,-x86", "UCX_MEM_EVENTS=no"};
   settings.insert(settings.end(), library.one_machine.begin(), library.one_machine.end());
   std::erase_if(settings, [](const std::string& setting) {
     return std::getenv(setting.substr(0, setting.find('=')).c_str()) != nullptr;

@@ -161,7 +161,8 @@ class Investigator {
       if (checker_.check_one(target_, sequence, patient).find(signature_) != nullptr) return sequence;
     }
     if (follow_up(failure, fresh)) return std::nullopt;
-    if (timed_out) {
+    // The search follows the growth of a library's memory only briefly, and a pool may take longer to fill.
+    if (timed_out || (is_real_librarys_leak() && !failure.c.fail)) {
       result_.only_slow += static_cast<int>(fresh.passed());
       if (!fresh.refusal.empty()) result_.late_refusals.push_back(fresh.refusal);
     } else {
@@ -220,19 +221,42 @@ class Investigator {
   // Failures that another cluster or a known fault explains are left out.
   Evidence try_cases(std::span<const Case> cases, const Cluster* own = nullptr) {
     Evidence evidence;
-    const std::vector<Verdict> verdicts = checker_.check(target_, cases);
-    for (std::size_t index = 0; index < cases.size(); ++index) {
-      const Verdict& verdict = verdicts[index];
-      if (verdict.find(signature_) == nullptr) {
-        // A case that another fault cuts short says nothing of this one.
-        if (verdict.refusal.empty() && !may_hide(verdict)) evidence.passing.push_back(cases[index]);
-      } else if (!is_explained(cases[index]) || (own != nullptr && own->covers(cases[index]))) {
-        evidence.failing.push_back(cases[index]);
-      } else if (!known_.match(cases[index], signature_)) {
-        evidence.failing_otherwise.push_back(cases[index]);
+    const auto add_failing = [&](const Case& c) {
+      remember_showing(c);
+      if (!is_explained(c) || (own != nullptr && own->covers(c))) {
+        evidence.failing.push_back(c);
+      } else if (!known_.match(c, signature_)) {
+        evidence.failing_otherwise.push_back(c);
       }
+    };
+    std::vector<Case> untried;
+    for (const Case& c : cases) has_shown(c) ? add_failing(c) : untried.push_back(c);
+    for (auto c = untried.begin(); const Verdict& verdict : checker_.check(target_, untried)) {
+      if (verdict.find(signature_) != nullptr) {
+        add_failing(*c);
+      } else if (verdict.refusal.empty() && !may_hide(verdict)) {
+        // A case that another fault cuts short says nothing of this one.
+        evidence.passing.push_back(*c);
+      }
+      ++c;
     }
     return evidence;
+  }
+
+  // Clusters that shrink towards one another, and a cluster's questions, meet the same cases again.
+  [[nodiscard]] bool has_shown(const Case& c) const { return std::count(shown_.begin(), shown_.end(), c) > 0; }
+
+  void remember_showing(const Case& c) {
+    if (costs_a_launch() && !has_shown(c)) shown_.push_back(c);
+  }
+
+  std::optional<std::size_t> first_showing(std::span<const Case> cases) {
+    const auto known = std::find_if(cases.begin(), cases.end(), [&](const Case& c) { return has_shown(c); });
+    const std::span<const Case> untried(cases.begin(), known);
+    const std::size_t first = checker_.first_showing(target_, untried, signature_).value_or(untried.size());
+    if (first == cases.size()) return std::nullopt;
+    remember_showing(cases[first]);
+    return first;
   }
 
   Evidence gather_evidence(const Case& smallest, bool is_costly) {
@@ -282,10 +306,10 @@ class Investigator {
 
   std::optional<std::size_t> first_showing_within(std::span<const Case> cases, int& huge_cases_left) {
     const auto is_huge = [](const Case& c) { return c.call.huge; };
-    if (std::none_of(cases.begin(), cases.end(), is_huge)) return checker_.first_showing(target_, cases, signature_);
+    if (std::none_of(cases.begin(), cases.end(), is_huge)) return first_showing(cases);
     for (std::size_t index = 0; index < cases.size(); ++index) {
       if (is_huge(cases[index]) && huge_cases_left-- <= 0) continue;
-      if (checker_.first_showing(target_, cases.subspan(index, 1), signature_)) return index;
+      if (first_showing(cases.subspan(index, 1))) return index;
     }
     return std::nullopt;
   }
@@ -324,6 +348,7 @@ class Investigator {
   bool spoils_its_job_ = false;
   bool is_unsteady_ = false;  // a case has shown it in one fresh process and not in another
   std::vector<Failure> unconfirmed_;
+  std::vector<Case> shown_;  // if that costs a launch
   Clusters clusters_;
   Investigation result_;
 };

@@ -20,7 +20,7 @@ struct Failure {
 
 struct Investigation {
   std::vector<Finding> findings;
-  std::int64_t only_slow = 0;              // cases that ran out of time, and pass when given more
+  std::int64_t only_slow = 0;              // cases that pass when given more time, or more runs to fill a pool
   std::vector<std::string> late_refusals;  // of cases that ran out of time, and with more are unsupported
 };
 

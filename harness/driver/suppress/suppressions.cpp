@@ -34,9 +34,14 @@ bool SuppressionSet::is_same_site(const Match& known, const Signature& signature
   std::string_view site = recorded.site;
   if (signature.kind == Kind::uninitialized && signature.site.find('~') == std::string::npos)
     site.remove_prefix(site.find('~') + 1);
+  std::string_view seen = signature.site;
+  if (constexpr std::string_view any_caller = "<*"; site.ends_with(any_caller)) {
+    site.remove_suffix(any_caller.size());
+    seen = seen.substr(0, seen.find('<'));
+  }
   const std::string& build = entries_[known.entry].library_build;
   const bool same_build = build.empty() || build == build_of(known.way->target, builds_);
-  return same_build ? site == signature.site : outer_function(site) == outer_function(signature.site);
+  return same_build ? site == seen : outer_function(site) == outer_function(seen);
 }
 
 std::optional<Match> SuppressionSet::match(const Case& c, const Signature& signature) const {

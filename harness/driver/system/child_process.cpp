@@ -4,6 +4,7 @@
 #include <spawn.h>
 #include <sys/personality.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -105,6 +106,13 @@ bool ChildProcess::has_ended() const {
 }
 
 void ChildProcess::ask_to_end() const { kill(pid_, SIGTERM); }
+
+void ChildProcess::limit_open_files(std::size_t most) const {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = std::min<rlim_t>(limit.rlim_cur, most);
+  prlimit(pid_, RLIMIT_NOFILE, &limit, nullptr);
+}
 
 std::optional<int> ChildProcess::exit_status() const {
   siginfo_t ended{};

@@ -31,6 +31,9 @@ class ChildProcess {
 
   void ask_to_end() const;
 
+  // Lowers its soft limit, which the processes that it starts from then on inherit.
+  void limit_open_files(std::size_t most) const;
+
   // As a shell gives it, if the program has ended. It does not wait.
   [[nodiscard]] std::optional<int> exit_status() const;
 

@@ -47,7 +47,9 @@ std::vector<Stretch> stretches_for(const Case& c, const Order& order) {
   const std::int64_t bytes = (bytes_like_a_call + buffer_bytes(c.call, c.shape())) * c.calls * c.comms;
   const std::int64_t longest = order.options.patient ? std::clamp(most_bytes / bytes, least_repeats, most_repeats) : 16;
   std::vector<Stretch> stretches;
-  for (std::int64_t length = 2; length <= longest; length *= 2)
+  // Mostly it is a pool that has grown, and one run shows that. Loaded code may leak in every other call.
+  const bool is_quick = !order.options.patient && !c.target.family->is_loaded() && !is_component;
+  for (std::int64_t length = is_quick ? 1 : 2; length <= longest; length *= 2)
     stretches.push_back(length <= most_runs ? Stretch{length, 1} : Stretch{1, length});
   return stretches;
 }
@@ -113,6 +115,7 @@ void run_case(const Case& c, const Order& order, LoadedEntry* entry) {
 
 void serve(const Order& order) {
   activity = {};
+  keep_to_core(order.core);
   if (order.options.trace) unbuffer_output();
   drop_output();
   note_progress();

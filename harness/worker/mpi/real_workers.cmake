@@ -62,13 +62,11 @@ function(collcheck_real_worker name prefix)
   endif()
 
   set(real_workers ${real_workers} collcheck-${name} PARENT_SCOPE)
-  set(real_worker_parts ${real_worker_parts} collcheck-${name} collcheck_${name}_call PARENT_SCOPE)
   set(${name}_mpicc ${mpicc} PARENT_SCOPE)
   set(${name}_mpiexec ${mpiexec} PARENT_SCOPE)
   set(${name}_includes ${includes} PARENT_SCOPE)
 endfunction()
 
 set(real_workers)
-set(real_worker_parts)
 collcheck_real_worker(mpich "${COLLCHECK_MPICH}")
 collcheck_real_worker(openmpi "${COLLCHECK_OPENMPI}")

@@ -1,6 +1,7 @@
 #include "worker/process/polling.hpp"
 
 #include <dlfcn.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -9,6 +10,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
+#include <chrono>
 #include <span>
 #include <utility>
 #include <vector>
@@ -27,6 +29,7 @@ thread_local bool is_counting = false;
 thread_local std::uint64_t events = 0;
 thread_local std::uint64_t events_reported = 0;
 thread_local useconds_t idle_us = 0;  // the naps since a message last moved
+thread_local int own_yields = 0;      // likewise
 thread_local useconds_t unreported_us = 0;
 thread_local std::uint64_t yields = 0;
 std::atomic<std::uint64_t> polls = 0;
@@ -40,10 +43,31 @@ std::vector<PendingTransfer> own_wait() {
   return pending;
 }
 
+// Between ranks that all wait, a yield is far cheaper than a timer. Beside a busy process it costs that one's whole
+// time slice, so after a slow one there are none for a while.
+bool yield_if_cheap() {
+  using namespace std::chrono_literals;
+  using Clock = std::chrono::steady_clock;
+  constexpr int most_in_a_row = 50;
+  constexpr Clock::duration slow = 2ms;
+  thread_local Clock::time_point not_before;
+  thread_local Clock::duration lay_off = slow;
+  const Clock::time_point start = Clock::now();
+  if (own_yields == most_in_a_row || start < not_before) return false;
+  ++own_yields;
+  syscall(SYS_sched_yield);
+  const Clock::time_point end = Clock::now();
+  const bool was_slow = end - start >= slow;
+  if (was_slow) not_before = end + lay_off;
+  lay_off = std::clamp<Clock::duration>(was_slow ? 2 * lay_off : lay_off - lay_off / 16, slow, 1s);
+  return true;
+}
+
 void on_idle_poll() {
   ++polls;
   if (is_counting && is_awaiting_driver()) return;
-  // sched_yield collapses on a loaded machine. The longer nothing moves, the likelier the others are busy.
+  if (yield_if_cheap()) return;
+  // The longer nothing moves, the likelier the others are busy.
   const useconds_t nap_us = std::clamp<useconds_t>(idle_us / 3, 20, 600);
   usleep(nap_us * (memcheck != nullptr ? 20 : 1));
   idle_us = std::min(idle_us + nap_us, naps_a_report_us);
@@ -81,6 +105,16 @@ void start_counting_polls() {
   is_counting = true;
 }
 
+void keep_to_core(std::optional<int> core) {
+  static std::optional<int> current;
+  static cpu_set_t all;
+  if (core == current) return;
+  if (!std::exchange(current, core)) sched_getaffinity(0, sizeof all, &all);
+  cpu_set_t one{};
+  CPU_SET(core.value_or(0), &one);
+  sched_setaffinity(0, sizeof one, core ? &one : &all);
+}
+
 std::uint64_t message_events() { return events; }
 
 std::uint64_t poll_count() { return polls; }
@@ -89,6 +123,7 @@ void note_progress() {
   ++polls;
   ++events;
   idle_us = unreported_us = 0;
+  own_yields = 0;
 }
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's names are reserved

@@ -3,11 +3,15 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 namespace collcheck::real {
 
 // Once the driver is there to hear of idle polls. Only the calling thread's are counted.
 void start_counting_polls();
+
+// With none, it runs on all that it was started with.
+void keep_to_core(std::optional<int> core);
 
 // Grows whenever a message moves.
 [[nodiscard]] std::uint64_t message_events();
