@@ -1,4 +1,6 @@
 // One mistake is one cause, and two are two.
+#include <fmt/core.h>
+
 #include "common/basics/text.hpp"
 #include "support/sandbox.hpp"
 
@@ -40,6 +42,36 @@ int f(MPI_Comm comm) {
   std::vector<std::string> seen;
   for (const Fields& finding : outcome.findings) seen.push_back(finding.at("location") + " " + finding.at("growth"));
   EXPECT_THAT(seen, testing::ElementsAre("leaks.c:5 call", "leaks.c:6 call", "leaks.c:7 once"));
+}
+
+TEST_F(Causes, WhatAHelperCachesIsOneCauseAndNoneLiesInTheProjectFile) {
+  write("lib.h", R"(#include <mpi.h>
+#include <stdlib.h>
+struct Handle { void* memory; };
+static MPI_Comm* shadow_of(MPI_Comm comm) {
+  static int key = MPI_KEYVAL_INVALID;
+  static MPI_Comm shadow;
+  if (key == MPI_KEYVAL_INVALID) MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, MPI_COMM_NULL_DELETE_FN, &key, NULL);
+  MPI_Comm_dup(comm, &shadow);
+  MPI_Comm_set_attr(comm, key, &shadow);
+  return &shadow;
+}
+static int first(MPI_Comm comm, struct Handle* handle) {
+  handle->memory = malloc(4);
+  return MPI_Barrier(*shadow_of(comm));
+}
+static int second(MPI_Comm comm, struct Handle* handle) { return MPI_Barrier(*shadow_of(comm)); }
+)");
+  std::string project = "headers = ['lib.h']\nallow_kept = true\n";
+  for (const char* name : {"first", "second"}) {
+    project += fmt::format("[[entry]]\ncollective = 'barrier'\nname = '{0}'\nstate = 'struct Handle h;'\n", name);
+    project += fmt::format("call = 'return {}(comm, &h);'\n", name);
+  }
+  write("collcheck.toml", project);
+  const Outcome outcome = collcheck({"run", "--cases", "10", "--set", "ranks=1..3"});
+  std::vector<std::string> locations;
+  for (const Fields& cause : outcome.causes) locations.push_back(cause.at("location"));
+  EXPECT_THAT(locations, testing::UnorderedElementsAre("lib.h:8", "lib.h:13")) << outcome.output;
 }
 
 TEST_F(Causes, TwoMistakesInOneFunctionAreTwo) {

@@ -10,7 +10,10 @@ constexpr const char* cleanup = "collcheck_cleanup";
 // void f(char** begin, char** end): the bytes of all entries' `state` in C, to be put back after each communicator.
 constexpr const char* state = "collcheck_state";
 
-// An entry's function takes the collective's parameters, and then
+// An entry's function is named with this, its operation, "_" and its own name.
+constexpr const char* entry_prefix = "entry_";
+
+// It takes the collective's parameters, and then
 // (MPI_Request* request, int* flag, int step, const int* choices), with an index into each parameter's values.
 enum class Step { comm_setup, call, wait, test, comm_cleanup };
 

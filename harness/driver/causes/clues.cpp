@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "common/protocol/glue.hpp"
 #include "driver/shrink/needs.hpp"
 #include "driver/shrink/triggers.hpp"
 #include "driver/symbols/ownership.hpp"
@@ -26,12 +27,17 @@ std::optional<std::size_t> makers_in(const Stack& stack, Symbolizer& symbolizer)
 
 // A real library is seen through its wrappers: of malloc, or of assert and abort. SimGrid's stacks end at the
 // algorithm.
-std::string spot_of(const Place& place, const Family& family, bool is_allocation, Symbolizer& symbolizer) {
-  const std::vector<Frame> frames = symbolizer.frames(place.stack);
+std::string spot_of(const Place& place, const TargetName& target, bool is_allocation, Symbolizer& symbolizer) {
+  const Family& family = *target.family;
+  const std::string glue_start = glue::entry_prefix + target.operation.name() + "_";
+  std::vector<Frame> frames = symbolizer.frames(place.stack);
   const bool is_real = !family.is_loaded() && !family.engine->is_simulated;
   if (is_allocation && !is_real) {
-    if (const auto makers = makers_in(place.stack, symbolizer))
+    if (const auto makers = makers_in(place.stack, symbolizer)) {
+      // A project file's statements only call the function that is checked.
+      while (frames.size() > 1 && frames.back().function.starts_with(glue_start)) frames.pop_back();
       return frames[std::min(*makers, frames.size() - 1)].location();
+    }
   }
   const std::size_t depth = is_real                                ? (is_allocation ? 2 : 4)
                             : family.is_loaded() && !is_allocation ? 1
@@ -54,7 +60,7 @@ Clues::Clues(const Finding& of, Symbolizer& symbolizer)
   for (const Place& place : finding.fault.symptom.places) {
     if (place.stack.empty() || !symbolizer.can_read(place.stack)) continue;
     const bool is_allocation = place.role == row_of(Kind::leak).verb || has(kind.kind, KindFact::accumulates);
-    const std::string its_spot = spot_of(place, *finding.c.target.family, is_allocation, symbolizer);
+    const std::string its_spot = spot_of(place, finding.c.target, is_allocation, symbolizer);
     if (is_allocation) block_spot = its_spot;
     // Wrong data is mostly written last by a line that is right.
     if (!is_of_data) spots.insert(its_spot);

@@ -67,7 +67,7 @@ class ProgramWriter {
     const Operation operation = case_.target.operation;
     if (operation.form == Form::persistent && case_.target.family->name == "openmpi") {
       return fmt::format(
-          "#if defined(OPEN_MPI) && MPI_VERSION < 4\n#include <mpi-ext.h>\n#define MPI{0} MPIX{0}\n#endif\n",
+          "#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION < 5\n#include <mpi-ext.h>\n#define MPI{0} MPIX{0}\n#endif\n",
           operation.mpi_name().substr(3));
     }
     if (!case_.target.family->is_loaded()) return "";

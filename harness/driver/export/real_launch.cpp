@@ -69,7 +69,12 @@ bool needs_agent(const Reproducer& reproducer) {
 
 std::vector<std::string> real_launch_commands(const Reproducer& reproducer) {
   const MpiLibrary& library = *reproducer.real_library;
-  const std::string build = build_command(reproducer, program_word(library.mpicc) + " -g");
+  std::string compiler = program_word(library.mpicc) + " -g";
+  // Not every wrapper records where the library is, and the system may have one of the same name.
+  if (const std::string folder = std::filesystem::path(library.greeting.library).parent_path();
+      !folder.starts_with("/usr/lib"))
+    compiler += " -Xlinker " + one_line_word("-rpath=" + folder);
+  const std::string build = build_command(reproducer, compiler);
 
   std::vector<std::string> run = environment_for(reproducer);
   if (reproducer.shows(KindFact::may_stall)) run.insert(run.end(), {"timeout", "20"});

@@ -169,7 +169,7 @@ std::string glue_function(const UserEntry& entry) {
   for (const char letter : entry.target.algorithm)
     name += std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' ? std::string(1, letter)
                                                                                    : fmt::format("_{:x}", int{letter});
-  return fmt::format("entry_{}_{}", entry.target.operation.name(), name);
+  return fmt::format("{}{}_{}", glue::entry_prefix, entry.target.operation.name(), name);
 }
 
 std::string glue_source(const Project& project) { return GlueWriter(project).source(); }

@@ -87,7 +87,7 @@ std::string suppressions_text(const Results& results, bool show_known) {
     known += static_cast<int>(use.matches > 0);
     shipped_unused += static_cast<int>(use.is_unused() && use.is_shipped);
     if (use.matches > 0 && !use.is_shipped)
-      matched.push_back(fmt::format("{} matched {}", plural(use.matches, "case"), entry));
+      matched.push_back(fmt::format("{} matched {}", plural(use.matches, "failure"), entry));
     if (use.is_unused()) unused.push_back(entry);
   }
   std::string text;

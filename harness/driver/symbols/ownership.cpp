@@ -53,6 +53,11 @@ bool frees_or_transfers(const std::string& callee) {
   return std::any_of(starts.begin(), starts.end(), [&](const char* start) { return callee.starts_with(start); });
 }
 
+// What a function keeps there is its own to free, even if it returns it too.
+bool caches_on_communicator(const std::string& callee) {
+  return callee.ends_with("MPI_Comm_set_attr") || callee.ends_with("MPI_Attr_put");
+}
+
 }  // namespace
 
 bool only_passes_on(const CodeAddress& address, Symbolizer& symbolizer) {
@@ -62,6 +67,8 @@ bool only_passes_on(const CodeAddress& address, Symbolizer& symbolizer) {
 std::optional<bool> may_hand_on(const CodeAddress& address, Symbolizer& symbolizer) {
   std::vector<Dwarf_Die> functions = symbolizer.file(address.module).described_functions(address.offset - 1);
   if (functions.empty()) return std::nullopt;
+  const std::vector<std::string> callees = callees_at(address, symbolizer);
+  if (std::any_of(callees.begin(), callees.end(), caches_on_communicator)) return false;
   const Shape result = shape_of(functions.front());
   if (result.pointers > 0 || result.is_record) return true;
   bool takes_record = false;
@@ -71,7 +78,6 @@ std::optional<bool> may_hand_on(const CodeAddress& address, Symbolizer& symboliz
     if (parameter.pointers > 1) return true;
     takes_record |= parameter.pointers > 0 && parameter.is_record;
   }
-  const std::vector<std::string> callees = callees_at(address, symbolizer);
   return takes_record && std::none_of(callees.begin(), callees.end(), frees_or_transfers);
 }
 

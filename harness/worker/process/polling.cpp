@@ -18,6 +18,7 @@
 #include "worker/process/blame.hpp"
 #include "worker/process/link.hpp"
 #include "worker/process/memcheck.hpp"
+#include "worker/process/shared_traffic.hpp"
 #include "worker/process/tracked_heap.hpp"
 
 namespace collcheck::real {
@@ -63,7 +64,7 @@ bool yield_if_cheap() {
   return true;
 }
 
-void on_idle_poll() {
+void on_idle_poll(bool may_miss_messages) {
   ++polls;
   if (is_counting && is_awaiting_driver()) return;
   if (yield_if_cheap()) return;
@@ -74,6 +75,7 @@ void on_idle_poll() {
   if (!is_counting || (unreported_us += nap_us) < naps_a_report_us) return;
   unreported_us = 0;
   const Tracking off(false);
+  if (may_miss_messages && has_shared_memory_changed()) note_progress();
   tell(event::Idle{std::exchange(events_reported, events) != events,
                    activity.is_starting ? std::optional(stack_of(checked_frames())) : std::nullopt, own_wait()});
 }
@@ -133,14 +135,14 @@ extern "C" {
 unsigned ucp_worker_progress(void* worker) {
   static auto* const original = next_definition<unsigned(void*)>("ucp_worker_progress");
   const unsigned moved = original(worker);
-  moved == 0 ? on_idle_poll() : note_progress();
+  moved == 0 ? on_idle_poll(true) : note_progress();
   return moved;
 }
 
 // Open MPI yields if nothing has moved, and so does MPICH's ch3 device.
 int sched_yield() noexcept {
   ++yields;
-  on_idle_poll();
+  on_idle_poll(false);
   return 0;
 }
 
