@@ -193,6 +193,28 @@ TEST_F(Mpich, ShowsItsKnownFaults) {
   EXPECT_THAT(found.json, HasSubstr("op=max scalar=unsigned_long"));
 }
 
+// As where MPICH is built with its own shared memory, which Debian's is not.
+TEST_F(Mpich, PollsAreNotInVainWhileItsSharedMemoryChanges) {
+  write("polls.c", R"(#include <mpi.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+static int poll_with(int step, MPI_Comm comm) {
+  char name[] = "mpich_XXXXXX";
+  int file = mkstemp(name), found;
+  if (ftruncate(file, 4096) != 0) return MPI_ERR_OTHER;
+  volatile int* cell = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  for (int polls = 0; polls < 2000; ++polls, *cell += step) MPI_Iprobe(0, 1, comm, &found, MPI_STATUS_IGNORE);
+  return munmap((void*)cell, 4096) | close(file) | unlink(name) | MPI_Barrier(comm);
+}
+int moves(MPI_Comm comm) { return poll_with(1, comm); }
+int stands(MPI_Comm comm) { return poll_with(0, comm); }
+)");
+  expect_outcomes(
+      {{"user/barrier/moves nodes=0,0", "pass"}, {"user/barrier/stands nodes=0,0", "deadlock"}},
+      {"--engine", "mpich", "--source", "polls.c", "--entry", "barrier=moves", "--entry", "barrier=stands"});
+}
+
 TEST_F(Mpich, ManyCasesShareOneCallOfTheLauncher) {
   write("my launcher", "echo \"$*\" >>launches\nexec mpiexec.mpich \"$@\"\n");
   const auto run_with = [&](const std::string& launcher, const std::string& nodes) {
