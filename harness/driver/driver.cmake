@@ -30,9 +30,13 @@ collcheck_sources(collcheck_driver driver/engine driver/real_mpi driver/project 
 target_link_libraries(collcheck_driver PUBLIC collcheck_analysis
   PRIVATE nlohmann_json::nlohmann_json pugixml::pugixml tomlplusplus::tomlplusplus)
 
-add_executable(collcheck)
-collcheck_sources(collcheck driver/cli)
-target_link_libraries(collcheck PRIVATE collcheck_driver CLI11::CLI11)
+add_library(collcheck_cli STATIC)
+collcheck_sources(collcheck_cli driver/cli)
+target_link_libraries(collcheck_cli PRIVATE collcheck_driver CLI11::CLI11)
+
+# The linker keeps the first copy of each template, so the optimised objects come first.
+add_executable(collcheck $<TARGET_OBJECTS:collcheck_common> $<TARGET_OBJECTS:collcheck_analysis>)
+target_link_libraries(collcheck PRIVATE collcheck_cli)
 if(NOT COLLCHECK_DRIVER_ALONE)
   add_dependencies(collcheck ${workers})
 endif()
