@@ -193,7 +193,7 @@ TEST_F(Mpich, ShowsItsKnownFaults) {
   EXPECT_THAT(found.json, HasSubstr("op=max scalar=unsigned_long"));
 }
 
-// As where MPICH is built with its own shared memory, which Debian's is not.
+// The file stands for the shared memory by which MPICH may move messages within a node.
 TEST_F(Mpich, PollsAreNotInVainWhileItsSharedMemoryChanges) {
   write("polls.c", R"(#include <mpi.h>
 #include <stdlib.h>
