@@ -97,6 +97,18 @@ TEST_P(EachLibrary, ACrashOrAStandstillLeavesNothingBehind) {
   for (std::string file; std::getline(files, file);) EXPECT_FALSE(std::filesystem::exists(file)) << file;
 }
 
+TEST_F(Mpich, SaysThatTheStackIsOverwritten) {
+  EXPECT_THAT(expect_outcomes({{chosen(23), "crash"}}, planted_on("mpich")).output,
+              HasSubstr("the stack is overwritten"));
+}
+
+// Its error stack is longer than MPI_MAX_ERROR_STRING.
+TEST_F(Mpich, NamesAnErrorWhoseTextIsCut) {
+  if (!has_baseline()) GTEST_SKIP() << "another version of the library";
+  const std::string line = "mpich/alltoallw/default ranks=2 count=1365 type=short_int in_place=yes";
+  EXPECT_THAT(expect_outcomes({{line, "error-return"}}).output, HasSubstr("fatal MPI error: Message truncated"));
+}
+
 TEST_P(EachLibrary, BlamesAWrongOpOnTheOpUnderEveryAlgorithm) {
   if (!has_baseline()) GTEST_SKIP() << "another version of the library";
   const std::vector<std::string> search = {"run",     GetParam() + "/allreduce/recursive_doubling",

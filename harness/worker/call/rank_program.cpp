@@ -9,6 +9,7 @@
 
 #include "common/basics/random.hpp"
 #include "worker/call/completion.hpp"
+#include "worker/call/mpi_error_text.hpp"
 #include "worker/call/prepared_call.hpp"
 #include "worker/call/shaped_communicator.hpp"
 #include "worker/call/traffic.hpp"
@@ -249,15 +250,13 @@ class RankProgram {
 
   bool succeeded(CallResult result) {
     if (result && *result != MPI_SUCCESS) {
-      std::array<char, MPI_MAX_ERROR_STRING> text{};
-      int length = 0;
       const bool is_mpi_code = *result > 0 && *result <= MPI_ERR_LASTCODE;
-      if (is_mpi_code) MPI_Error_string(*result, text.data(), &length);
+      const std::string text = is_mpi_code ? mpi_error_text(*result) : "";
       Symptom symptom;
       symptom.kind = Kind::error_return;
       symptom.rank = rank_;
       symptom.what =
-          fmt::format("gets error {} ({}) for legal arguments", *result, length > 0 ? text.data() : "no MPI code");
+          fmt::format("gets error {} ({}) for legal arguments", *result, text.empty() ? "no MPI code" : text);
       host_.report(symptom);
     }
     return result == MPI_SUCCESS;

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "common/basics/text.hpp"
+#include "worker/call/mpi_error_text.hpp"
 #include "worker/mpi/algorithms.hpp"
 #include "worker/mpi/loaded_messages.hpp"
 #include "worker/mpi/local_reduction.hpp"
@@ -40,15 +41,12 @@ void on_mpi_error(MPI_Comm* /*comm*/, int* code, ...) {
     report_refusal("the library refuses the algorithm for these arguments");
     play_dead();
   }
-  std::array<char, MPI_MAX_ERROR_STRING> text{};
-  int length = 0;
-  MPI_Error_string(error_class, text.data(), &length);
-  Symptom symptom = own_symptom(Kind::error_return, fmt::format("meets a fatal MPI error: {}", text.data()));
-  // The last line of MPICH's error stack is the cause.
-  MPI_Error_string(*code, text.data(), &length);
-  const std::string_view stack = trim(text.data());
-  if (const std::size_t last = stack.rfind('\n'); last != std::string_view::npos)
-    symptom.details.emplace_back(stack.substr(last + 1));
+  Symptom symptom = own_symptom(Kind::error_return, "meets a fatal MPI error: " + mpi_error_text(error_class));
+  // The last line of MPICH's error stack is the cause, unless the stack was cut.
+  const std::string stack = mpi_error_text(*code);
+  const std::size_t last = trim(stack).rfind('\n');
+  if (last != std::string::npos && stack.size() + 1 < MPI_MAX_ERROR_STRING)
+    symptom.details.emplace_back(trim(stack).substr(last + 1));
   die_of(std::move(symptom), "raised");
 }
 

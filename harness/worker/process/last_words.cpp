@@ -41,6 +41,9 @@ std::atomic<std::uint64_t> restarts = 0;
 // Set before the rank is sent SIGALRM.
 std::atomic<Overrun> found_overrun = Overrun::none;
 
+// While the stack is searched for its place.
+thread_local Symptom* unplaced = nullptr;
+
 // The first is usually the cause, and the rest the library's backtrace.
 std::vector<std::string> first_lines_of_output() {
   constexpr std::size_t most_lines = 2;
@@ -98,6 +101,11 @@ Symptom describe_bad_access(const std::byte* address, const ucontext_t& context)
 void on_fatal_signal(int signal, siginfo_t* info, void* raw_context) {
   const auto* address = static_cast<const std::byte*>(info->si_addr);
   const ucontext_t& context = *static_cast<ucontext_t*>(raw_context);
+  if (Symptom* symptom = std::exchange(unplaced, nullptr)) {
+    symptom->details.emplace_back("the stack is overwritten, so the place is unknown");
+    report_symptom(std::move(*symptom));
+    play_dead();
+  }
   if (signal == SIGSEGV && survive_overflow(address, is_write(context))) return;
   abandon_heap();
   if (signal == SIGABRT) die_with_output("aborts");
@@ -164,9 +172,11 @@ void listen_for_the_end() {
   sigaltstack(&stack, nullptr);
   struct sigaction action {};
   action.sa_sigaction = &on_fatal_signal;
-  action.sa_flags = SA_SIGINFO | SA_ONSTACK;
-  for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGALRM})
+  for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGALRM}) {
+    // The handler itself faults when it reads an overwritten stack.
+    action.sa_flags = SA_SIGINFO | SA_ONSTACK | (signal == SIGSEGV ? SA_NODEFER : 0);
     sigaction(signal, &action, nullptr);
+  }
   on_exit(
       [](int status, void* /*unused*/) {
         if (is_copy_of_rank()) return;
@@ -193,7 +203,10 @@ void restart_time_limits() { ++restarts; }
 
 void die_of(Symptom symptom, const char* role) {
   abandon_heap();
-  if (Stack stack = stack_of(checked_frames()); !stack.empty()) symptom.places.push_back({role, std::move(stack)});
+  unplaced = &symptom;
+  const alloc::Frames frames = checked_frames();
+  unplaced = nullptr;
+  if (Stack stack = stack_of(frames); !stack.empty()) symptom.places.push_back({role, std::move(stack)});
   report_symptom(std::move(symptom));
   play_dead();
 }

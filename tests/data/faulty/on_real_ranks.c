@@ -40,6 +40,7 @@ int chosen(void* buffer, int count, MPI_Datatype type, int root, MPI_Comm comm) 
   if (count == 20) MPI_Send(scratch, 1, MPI_INT, 99, 0, comm);
   if (count == 21 && rank == 1) pause();
   if (count == 22) MPI_Recv(scratch, 1, MPI_INT, 1 - rank, 0, comm, MPI_STATUS_IGNORE);
+  if (count == 23 && rank == 1) memset((char*)__builtin_frame_address(0) + sizeof(void*), 'x', sizeof(void*));
   free(scratch);
   return code;
 }
