@@ -41,12 +41,6 @@ Scalar describe_scalar(std::string_view mpi_name, TypeGroup group, std::string_v
 
 }  // namespace
 
-bool Scalar::has_padding() const {
-  int value_bytes = 0;
-  for (const Field& field : fields) value_bytes += field.value_bytes;
-  return value_bytes < size;
-}
-
 std::span<const Scalar> all_scalars() {
 #define COLLCHECK_OF_C(handle, group, type) describe_scalar<type>(#handle, TypeGroup::group, #type, false),
 #define COLLCHECK_OF_FORTRAN(handle, group, type) describe_scalar<type>(#handle, TypeGroup::group, #type, true),

@@ -108,7 +108,9 @@ struct Scalar {
   std::vector<Field> fields;
   bool is_fortran = false;
 
-  [[nodiscard]] bool has_padding() const;
+  [[nodiscard]] bool has_padding() const {
+    return fields.front().value_bytes + (fields.size() > 1 ? fields.back().value_bytes : 0) < size;
+  }
 };
 
 // In the order of the lists above.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "common/basics/short_sizes.hpp"
+
 namespace collcheck {
 
 void ByteRange::include(ByteRange other) {
@@ -82,7 +84,8 @@ bool TypeMap::overlaps_itself() const {
 void TypeMap::pack(const std::byte* origin, std::byte* packed, std::int64_t bytes) const {
   std::int64_t done = 0;
   for_each_run(bytes, [&](const ScalarRun& run) {
-    std::memmove(packed + done, origin + run.offset, static_cast<std::size_t>(std::min(run.bytes(), bytes - done)));
+    with_size(std::min(run.bytes(), bytes - done),
+              [&](auto size) { std::memmove(packed + done, origin + run.offset, size); });
     done += run.bytes();
   });
 }
@@ -90,7 +93,8 @@ void TypeMap::pack(const std::byte* origin, std::byte* packed, std::int64_t byte
 void TypeMap::unpack(const std::byte* packed, std::byte* origin, std::int64_t bytes) const {
   std::int64_t done = 0;
   for_each_run(bytes, [&](const ScalarRun& run) {
-    std::memmove(origin + run.offset, packed + done, static_cast<std::size_t>(std::min(run.bytes(), bytes - done)));
+    with_size(std::min(run.bytes(), bytes - done),
+              [&](auto size) { std::memmove(origin + run.offset, packed + done, size); });
     done += run.bytes();
   });
 }

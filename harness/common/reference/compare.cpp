@@ -6,13 +6,14 @@
 #include <cmath>
 #include <limits>
 
+#include "common/basics/short_sizes.hpp"
 #include "common/reference/fold.hpp"
 
 namespace collcheck {
 namespace {
 
 bool fields_agree(const Field& field, Likeness likeness, int ranks, const std::byte* expected, const std::byte* found) {
-  if (std::memcmp(expected, found, static_cast<std::size_t>(field.value_bytes)) == 0) return true;
+  if (with_size(field.value_bytes, [&](auto size) { return std::memcmp(expected, found, size) == 0; })) return true;
   return likeness != Likeness::bits && visit_field(field, [&]<class T>(T) {
            const T wanted = load<T>(expected);
            const T got = load<T>(found);

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "common/basics/random.hpp"
+#include "common/basics/short_sizes.hpp"
 #include "common/reference/compare.hpp"
 
 namespace collcheck {
@@ -27,8 +28,20 @@ void for_each_run_of(const RankBuffer& buffer, const Block& block, Visitor&& vis
 
 void put_data(const RankBuffer& buffer, const Block& block, const std::byte* data) {
   for_each_run_of(buffer, block, [&](const ScalarRun& run, std::byte* at, std::int64_t packed) {
-    std::memmove(at, data + packed, static_cast<std::size_t>(run.bytes()));
+    with_size(run.bytes(), [&](auto size) { std::memmove(at, data + packed, size); });
   });
+}
+
+// Never for a type with padding, which may be unset.
+bool has_same_bytes(const RankBuffer& buffer, const Block& block, const std::byte* data) {
+  const std::vector<ScalarRun>& runs = block.type->map().runs();
+  if (std::any_of(runs.begin(), runs.end(), [](const ScalarRun& run) { return run.scalar->has_padding(); }))
+    return false;
+  bool is_same = true;
+  for_each_run_of(buffer, block, [&](const ScalarRun& run, const std::byte* at, std::int64_t packed) {
+    is_same &= with_size(run.bytes(), [&](auto size) { return std::memcmp(at, data + packed, size) == 0; });
+  });
+  return is_same;
 }
 
 // Of the block's type, for an offset in its packed data.
@@ -49,10 +62,12 @@ const char* why_untouchable(const RankBuffer& buffer, std::int64_t offset) {
 }
 
 // The opposite of what is expected, so that a result that was never written cannot be right by chance.
-void write_opposite(Likeness likeness, const ScalarRun& run, const std::byte* expected, std::byte* out) {
+void write_opposite(Likeness likeness, const ScalarRun& run, const std::byte* __restrict expected,
+                    std::byte* __restrict out) {
   if (likeness != Likeness::truth) {
-    std::transform(expected, expected + run.bytes(), out, [](std::byte value) { return ~value; });
-    return;
+    return with_size(run.bytes(), [&](auto size) {
+      std::transform(expected, expected + size, out, [](std::byte value) { return ~value; });
+    });
   }
   for (std::int64_t at = 0; at < run.bytes(); at += run.scalar->size) {
     const bool is_false =
@@ -184,6 +199,7 @@ void RankBuffers::verify_data(const RankBuffer& buffer, const Reference& referen
     const Block& block = buffer.layout.blocks[static_cast<std::size_t>(index)];
     const std::byte* expected = is_result ? reference.expected(rank_, index) : reference.input(rank_, index);
     if (expected == nullptr) continue;
+    if (has_same_bytes(buffer, block, expected)) continue;
     for_each_run_of(buffer, block, [&](const ScalarRun& run, const std::byte* found, std::int64_t packed) {
       const Scalar& scalar = *run.scalar;
       for (std::int64_t next = 0; next < run.count; ++next) {
@@ -220,8 +236,9 @@ void RankBuffers::verify_gaps(const RankBuffer& buffer, std::vector<Flaw>& flaws
     }
     for (const Layout* layout : {&buffer.layout, &in_place_}) {
       for (const Block& block : layout->blocks) {
-        for_each_run_of(buffer, block,
-                        [&](const ScalarRun& run, std::byte* at, std::int64_t) { std::fill_n(at, run.bytes(), mark); });
+        for_each_run_of(buffer, block, [&](const ScalarRun& run, std::byte* at, std::int64_t) {
+          with_size(run.bytes(), [&](auto size) { std::memset(at, static_cast<int>(mark), size); });
+        });
       }
     }
   }

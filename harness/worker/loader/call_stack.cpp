@@ -3,6 +3,7 @@
 #include <unwind.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <unordered_map>
 
 namespace collcheck {
@@ -12,11 +13,13 @@ namespace {
 // same depth, and has the same addresses in the same slots, is the same.
 struct KnownStack {
   std::vector<const void*> addresses;
-  std::vector<const void* const*> slots;
+  std::vector<std::uintptr_t> slots;
+  std::uintptr_t base;
 
-  [[nodiscard]] bool is_current() const {
-    return std::equal(slots.begin(), slots.end(), addresses.begin(),
-                      [](const void* const* slot, const void* address) { return *slot == address; });
+  [[nodiscard]] bool is_current(std::uintptr_t current_base) const {
+    return std::equal(slots.begin(), slots.end(), addresses.begin(), [&](std::uintptr_t slot, const void* address) {
+      return *reinterpret_cast<const void* const*>(slot - base + current_base) == address;
+    });
   }
 };
 
@@ -25,22 +28,23 @@ _Unwind_Reason_Code add_frame(_Unwind_Context* context, void* known) {
   const auto* address = reinterpret_cast<const void*>(_Unwind_GetIP(context));
   if (address == nullptr || stack.addresses.size() > most_remembered_frames) return _URC_END_OF_STACK;
   stack.addresses.push_back(address);
-  stack.slots.push_back(reinterpret_cast<const void* const*>(_Unwind_GetCFA(context)) - 1);
+  stack.slots.push_back(_Unwind_GetCFA(context) - sizeof address);
   return _URC_NO_REASON;
 }
 
 }  // namespace
 
-[[gnu::noinline]] const std::vector<const void*>& remembered_call_stack() {
+[[gnu::noinline]] const std::vector<const void*>& remembered_call_stack(const void* stack_base) {
   constexpr std::size_t most_at_one_depth = 64;
   // Never destroyed, since a library may allocate at exit.
-  static auto& by_depth = *new std::unordered_map<const void*, std::vector<KnownStack>>;
-  std::vector<KnownStack>& stacks = by_depth[__builtin_frame_address(0)];
+  static auto& by_depth = *new std::unordered_map<std::uintptr_t, std::vector<KnownStack>>;
+  const auto base = reinterpret_cast<std::uintptr_t>(stack_base);
+  std::vector<KnownStack>& stacks = by_depth[reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) - base];
   for (const KnownStack& stack : stacks) {
-    if (stack.is_current()) return stack.addresses;
+    if (stack.is_current(base)) return stack.addresses;
   }
   if (stacks.size() == most_at_one_depth) stacks.clear();
-  KnownStack& stack = stacks.emplace_back();
+  KnownStack& stack = stacks.emplace_back(KnownStack{.base = base});
   _Unwind_Backtrace(&add_frame, &stack);
   // The first is this function's own.
   stack.addresses.erase(stack.addresses.begin());

@@ -10,6 +10,7 @@
 #include "common/basics/text.hpp"
 #include "worker/loader/call_stack.hpp"
 #include "worker/simgrid/hooks.hpp"
+#include "worker/simgrid/stacks.hpp"
 #include "worker/simgrid/state.hpp"
 #include "worker/simgrid/tool_reports.hpp"
 
@@ -81,7 +82,7 @@ Owner owner_at(const void* return_address) {
 const std::vector<const void*>* whole_known_stack() {
   if (memory_tool || running == nullptr) return nullptr;
   const Scoped own_allocations(running->phase, Phase::harness);
-  const std::vector<const void*>& stack = remembered_call_stack();
+  const std::vector<const void*>& stack = remembered_call_stack(world->is_stock ? base_of_current_stack() : nullptr);
   return stack.size() < most_remembered_frames ? &stack : nullptr;
 }
 

@@ -16,7 +16,9 @@ namespace simgrid::kernel::actor {
 
 class ActorImpl {
  public:
+  static ActorImpl* self();
   void yield();
+  void cleanup_from_self();
 };
 
 class ActorIDTrait {
@@ -25,6 +27,15 @@ class ActorIDTrait {
 };
 
 }  // namespace simgrid::kernel::actor
+
+namespace simgrid::kernel::context {
+
+class Context {
+ public:
+  void stop();
+};
+
+}  // namespace simgrid::kernel::context
 
 namespace simgrid::smpi {
 

@@ -42,8 +42,9 @@ std::span<const std::byte> own_stack() {
 }
 
 std::span<const std::byte> stack_around(const void* address) {
+  if (is_on_a_stack(address)) return {stack_space->base() + slot_of(address) * slot_bytes, slot_bytes};
   static const std::span<const std::byte> own = own_stack();
-  return is_on_a_stack(address) ? std::span(stack_space->base() + slot_of(address) * slot_bytes, slot_bytes) : own;
+  return own;
 }
 
 void switch_stacks(void** saved_pointer, void* next_pointer) {
@@ -107,6 +108,8 @@ std::vector<std::uintptr_t> copy_suspended_stacks() {
 }
 
 bool is_on_a_stack(const void* address) { return stack_space && stack_space->contains(address); }
+
+const void* base_of_current_stack() { return stack_around(__builtin_frame_address(0)).data(); }
 
 bool return_stack(void* memory) {
   if (!is_on_a_stack(memory)) return false;

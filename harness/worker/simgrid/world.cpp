@@ -105,6 +105,7 @@ void live(Rank& rank, RankHost& host, s4u::Barrier& everyone, StartOrder order) 
   // Otherwise the mailbox keeps the finished actor and its stack.
   s4u::Mailbox::by_name("small-" + std::to_string(rank.world_rank + 1))->set_receiver(nullptr);
   running = nullptr;
+  note_return_of_rank();
 }
 
 void add_ranks(const Case& c) {
