@@ -29,12 +29,12 @@ std::optional<std::size_t> makers_in(const Stack& stack, Symbolizer& symbolizer)
 // algorithm.
 std::string spot_of(const Place& place, const TargetName& target, bool is_allocation, Symbolizer& symbolizer) {
   const Family& family = *target.family;
-  const std::string glue_start = glue::entry_prefix + target.operation.name() + "_";
   std::vector<Frame> frames = symbolizer.frames(place.stack);
   const bool is_real = !family.is_loaded() && !family.engine->is_simulated;
   if (is_allocation && !is_real) {
     if (const auto makers = makers_in(place.stack, symbolizer)) {
       // A project file's statements only call the function that is checked.
+      const std::string glue_start = glue::entry_prefix + target.operation.name() + "_";
       while (frames.size() > 1 && frames.back().function.starts_with(glue_start)) frames.pop_back();
       return frames[std::min(*makers, frames.size() - 1)].location();
     }

@@ -1,7 +1,6 @@
 #include "driver/cli/session.hpp"
 
 #include <fmt/format.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <set>
@@ -62,10 +61,7 @@ std::vector<Stack> new_places(const Results& results) {
   return stacks;
 }
 
-int usable_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
+int core_count() { return std::max(1, static_cast<int>(usable_cores().size())); }
 
 template <class Predicate>
 bool has_target(const std::vector<Target>& targets, Predicate predicate) {
@@ -111,7 +107,7 @@ ThreadPool Session::thread_pool() {
 
 void Session::choose_jobs(const std::vector<Target>& targets) {
   // Each thread starts jobs of its own, and a cluster may not grant several.
-  const int usual_jobs = launcher_.empty() ? usable_cores() : 1;
+  const int usual_jobs = launcher_.empty() ? core_count() : 1;
   const JobCount count =
       share_among_jobs(options_.jobs > 0 ? options_.jobs : usual_jobs, !real_libraries_of(targets).empty());
   jobs_ = count.jobs;
@@ -217,7 +213,7 @@ void Session::prepare(std::vector<Target>& targets) {
   if (!launcher_.empty() && !is_program(launcher_.front()))
     throw InputError("--launcher: there is no program {}", readable_word(launcher_.front()));
   for (const std::string& gap : blind_spots(options_, targets)) results_.note_unchecked(gap);
-  const int compilers = share_among_jobs(options_.jobs > 0 ? options_.jobs : usable_cores(), false).jobs;
+  const int compilers = share_among_jobs(options_.jobs > 0 ? options_.jobs : core_count(), false).jobs;
   choose_jobs(targets);
   catalog_.build(targets, {.tool = options_.tool,
                            .with_coverage = options_.command == "run" && options_.budget.seconds,

@@ -74,15 +74,16 @@ MpiJob* JobPool::job_for(const NodeSizes& sizes, Wanted wanted) {
 }
 
 // Where cases keep crashing, small jobs are cheapest. So a large one is started only when the small ones that it would
-// have saved have cost half as much, or more if they have ended soon.
+// have saved have cost half as much, or more if they have ended soon. While none has, foreseen cases count too.
 MpiJob* JobPool::start_locally(const NodeSizes& sizes, bool may_go_large) {
-  const int ranks = total(sizes);
+  const bool is_foreseen = caution_ == 1 && total(sizes) <= foreseen_ranks_;
+  const int ranks = is_foreseen ? foreseen_ranks_ : total(sizes);
   const EngineRow& engine = *library_->engine;
   NodeSizes roomy = room_for_any_layout(
       engine.is_wide(ranks) ? engine.wide_ranks : static_cast<int>(std::bit_ceil(static_cast<unsigned>(ranks))));
   if (engine.is_wide(ranks)) roomy.resize(most_wide_nodes);
-  const bool goes_large = may_go_large && holds(roomy, sizes) && 2 * ranks_started_ >= caution_ * total(roomy) &&
-                          obstacle_to(roomy).empty();
+  const bool pays = is_foreseen || 2 * ranks_started_ >= caution_ * total(roomy);
+  const bool goes_large = may_go_large && pays && holds(roomy, sizes) && obstacle_to(roomy).empty();
   const NodeSizes& chosen = goes_large ? roomy : sizes;
   ranks_started_ += total(chosen);
   // The smallest is the cheapest to start again.

@@ -23,6 +23,9 @@ class JobPool {
     fresh,       // it has run nothing, and on this machine has no other ranks
   };
 
+  // The most ranks that one of the cases to come needs; 0 if they are too few to start a large job for.
+  void foresee(int ranks) { foreseen_ranks_ = ranks; }
+
   // Null if no job can have such nodes.
   MpiJob* job_for(const NodeSizes& sizes, Wanted wanted = Wanted::any);
 
@@ -44,10 +47,11 @@ class JobPool {
   std::string code_;
   std::vector<std::string> settings_;
   std::vector<std::unique_ptr<MpiJob>> jobs_;  // the smallest first
-  int ranks_started_ = 0;                      // since a case last ended a job
-  int cases_served_ = 0;                       // likewise
-  int caution_ = 1;                            // grows while jobs end in quick succession
-  std::map<int, NodeSizes> placements_;        // what the launcher gives, by the ranks asked for
+  int foreseen_ranks_ = 0;
+  int ranks_started_ = 0;                // since a case last ended a job
+  int cases_served_ = 0;                 // likewise
+  int caution_ = 1;                      // grows while jobs end in quick succession
+  std::map<int, NodeSizes> placements_;  // what the launcher gives, by the ranks asked for
 };
 
 }  // namespace collcheck

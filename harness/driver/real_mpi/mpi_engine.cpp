@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <numeric>
+#include <set>
 
 #include "common/basics/errors.hpp"
 #include "common/basics/processes.hpp"
@@ -34,6 +35,19 @@ NodeSizes nodes_needed(const Case& c) {
   return sizes;
 }
 
+// The most ranks of a case that is not wide, if the batch has many layouts.
+int ranks_to_foresee(std::span<const Case> cases, const EngineRow& engine) {
+  constexpr std::size_t many_layouts = 8;
+  std::set<NodeSizes> layouts;
+  int ranks = 0;
+  for (const Case& c : cases) {
+    if (engine.is_wide(c.world_size())) continue;
+    layouts.insert(node_sizes(c.nodes));
+    ranks = std::max(ranks, c.world_size());
+  }
+  return layouts.size() >= many_layouts ? ranks : 0;
+}
+
 // A thread has an engine for each family of targets, but only one of them has use for jobs at a time.
 std::shared_ptr<JobPool> pool_of_this_thread(const std::vector<std::string>& launcher, Tool tool) {
   thread_local std::weak_ptr<JobPool> existing;
@@ -58,6 +72,7 @@ class MpiEngine final : public Engine {
     first_case_on_.clear();
     const bool expects_an_end = cases.size() == 1 && options.stop_at && has(*options.stop_at, KindFact::ends_case);
     usual_job_ = expects_an_end ? JobPool::Wanted::expendable : JobPool::Wanted::any;
+    pool_->foresee(options.stop_at ? 0 : ranks_to_foresee(cases, *library_.engine));
     const CoreClaim claim;
     for (const Case& c : cases) {
       Order order{{}, code, options, {}, library_.controls_of(c)};

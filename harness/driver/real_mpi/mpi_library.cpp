@@ -36,10 +36,10 @@ const MpiDialect& dialect_of(const EngineRow& engine) {
        .mpiexec = build_paths::openmpi.mpiexec,
        .includes = build_paths::openmpi.includes,
        .control_prefix = "OMPI_MCA_",
-       // Containers forbid the system call of a single copy.
+       // Containers forbid the system call of a single copy. PMIx would map two large files for each node.
        .one_machine = {"OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self,vader,tcp", "OMPI_MCA_mtl=^ofi,psm,psm2",
                        "OMPI_MCA_btl_vader_single_copy_mechanism=none", "OMPI_MCA_btl_tcp_if_include=lo",
-                       "OMPI_MCA_oob_tcp_if_include=lo", "OMPI_ALLOW_RUN_AS_ROOT=1",
+                       "OMPI_MCA_oob_tcp_if_include=lo", "PMIX_MCA_gds=hash", "OMPI_ALLOW_RUN_AS_ROOT=1",
                        "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1"},
        .hosts_option = "--host",
        .imitation = split_words("--bind-to none --leave-session-attached --mca plm_rsh_no_tree_spawn 1 --mca routed "

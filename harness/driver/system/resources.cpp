@@ -1,6 +1,7 @@
 #include "driver/system/resources.hpp"
 
 #include <fmt/core.h>
+#include <sched.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -140,6 +141,16 @@ void claim_resources(std::size_t memory, Tool tool) {
   constexpr std::int64_t least_file_mib = 16;
   if (current_limit(RLIMIT_FSIZE) < least_file_mib * mebibyte)
     throw HarnessError("the limit on file size (ulimit -f) is too tight; collcheck needs {} MiB", least_file_mib);
+}
+
+std::vector<int> usable_cores() {
+  cpu_set_t allowed{};
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  std::vector<int> cores;
+  for (int core = 0; core < CPU_SETSIZE; ++core) {
+    if (CPU_ISSET(core, &allowed)) cores.push_back(core);
+  }
+  return cores;
 }
 
 std::size_t memory_limit() {

@@ -1,8 +1,10 @@
-// What this process may have of memory, addresses, files, processes and TMPDIR, and how much work fits into that.
+// What this process may have of cores, memory, addresses, files, processes and TMPDIR, and how much work fits into
+// that.
 #pragma once
 
 #include <cstddef>
 #include <string>
+#include <vector>
 
 #include "common/model/tool.hpp"
 
@@ -11,6 +13,9 @@ namespace collcheck {
 // Before anything is started. Throws HarnessError, naming the limit, if not even one job fits. A `memory` of 0 stands
 // for the default.
 void claim_resources(std::size_t memory, Tool tool);
+
+// By their numbers.
+std::vector<int> usable_cores();
 
 // In bytes, for all child processes together.
 std::size_t memory_limit();
