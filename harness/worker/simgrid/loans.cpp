@@ -35,7 +35,7 @@ bool is_surely_open(const Loan& loan) { return !loan.is_given_up || transfer_of(
 // A tool would report the reading of unset bytes.
 bool takes_fingerprint(const Use& use) { return !use.writes && !use.is_remote && !memory_tool; }
 
-std::string describe(const Loan& loan) {
+std::string describe_loan(const Loan& loan) {
   const std::string whose = loan.use.is_remote ? fmt::format(" of rank {}", loan.borrower->rank) : "";
   return fmt::format("a pending {}{} {}", loan.call, whose, loan.use.writes ? "writes" : "reads");
 }
@@ -45,7 +45,8 @@ void check_unchanged(const Loan& loan) {
   if (!takes_fingerprint(loan.use) || loan.is_given_up || !are_loans_judged() || has_reported(Kind::use_after_free))
     return;
   if (loan.bytes.fingerprint() != loan.fingerprint)
-    report_misuse(*running, "changes memory that " + describe(loan), loan.site, "completed", running->current_site());
+    report_misuse(*running, "changes memory that " + describe_loan(loan), loan.site, "completed",
+                  running->current_site());
 }
 
 template <class Predicate>
@@ -70,7 +71,7 @@ void check_loans(std::span<const Elements> parts, const Use& use, const Rank& ow
     const std::string whose = use.is_remote ? fmt::format(" of rank {}", owner.rank) : "";
     report_misuse(*running,
                   fmt::format("calls {} to {} memory{} that {}", running->mpi.call, use.writes ? "write" : "read",
-                              whose, describe(loan)),
+                              whose, describe_loan(loan)),
                   loan.site, use.writes ? "written" : "read", running->current_site());
   }
 }
@@ -118,8 +119,8 @@ void check_access_to_loans(const void* address, std::size_t size, bool writes, c
     if (lent.low < range.low) clear.low = std::max(clear.low, lent.high);
     if (lent.low >= range.low) clear.high = std::min(clear.high, lent.low);
     if (!loan.bytes.touches(range) || !are_loans_judged() || !is_surely_open(loan)) continue;
-    report_misuse(*running, fmt::format("{} memory that {}", writes ? "writes" : "reads", describe(loan)), loan.site,
-                  writes ? "written" : "read", loaded_caller(return_address));
+    report_misuse(*running, fmt::format("{} memory that {}", writes ? "writes" : "reads", describe_loan(loan)),
+                  loan.site, writes ? "written" : "read", loaded_caller(return_address));
   }
   if (!holds_range(clear)) return;
   std::shift_right(known.begin(), known.end(), 1);

@@ -5,9 +5,8 @@ target_link_libraries(collcheck_simgrid_objects PUBLIC collcheck_loader collchec
 target_compile_definitions(collcheck_simgrid_objects PRIVATE COLLCHECK_OLDEST_SIMGRID="${oldest_simgrid}")
 target_link_options(collcheck_simgrid_objects INTERFACE
   LINKER:--dynamic-list=${CMAKE_CURRENT_LIST_DIR}/exports.list LINKER:-z,now)
-# ASan follows frame pointers from malloc, through these, to the checked code.
-set_source_files_properties(worker/simgrid/memory.cpp worker/simgrid/memory_hooks.cpp
-  PROPERTIES COMPILE_OPTIONS -fno-omit-frame-pointer)
+# ASan follows frame pointers from malloc, through the hooks, to the checked code.
+target_compile_options(collcheck_simgrid_objects PRIVATE -fno-omit-frame-pointer -momit-leaf-frame-pointer)
 
 add_executable(collcheck-simgrid)
 target_link_libraries(collcheck-simgrid PRIVATE collcheck_simgrid_objects)
