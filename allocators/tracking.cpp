@@ -60,7 +60,7 @@ bool stays_poisoned(const Allocation& block, const Arena& arena) {
 
 TrackingAllocator::TrackingAllocator(std::optional<std::uint32_t> low_bits, std::size_t cap, std::size_t most_addresses)
     : Heap(cap, &arena_), arena_(std::min(most_addresses, sparse_factor * std::max(cap, usual_cap)), low_bits) {
-  arena_.take(lead_bytes, 1);
+  swept_ = arena_.take(lead_bytes, 1);
   arena_.use_huge_pages(small_case_bytes);
 }
 
@@ -72,7 +72,22 @@ Allocation* TrackingAllocator::take_vacancy(std::size_t size, std::size_t alignm
   return nullptr;
 }
 
+// Small blocks share their pages, so above the quarantine they go back to the system a run at a time.
+void TrackingAllocator::discard_freed_runs() {
+  constexpr std::size_t bytes_between_sweeps = std::size_t{32} << 20;
+  std::byte* run = std::max(swept_, arena_.base() + lead_bytes + quarantine_bytes);
+  if (arena_.top() < run + bytes_between_sweeps) return;
+  const auto is_below = [&](const Allocation& block) { return block.end() + guard_size <= run; };
+  for (auto block = std::partition_point(blocks_.begin(), blocks_.end(), is_below); block != blocks_.end(); ++block) {
+    if (!block->live && !block->is_sparse && !stays_poisoned(*block, arena_)) continue;
+    Arena::discard(run, block->begin - guard_size);
+    run = block->end() + guard_size;
+  }
+  Arena::discard(run, swept_ = arena_.top());
+}
+
 Allocation* TrackingAllocator::take_new_place(std::size_t size, std::size_t alignment) {
+  discard_freed_runs();
   if (arena_.take(clearance(size), 1) == nullptr) return nullptr;
   std::byte* begin = arena_.take(size + clearance(size), alignment);
   if (begin == nullptr) return nullptr;
@@ -202,6 +217,7 @@ void TrackingAllocator::recycle() {
   }
   recent_.fill(nullptr);
   arena_.rewind(blocks_.empty() ? arena_.base() + lead_bytes : blocks_.back().end() + clearance(blocks_.back().size));
+  swept_ = std::min(swept_, arena_.top());
   hollows_.erase(hollows_.lower_bound(arena_.top()), hollows_.end());
 }
 

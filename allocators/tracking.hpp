@@ -57,8 +57,10 @@ class TrackingAllocator final : public Heap {
   // Null if there is none.
   Allocation* take_vacancy(std::size_t size, std::size_t alignment);
   Allocation* take_new_place(std::size_t size, std::size_t alignment);
+  void discard_freed_runs();
 
   Arena arena_;
+  std::byte* swept_;
   std::deque<Allocation> blocks_;  // by address
   std::vector<const std::byte*> starts_;
   std::multimap<std::size_t, Allocation*> vacancies_;  // by size, then by address

@@ -234,6 +234,21 @@ TEST_F(TrackedBlock, ShowsWritesThatNobodySaw) {
   EXPECT_EQ(found(heap.find_damage()), at(Type::use_after_free, 3));
 }
 
+TEST_F(TrackedBlock, KeepsItsRecordButNotItsMemoryHighInTheArena) {
+  // Nobody writes these, so they take addresses alone.
+  const auto climb = [&](std::size_t mebibytes) { heap.allocate(mebibytes << 20, 1, alloc::Source::argument, 0, {}); };
+  climb(512);
+  std::vector<std::byte*> blocks(20);
+  std::generate(blocks.begin(), blocks.end(), [&] { return &(*allocate() = std::byte{1}); });
+  for (const std::byte* each : std::span(blocks).subspan(1)) release(each);
+  climb(33);
+  allocate();
+  EXPECT_EQ(*blocks[0], std::byte{1});
+  EXPECT_EQ(*blocks[10], std::byte{0});
+  EXPECT_EQ(access(blocks[10], 1), at(Type::use_after_free, 0));
+  EXPECT_EQ(found(heap.find_damage()), std::nullopt);
+}
+
 TEST(FailureSchedule, FailsOneAttemptOrAllFromThere) {
   const auto outcomes = [](alloc::FailureSchedule schedule) {
     return std::array{schedule.next_fails(), schedule.next_fails(), schedule.next_fails()};
