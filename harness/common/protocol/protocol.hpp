@@ -123,6 +123,7 @@ struct Idle {
   bool has_moved = false;                // a message, since the last of these
   std::optional<Stack> starting_at;      // where it is, if that is in a call that must be local
   std::vector<PendingTransfer> pending;  // of loaded code
+  bool awaits_driver = false;            // and not another rank
 };
 struct CaseDone {
   bool is_worn = false;  // a new process would be quicker
@@ -146,6 +147,9 @@ struct Enter {  // which rank is yet to enter this call?
   std::int64_t call = 0;
   int rank = -1;  // the one that enters it now, if any
 };
+struct Linger {  // which other rank is yet to get as far as it can in this call?
+  std::int64_t call = 0;
+};
 struct Compare {  // which rank has got another result?
   std::int64_t call = 0;
   int rank = 0;
@@ -164,8 +168,8 @@ struct Answer {
 
 using Event =
     std::variant<Greeting, event::Observed, event::BadInput, event::Failure, event::NewProcess, event::OrderDone,
-                 event::Hello, event::Idle, event::CaseDone, event::Dead, event::Meet, event::Enter, event::Compare,
-                 event::GiveTurn, event::AwaitTurn, event::Answer, event::Stopped, event::Injected>;
+                 event::Hello, event::Idle, event::CaseDone, event::Dead, event::Meet, event::Enter, event::Linger,
+                 event::Compare, event::GiveTurn, event::AwaitTurn, event::Answer, event::Stopped, event::Injected>;
 
 // Throws InputError or HarnessError if the event is a worker's complaint.
 void throw_if_complaint(const Event& event);

@@ -48,6 +48,7 @@ class Coordinator {
         const auto* idle = std::get_if<event::Idle>(&*heard->event);
         if (keep_if_output(heard->world_rank, *heard->event)) continue;
         if (idle == nullptr || idle->has_moved) idle_rounds_ = 0;
+        ranks_[heard->world_rank].waits_in_mpi = idle != nullptr && !idle->awaits_driver;
         ranks_[heard->world_rank].starting_at = idle == nullptr ? std::nullopt : idle->starting_at;
         ranks_[heard->world_rank].pending = idle == nullptr ? std::vector<PendingTransfer>() : idle->pending;
         std::visit([&](const auto& event) { hear(heard->world_rank, event); }, *heard->event);
@@ -91,6 +92,7 @@ class Coordinator {
     std::optional<Stack> starting_at;      // as of its latest event
     int turns = 0;                         // given to it, less those that it has asked for
     std::vector<PendingTransfer> pending;  // as of its latest event
+    bool waits_in_mpi = false;             // likewise
   };
 
   [[nodiscard]] std::ptrdiff_t count(State state) const {
@@ -186,6 +188,17 @@ class Coordinator {
     if (enter.rank >= 0) agreement_.enter(enter.rank, enter.call);
     const RankRange awaited = case_.shape().peers(case_.rank_of(static_cast<int>(world_rank)));
     answer(world_rank, {agreement_.rank_yet_to_enter(enter.call, awaited)});
+  }
+
+  void hear(std::size_t world_rank, const event::Linger& linger) {
+    for (int rank = 0; rank < case_.comm_size(); ++rank) {
+      const auto other = static_cast<std::size_t>(case_.world_rank_of(rank));
+      const bool waits_there =
+          ranks_[other].waits_in_mpi && !agreement_.rank_yet_to_enter(linger.call, {rank, rank + 1});
+      if (other != world_rank && ranks_[other].state == State::running && !waits_there)
+        return answer(world_rank, {rank});
+    }
+    answer(world_rank, {});
   }
 
   void hear(std::size_t world_rank, const event::Compare& result) {

@@ -68,6 +68,9 @@ class Host {
   // In units of about one message's latency.
   virtual void pause(int units) = 0;
 
+  // For the late rank of a barrier. In simulated time a pause is enough.
+  virtual void let_others_get_ahead(std::int64_t /*index*/) {}
+
   virtual void report(Symptom symptom) = 0;
   // From a callback: with the running rank, and the place of the checked code's call that has led to it.
   virtual void report_from_callback(Kind kind, std::string what) = 0;

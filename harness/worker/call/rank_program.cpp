@@ -153,7 +153,10 @@ class RankProgram {
   void arrive(std::int64_t index) {
     // A barrier is only put to the test if somebody is late.
     const bool is_barrier = !case_.call.operation->moves_data();
-    if (rank_ == case_.late.value_or(is_barrier ? case_.comm_size() - 1 : -1)) host_.pause(lateness);
+    if (rank_ == case_.late.value_or(is_barrier ? case_.comm_size() - 1 : -1)) {
+      host_.pause(lateness);
+      if (is_barrier) host_.let_others_get_ahead(index);
+    }
     if (case_.timing != 0) {
       Random random({static_cast<std::uint64_t>(case_.timing), static_cast<std::uint64_t>(rank_),
                      static_cast<std::uint64_t>(index)});

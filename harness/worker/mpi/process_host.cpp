@@ -54,7 +54,7 @@ void on_mpi_error(MPI_Comm* /*comm*/, int* code, ...) {
 void poll_and_say_so() {
   const std::uint64_t before = message_events();
   keep_mpi_moving();
-  tell(event::Idle{message_events() != before});
+  tell(event::Idle{.has_moved = message_events() != before, .awaits_driver = true});
 }
 
 event::Answer ask(const Event& question) {
@@ -248,6 +248,17 @@ void ProcessHost::await_turn() {
 void ProcessHost::give_turn(int rank) { tell(event::GiveTurn{rank}); }
 
 void ProcessHost::pause(int units) { usleep(static_cast<useconds_t>(units)); }
+
+// On a busy machine the others may not have run at all during a pause. It takes longer, so only the first calls of the
+// first run do it. A rank that spins outside MPI never says that it waits, hence the limit.
+void ProcessHost::let_others_get_ahead(std::int64_t index) {
+  constexpr std::ptrdiff_t most_calls = 6;
+  constexpr int most_naps = 100;
+  constexpr useconds_t nap_us = 1000;
+  if (lingerings_ == std::min((std::ssize(case_.after) + case_.calls) * case_.comms, most_calls)) return;
+  ++lingerings_;
+  for (int naps = 0; naps < most_naps && ask(event::Linger{index}).rank; ++naps) usleep(nap_us);
+}
 
 void ProcessHost::report(Symptom symptom) {
   if (has_injected_failure() && has(symptom.kind, KindFact::needs_peers)) {

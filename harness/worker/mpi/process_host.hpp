@@ -49,6 +49,7 @@ class ProcessHost final : public Host {
   void await_turn() override;
   void give_turn(int rank) override;
   void pause(int units) override;
+  void let_others_get_ahead(std::int64_t index) override;
   void report(Symptom symptom) override;
   void report_from_callback(Kind kind, std::string what) override;
   bool has_reported() override { return has_reported_; }
@@ -66,6 +67,7 @@ class ProcessHost final : public Host {
   MPI_Comm world_ = MPI_COMM_NULL;
   std::map<std::int64_t, std::shared_ptr<const Reference>> references_;  // of the calls that each run starts with
   BlockJournal journal_;
+  int lingerings_ = 0;
   int attempts_ = 0;           // allocations in the latest run with the journal
   bool has_given_up_ = false;  // its call has returned an error, after an injected failure
   bool has_reported_ = false;  // any rank, as of the latest meeting

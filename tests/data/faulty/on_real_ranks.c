@@ -49,6 +49,7 @@ int chosen(void* buffer, int count, MPI_Datatype type, int root, MPI_Comm comm) 
 int lets_out_early(MPI_Comm comm) {
   int size, nothing;
   MPI_Comm_size(comm, &size);
+  usleep(20000); /* as on a busy machine */
   return MPI_Reduce(&size, &nothing, 1, MPI_INT, MPI_SUM, size - 1, comm);
 }
 
