@@ -5,12 +5,12 @@
 root=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
-program_packages=(clang cmake ninja-build pkg-config valgrind
+program_packages=(clang libomp-dev cmake ninja-build pkg-config valgrind
   libsimgrid-dev libfmt-dev nlohmann-json3-dev libcli11-dev libpugixml-dev libdw-dev libcapstone-dev libtomlplusplus-dev)
 # Ubuntu 22.04 ships the sanitizer runtimes with Clang itself.
 grep -qsx 'UBUNTU_CODENAME=jammy' /etc/os-release || program_packages+=(libclang-rt-dev)
 # Exported programs are built by smpicc, which takes GCC, and use its ASan runtime.
-test_packages=(gcc g++ make libgtest-dev libgmock-dev librapidcheck-dev git dpkg-dev file gdb python3)
+test_packages=(gcc g++ gfortran make libgtest-dev libgmock-dev librapidcheck-dev git dpkg-dev file gdb python3)
 # Ubuntu has Chromium only as a snap.
 browser_packages=()
 grep -qs '^UBUNTU_CODENAME=' /etc/os-release || browser_packages+=(chromium)

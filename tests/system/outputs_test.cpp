@@ -137,7 +137,7 @@ TEST_F(OutputFiles, ADashIsStandardOutputAloneAndStreamsStayStreams) {
 
 TEST_F(OutputFiles, RewritingKeepsAllButAnEntryWhoseFaultIsGone) {
   const std::string own =
-      "# mine\nformat 2\n\nuser/scan/z leak f # by hand\n# last\nuser/barrier/a crash f # by hand\n";
+      "# mine\nformat 4\n\nuser/scan/z leak f # by hand\n# last\nuser/barrier/a crash f # by hand\n";
   write("known.txt", own);
   shell("check a --write-suppressions known.txt; sed -i 's/  # /  # ticket 7: /' known.txt");
   const std::string first = read("known.txt");

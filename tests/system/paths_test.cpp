@@ -69,7 +69,7 @@ TEST_F(Paths, PairEachAllocationWithItsFreeOnEachKindOfRank) {
   const nlohmann::json paths = paths_in(outcome).at(0);
   EXPECT_EQ(paths.at("verified"), true);
   EXPECT_GT(paths.at("failed_allocations"), 0);
-  EXPECT_EQ(paths.at("failed_communications"), 0);
+  EXPECT_GT(paths.at("failed_communications"), 0);
   EXPECT_LT(paths.at("peak_scratch_shared"), paths.at("peak_scratch"));
   ASSERT_EQ(paths.at("allocations").size(), 1);
   EXPECT_EQ(paths.at("allocations").at(0).at("location"), "b.c:6");
@@ -98,9 +98,9 @@ TEST_F(Paths, FindANullPointerButAllowAnAbort) {
   EXPECT_EQ(on("aborts_on_purpose", {"paths"}).status, 0);
 }
 
-TEST_F(Paths, FailTheUsersMessagesOnlyWhenAsked) {
-  EXPECT_EQ(on("returns_early", {"paths"}).status, 0);
-  EXPECT_THAT(on("returns_early", {"paths", "--inject", "mpi"}).kinds(), ElementsAre("leak"));
+TEST_F(Paths, FailTheUsersMessagesUnlessAskedNotTo) {
+  EXPECT_EQ(on("returns_early", {"paths", "--inject", "alloc"}).status, 0);
+  EXPECT_THAT(on("returns_early", {"paths"}).kinds(), ElementsAre("leak"));
 }
 
 TEST_F(Paths, RefuseASharedBufferToFree) {

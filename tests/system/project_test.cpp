@@ -180,7 +180,7 @@ TEST_F(ProjectFile, TheSummarySaysHowToDeclareANeedAsARestriction) {
 
 TEST_F(ProjectFile, ASourceIsCompiledOnceAndAgainWhenAHeaderChangesOrIsShadowed) {
   for (const char* folder : {"bin", "first", "second"}) std::filesystem::create_directory(directory() / folder);
-  write("bin/clang", "#!/bin/sh\necho \"$1\" >>calls\nPATH=${PATH#*:} exec clang \"$@\"\n");
+  write("bin/clang", "#!/bin/sh\necho \"$*\" >>calls\nPATH=${PATH#*:} exec clang \"$@\"\n");
   std::filesystem::permissions(directory() / "bin/clang", std::filesystem::perms::owner_all);
   write("second/code.h", "#define CODE 0\n");
   write_barrier("#include <code.h>\nif (CODE) return CODE;", "cflags = ['-Ifirst', '-I', 'second']\n");
@@ -190,7 +190,7 @@ TEST_F(ProjectFile, ASourceIsCompiledOnceAndAgainWhenAHeaderChangesOrIsShadowed)
         execute({"sh", "-c", R"(PATH=$PWD/bin:$PATH COLLCHECK_CACHE=cache exec "$0" replay user/barrier/mine)",
                  COLLCHECK_PROGRAM})
             .status;
-    return fmt::format("{} {}", status, read("calls").starts_with("-c") ? "compiled" : "cached");
+    return fmt::format("{} {}", status, read("calls").find(".new.o\n") != std::string::npos ? "compiled" : "cached");
   };
   EXPECT_EQ(status_and_compilations(), "0 compiled");
   EXPECT_EQ(status_and_compilations(), "0 cached");

@@ -40,7 +40,7 @@ TEST_F(RealChoices, AParameterReachesMpich) {
 TEST_F(RealChoices, FortranTypesAreCheckedOnRealRanksAlone) {
   const std::string source = data_path("tests/data/faulty/fortran_types.c");
   EXPECT_THAT(collcheck({"replay", "simgrid/bcast/default type=vector(2,1,2,real8)"}).output,
-              HasSubstr("Fortran's types need MPICH or Open MPI"));
+              HasSubstr("SimGrid lacks Fortran's types; --engine mpich"));
   if (!has_known_version("mpich")) GTEST_SKIP() << "needs MPICH 4.0.2";
   const auto run = [&](const std::string& function) {
     return collcheck({"run", "--engine", "mpich", "--source", source, "--entry", "allreduce=" + function, "--cases",

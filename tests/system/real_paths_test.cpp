@@ -26,17 +26,22 @@ TEST_P(RealPaths, AFailedRankMayGiveUpButNotLeak) {
                    {"user/bcast/null_use fail=alloc:0:2", "crash"},
                    {"user/bcast/lender fail=alloc:0:2", "pass"},
                    {"user/bcast/forgetful_lender fail=alloc:0:2", "leak"},
+                   {"user/bcast/restarter fail=alloc:0:2", "leak"},
                    {"user/bcast/lender fail=mpi:0:1", "unsupported"}},
-                  with_entries({}, {"careful", "exit_leak", "null_use", "lender", "forgetful_lender"}));
+                  with_entries({}, {"careful", "exit_leak", "null_use", "lender", "forgetful_lender", "restarter"}));
 }
 
-TEST_P(RealPaths, OnlyCodeThatFreesEveryBlockIsVerified) {
+TEST_P(RealPaths, ReallocOfACallersBufferIsAnInvalidFree) {
+  expect_outcomes({{"user/bcast/regrower", "invalid-free"}}, with_entries({}, {"regrower"}));
+}
+
+TEST_P(RealPaths, NothingIsVerifiedWhereNoMpiCallCanFail) {
   const Outcome outcome =
       collcheck(with_entries({"paths", "--cases", "2", "--set", "ranks=1", "-j1"}, {"careful", "kept"}));
   EXPECT_EQ(outcome.status, 0) << outcome.output;
   EXPECT_THAT(outcome.output, HasSubstr("(careful:malloc#1)"));
   EXPECT_THAT(outcome.output, HasSubstr("not verified: real ranks cannot tell"));
-  EXPECT_THAT(outcome.output, HasSubstr("1 of 2 targets verified"));
+  EXPECT_THAT(outcome.output, HasSubstr("0 of 2 targets verified"));
 }
 
 TEST_P(RealPaths, TheLibrarysOwnErrorExitIsFollowed) {

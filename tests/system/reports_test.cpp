@@ -48,7 +48,7 @@ Results sample_results() {
   results.targets = {{leak.c.target, false, 1, 1},
                      {results.findings.back().c.target, false, 1, 1},
                      {{&family_named("user"), Operation::named("bcast"), hostile_bytes}, false, 2},
-                     {TargetName::parse("user/scan/picky"), false, 0, 0, 2, {{hostile_bytes, 2}}}};
+                     {TargetName::parse("user/scan/picky"), false, 0, 0, 2, 0, {{outside_contract(hostile_bytes), 2}}}};
   return results;
 }
 

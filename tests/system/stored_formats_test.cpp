@@ -63,11 +63,14 @@ TEST_F(Format1, EverySuppressionOpens) {
   }
 }
 
-TEST(Format3, EveryEntryAndRecordOpensWhole) {
-  const std::string text = read_text_file(data_path("tests/data/format3/known.txt"));
-  const std::vector<Suppression> entries = parse_suppressions(text, "known.txt");
-  EXPECT_EQ(entries.size(), 3U);
-  EXPECT_EQ(print_suppressions(entries, {}, parse_pass_records(text, "known.txt")), text);
+TEST(StoredSuppressions, EveryEntryAndRecordOfEveryFormatOpensWhole) {
+  for (const auto& [format, count] : std::map<std::string, std::size_t>{{"2", 2}, {"3", 3}, {"4", 2}}) {
+    std::string text = read_text_file(data_path("tests/data/format" + format + "/known.txt"));
+    const std::vector<Suppression> entries = parse_suppressions(text, "known.txt");
+    EXPECT_EQ(entries.size(), count);
+    const std::string written = print_suppressions(entries, {}, parse_pass_records(text, "known.txt"));
+    EXPECT_EQ(written, text.replace(text.find("format " + format), 8, "format " + std::to_string(newest_format)));
+  }
 }
 
 TEST_F(Format1, SuppressionsStillMatchAndCasesStillFail) {

@@ -14,7 +14,8 @@ namespace collcheck::test {
 // What the code under test could tell about the process that it runs in.
 struct FakeProcess {
   std::vector<Case> before;
-  bool patient = false;
+  bool has_long_limits = false;
+  bool thorough = false;
 };
 
 using Behaviour = std::function<Observation(const Case&, const FakeProcess&)>;
@@ -42,7 +43,7 @@ class FakeEngine : public Engine {
   std::vector<Observation> run(std::span<const Case> cases, const CodeLocation& /*code*/,
                                const RunOptions& options) override {
     std::vector<Observation> observations;
-    FakeProcess process{{}, options.patient};
+    FakeProcess process{{}, options.has_long_limits(), options.thorough};
     for (const Case& c : cases) {
       const std::size_t cases_before = process.before.size();
       process.before.insert(process.before.end(), c.earlier.begin(), c.earlier.end());
@@ -51,7 +52,7 @@ class FakeEngine : public Engine {
       process.before.resize(cases_before);
       process.before.push_back(c);
       if (seen.symptoms.empty()) continue;
-      if (seen.symptoms.front().kind == options.stop_at) break;
+      if (options.stops_after(seen.symptoms.front())) break;
       if (has(seen.symptoms.back().kind, KindFact::ends_case)) process.before.clear();
     }
     return observations;

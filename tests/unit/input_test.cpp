@@ -208,7 +208,7 @@ TEST(SuppressionFile, EntryListsTheWaysOfOneCause) {
   const std::string line =
       "simgrid/reduce/a,b,bcast/c wrong-result,clobber . gaps=yes | simgrid/reduce/a overflow f in_place=yes anywhere";
   const std::vector<Suppression> entries = parse_suppressions(line + " # why", "file");
-  EXPECT_THAT(print_suppressions(entries, {}), testing::HasSubstr("format 3\n" + line + "  # why\n"));
+  EXPECT_THAT(print_suppressions(entries, {}), testing::HasSubstr("format 4\n" + line + "  # why\n"));
   const SuppressionSet known(entries, {});
   const std::string gaps = " type=resized(int,0,8)";
   EXPECT_TRUE(known.match(parse_case("simgrid/bcast/c" + gaps), {Kind::clobber, "bcast__c"}));
@@ -267,10 +267,11 @@ TEST(SuppressionFile, ForeseesOnlyFaultsThatEndAProcess) {
                                                 "simgrid/reduce/binding overflow f in_place=yes # why",
                                                 "file"),
                              {});
-  EXPECT_TRUE(known.foreseen_end_of(parse_case("simgrid/reduce/a ranks=2")));
-  EXPECT_TRUE(known.foreseen_end_of(parse_case("simgrid/reduce/b in_place=yes")));
-  EXPECT_FALSE(known.foreseen_end_of(parse_case("simgrid/reduce/a ranks=3")));
-  EXPECT_FALSE(known.foreseen_end_of(parse_case("simgrid/reduce/b ranks=2")));
+  const auto is_an_end = [](Kind kind) { return has(kind, KindFact::ends_case); };
+  EXPECT_TRUE(known.foreseen_end_of(parse_case("simgrid/reduce/a ranks=2"), is_an_end));
+  EXPECT_TRUE(known.foreseen_end_of(parse_case("simgrid/reduce/b in_place=yes"), is_an_end));
+  EXPECT_FALSE(known.foreseen_end_of(parse_case("simgrid/reduce/a ranks=3"), is_an_end));
+  EXPECT_FALSE(known.foreseen_end_of(parse_case("simgrid/reduce/b ranks=2"), is_an_end));
 }
 
 }  // namespace

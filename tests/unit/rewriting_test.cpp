@@ -20,7 +20,7 @@ TEST(Rewriting, KeepsEveryByteOfWhatItDoesNotChange) {
   EXPECT_EQ(rewritten_suppressions(text, "", {{{entry_of_run("user/bcast/a leak g ranks>=2 gaps=yes # new")}}}, {}),
             text);
   EXPECT_EQ(rewritten_suppressions(text, "", {{{entry_of_run("user/bcast/a leak g unsteady # new")}}}, {}),
-            head + "2" + entries + "\r\nuser/bcast/a leak g unsteady  # new\r\n");
+            head + "4" + entries + "\r\nuser/bcast/a leak g unsteady  # new\r\n");
 }
 
 TEST(Rewriting, AMergedEntryTakesTheFirstPlaceAndKeepsTheOtherReason) {
@@ -29,14 +29,14 @@ TEST(Rewriting, AMergedEntryTakesTheFirstPlaceAndKeepsTheOtherReason) {
   const SuppressionChanges changes{
       {{entry_of_run("user/bcast/a,b leak f # one"), {entry_of_run(first), entry_of_run(second)}}}};
   EXPECT_EQ(rewritten_suppressions("# top\n" + first + "# middle\n" + second, "", changes, {}),
-            "format 3\n# top\n# also: two\nuser/bcast/a,b leak f  # one\n# middle\n");
+            "format 4\n# top\n# also: two\nuser/bcast/a,b leak f  # one\n# middle\n");
 }
 
 TEST(Rewriting, EachEntryStaysUnderTheBuildThatItWasRecordedOn) {
   const std::string text = "library-build aa\nsimgrid/bcast/a leak f # one\nsimgrid/bcast/c leak f # two\n";
   const SuppressionChanges changes{{{entry_of_run("simgrid/bcast/b leak f # new")}}};
   EXPECT_EQ(rewritten_suppressions(text, "", changes, {{&simulator, "bb"}}),
-            text + "library-build bb\nsimgrid/bcast/b leak f  # new\n");
+            "format 4\n" + text + "library-build bb\nsimgrid/bcast/b leak f  # new\n");
   EXPECT_THAT(rewritten_suppressions(text, "", changes, {{&simulator, "aa"}}),
               testing::HasSubstr("# one\nsimgrid/bcast/b leak f  # new\nsimgrid/bcast/c"));
 }

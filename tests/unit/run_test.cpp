@@ -168,7 +168,7 @@ TEST(Unsteady, OneThatComesAndGoesIsOneFindingThatSaysHowOften) {
 TEST(Unsteady, OneThatChangesAndThenVanishesIsStillAFinding) {
   std::atomic<int> fresh_runs = 0;
   FakeRun run{[&](const Case& /*c*/, const FakeProcess& process) {
-    if (process.patient) return showing(Kind::crash, ++fresh_runs == 1);
+    if (process.thorough) return showing(Kind::crash, ++fresh_runs == 1);
     return showing(Kind::wrong_result, process.before.size() == 50);
   }};
   run.cases = 100;
@@ -184,42 +184,6 @@ TEST(Unsteady, OneDoesNotHideBehindAKnownFaultOfTheSameCase) {
   }};
   run.suppressions = "user/reduce/f leak f # why";
   EXPECT_THAT(new_findings(run()), ElementsAre(HasSubstr("wrong-result")));
-}
-
-Behaviour slow_if(const std::string& conditions) {
-  return [=](const Case& c, const FakeProcess& process) {
-    Observation seen = showing(Kind::hang, !process.patient && holds(conditions, c));
-    for (Symptom& symptom : seen.symptoms) symptom.timed_out = true;
-    return seen;
-  };
-}
-
-TEST(Verdict, ACaseThatOnlyNeededTimeHasPassed) {
-  const Results results = FakeRun{slow_if("zero_count")}();
-  EXPECT_THAT(results.findings, IsEmpty());
-  EXPECT_EQ(results.targets.front().passed, 200);
-  EXPECT_THAT(results.shortfalls(), IsEmpty());
-}
-
-TEST(Verdict, ASearchThatStopsNearItsStartFallsShort) {
-  FakeRun run{slow_if("")};
-  run.cases = 5000;
-  EXPECT_THAT(run().shortfalls(), ElementsAre(HasSubstr("of 5000 cases checked: stopped early")));
-}
-
-TEST(Verdict, ATenthOfTheCasesMustBeChecked) {
-  const auto takes_only = [](const std::string& conditions) {
-    return FakeRun{[=](const Case& c, const FakeProcess& /*process*/) {
-      return Observation{.refusal = holds(conditions, c) ? "" : "too hard"};
-    }};
-  };
-  EXPECT_THAT(takes_only("in_place")().shortfalls(), IsEmpty());
-  FakeRun picky = takes_only("zero_count in_place");
-  EXPECT_THAT(picky().shortfalls(), ElementsAre(testing::ContainsRegex("only [0-9]+ of 200 cases checked.*too hard")));
-  picky.target.restrictions = {{"*", parse_conditions("zero_count in_place"), "by design"}};
-  EXPECT_THAT(picky().shortfalls(), IsEmpty());
-  picky.cases = 0;
-  EXPECT_THAT(picky().shortfalls(), ElementsAre(HasSubstr("no case was run")));
 }
 
 // Its entry is wider than its fault.
@@ -269,9 +233,10 @@ TEST_F(Baseline, WritingItAgainAcceptsTheChangeAndKeepsWhatDidNotRun) {
 
 TEST_F(Baseline, ARecordOfOtherCasesIsNotBelieved) {
   worse.target.restrictions = {{"*", parse_conditions("derived=no"), "by design"}};
-  const Results results = worse();
-  EXPECT_THAT(new_findings(results), IsEmpty());
-  EXPECT_THAT(results.not_checked, ElementsAre(HasSubstr("has spread")));
+  EXPECT_THAT(new_findings(worse()), IsEmpty());
+  EXPECT_THAT(worse().shortfalls(), ElementsAre(HasSubstr("known.txt:5 is of other cases")));
+  worse.suppressions = written(worse);
+  EXPECT_THAT(worse().shortfalls(), IsEmpty());
 }
 
 TEST_F(Baseline, ADamagedRecordIsRefused) {

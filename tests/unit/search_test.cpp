@@ -122,7 +122,7 @@ TEST(Generator, ObeysSettingsAndPassesOverThoseThatDoNotApply) {
 
 Verdict verdict_on(const std::vector<Kind>& kinds, const std::string& refusal = "") {
   Observation observation;
-  observation.refusal = refusal;
+  observation.refusal = outside_contract(refusal);
   for (const Kind kind : kinds) observation.symptoms.emplace_back().kind = kind;
   Symbolizer symbolizer;
   return judge(TargetName::parse("user/reduce/f"), observation, symbolizer);

@@ -79,17 +79,21 @@ Key scratch_key() {
           .traits = {word_trait(220, "scratch", syntax, "own")}};
 }
 
+// In the order of Injection::Of.
+const std::vector<std::string> failure_names = {"alloc", "mpi", "local"};
+
 std::optional<Injection> parse_injection(std::string_view text) {
   const bool onward = text.ends_with('+');
   const std::vector<std::string_view> parts = split(text.substr(0, text.size() - (onward ? 1 : 0)), ':');
-  if (parts.size() != 3) throw InputError("expected fail=alloc:RANK:N, fail=alloc:RANK:N+ or fail=mpi:RANK:N");
-  return Injection{static_cast<Injection::Of>(parse_choice(parts[0], "kind of failure", {"alloc", "mpi"})),
+  if (parts.size() != 3)
+    throw InputError("expected fail=alloc:RANK:N, fail=alloc:RANK:N+, fail=mpi:RANK:N or fail=local:RANK:N");
+  return Injection{static_cast<Injection::Of>(parse_choice(parts[0], "kind of failure", failure_names)),
                    static_cast<int>(parse_number(parts[1], "the failing rank", 0, limits::ranks)),
                    static_cast<int>(parse_number(parts[2], "the failing call", 1, INT32_MAX)), onward};
 }
 
 std::string print_injection(const std::optional<Injection>& fail) {
-  return fmt::format("{}:{}:{}{}", fail->of == Injection::Of::allocation ? "alloc" : "mpi", fail->rank, fail->ordinal,
+  return fmt::format("{}:{}:{}{}", failure_names.at(static_cast<std::size_t>(fail->of)), fail->rank, fail->ordinal,
                      fail->onward ? "+" : "");
 }
 
@@ -104,15 +108,15 @@ Cases earlier_failures(const Case& c) {
 Key fail_key() {
   return {
       .name = "fail",
-      .help = "a rank's Nth allocation or communication fails: alloc:RANK:N, mpi:RANK:N",
+      .help = "a rank's Nth allocation, communication or other MPI call fails: alloc:RANK:N, mpi:RANK:N, local:RANK:N",
       .applies = always,
       .syntax = member_syntax(&Case::fail, parse_injection, print_injection),
       .shrink = {.simpler = earlier_failures},
       .dropping = Dropping::alone,
       .traits = {flag_trait(230, "failed_allocation", "a failed allocation", "no failed allocation",
                             [](const Case& c) { return c.fail && c.fail->of == Injection::Of::allocation; }),
-                 flag_trait(240, "failed_communication", "a failed communication call", "no failed communication call",
-                            [](const Case& c) { return c.fail && c.fail->of == Injection::Of::communication; })}};
+                 flag_trait(240, "failed_communication", "a failed MPI call", "no failed MPI call",
+                            [](const Case& c) { return c.fail && c.fail->of != Injection::Of::allocation; })}};
 }
 
 void parse_earlier(Case& c, std::string_view text) {

@@ -96,10 +96,10 @@ enum class ScratchMode { own, shared };
 
 // A failure injected into one rank.
 struct Injection {
-  enum class Of { allocation, communication };
+  enum class Of { allocation, communication, local_call };
   Of of = Of::allocation;
   int rank = 0;
-  int ordinal = 1;      // which of the rank's allocations or communication calls fails, from 1
+  int ordinal = 1;      // which of the rank's attempts of that sort fails, from 1
   bool onward = false;  // all later ones fail too
 
   bool operator==(const Injection&) const = default;

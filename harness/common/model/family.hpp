@@ -81,7 +81,7 @@ struct Family {
 };
 
 // A default run of everything takes about a minute on two cores, and one of the user's functions a few seconds.
-// Ignoring return codes is legal MPI, and SimGrid does not claim to survive a failed allocation.
+// SimGrid does not claim to survive a failed allocation.
 inline constexpr auto families = [] {
   const auto real_library = [](const EngineRow& engine) {
     return Family{.name = engine.name,
@@ -105,7 +105,7 @@ inline constexpr auto families = [] {
        .function_name = "{1}",
        .is_users = true,
        .has_checked_siblings = true,
-       .effort = {3000, 1000, 1000, 1000, true, false, 4}},
+       .effort = {3000, 1000, 1000, 1000, true, true, 4}},
       real_library(engines[1]),
       real_library(engines[2]),
   });

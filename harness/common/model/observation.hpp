@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "common/model/kind.hpp"
@@ -130,15 +131,26 @@ struct Flow {
   std::vector<Stack> sites;
 };
 
+// The first time that a rank makes an MPI call from one place.
+struct FailableCall {
+  std::uint64_t site = 0;  // a hash that is the same on every rank
+  int rank = 0;
+  int ordinal = 0;
+  bool is_local = false;
+};
+
 struct Trace {
   std::vector<TracedMessage> messages;
   std::vector<TracedBlock> blocks;
-  std::vector<int> allocations;     // by rank: how many an injection can choose from
-  std::vector<int> communications;  // likewise
-  std::int64_t peak_scratch = 0;    // bytes, all ranks together
-  std::int64_t shared_scratch = 0;  // bytes in the two buffers of scratch=shared
-  std::string output;               // what the checked code printed
-  Flow flow;                        // only when asked for
+  std::vector<int> allocations;              // by rank: how many an injection can choose from
+  std::vector<int> communications;           // likewise
+  std::int64_t peak_scratch = 0;             // bytes, all ranks together
+  std::int64_t shared_scratch = 0;           // bytes in the two buffers of scratch=shared
+  std::string output;                        // what the checked code printed
+  Flow flow;                                 // only when asked for
+  std::vector<FailableCall> failable_calls;  // for `paths`
+  std::vector<std::uint32_t> branches;       // likewise: offsets of those taken by ranks whose leaks could be judged
+  int steps_after_failure = -1;  // allocations and communications of the failed rank in the rest of that call
 };
 
 // An integer comparison that came out unequal.
@@ -154,9 +166,26 @@ struct Feedback {
   std::vector<Comparison> comparisons;
 };
 
+// Why a case has neither passed nor failed. Reports call such a case unsupported.
+struct Refusal {
+  std::string why;            // empty: there is none
+  bool is_unchecked = false;  // nobody can vouch for it; otherwise the code is not meant to take it
+
+  [[nodiscard]] bool empty() const { return why.empty(); }
+  auto operator<=>(const Refusal&) const = default;
+};
+
+// A restriction rules the case out, the algorithm declines it, or what lies underneath gets it wrong.
+inline Refusal outside_contract(std::string why) { return {std::move(why), false}; }
+
+// collcheck cannot run the case, or cannot watch it. `why` says what to do about that, where something can be done.
+inline Refusal unchecked(std::string why) { return {std::move(why), true}; }
+
+inline Refusal beyond_simulator(const std::string& why) { return unchecked(why + "; --engine mpich can run it"); }
+
 struct Observation {
   std::vector<Symptom> symptoms;
-  std::string refusal;            // not empty: the case is unsupported, for this reason
+  Refusal refusal;
   bool binding_involved = false;  // SimGrid's binding did more than pass the arguments on
   std::size_t cases_before = 0;   // how many cases the same process had run
   Trace trace;                    // only when asked for

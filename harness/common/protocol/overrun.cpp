@@ -30,6 +30,18 @@ std::size_t rank_memory_allowance(std::int64_t buffer_bytes) {
   return (std::size_t{1} << 30) + 4 * static_cast<std::size_t>(buffer_bytes);
 }
 
+bool is_for_other_processor(const void* instruction) {
+  // The first bytes of the EVEX, VEX and XOP encodings.
+  const unsigned char first = *static_cast<const unsigned char*>(instruction);
+  return first == 0x62 || first == 0xC4 || first == 0xC5 || first == 0x8F;
+}
+
+Refusal lacking_instruction() {
+  return unchecked(
+      "the code has an instruction that this processor, or Valgrind, lacks; run it on the processor that its "
+      "-march names, or add --cflags -march=native");
+}
+
 bool is_endless_allocation(std::size_t blocks, std::size_t bytes, std::int64_t buffer_bytes) {
   constexpr std::size_t least_blocks = 16;
   return blocks >= least_blocks && bytes > rank_memory_allowance(buffer_bytes);

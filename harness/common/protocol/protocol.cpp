@@ -71,16 +71,19 @@ CROSSES_AS(Symptom, kind, rank, what, places, details, detector, fingerprint, le
            is_read, wrong_value, leaked_bytes, pending)
 CROSSES_AS(TracedMessage, from, to, bytes, sent_step, received_step)
 CROSSES_AS(TracedBlock, rank, bytes, allocator, allocated, freed, allocated_step, freed_step)
-CROSSES_AS(Trace, flow, messages, blocks, allocations, communications, peak_scratch, shared_scratch, output)
+CROSSES_AS(FailableCall, site, rank, ordinal, is_local)
+CROSSES_AS(Trace, flow, failable_calls, branches, steps_after_failure, messages, blocks, allocations, communications,
+           peak_scratch, shared_scratch, output)
 CROSSES_AS(Comparison, site, seen, wanted)
 CROSSES_AS(Feedback, features, comparisons)
 CROSSES_AS(Control, variable, value, word, is_constant, is_switch)
 CROSSES_AS(Demands, to_take, to_keep)
 CROSSES_AS(Greeting, library, version, algorithms, controls, parameters, components)
 CROSSES_AS(CodeLocation, library, symbol, cleanup, companions, has_steps, has_wait, has_test, parameters)
-CROSSES_AS(RunOptions, repeat, trace, paths, flow, coverage, comparisons, patient, repoisoned_site, other_poison,
-           stop_at, plain_collectives, debug, debugged_site)
+CROSSES_AS(RunOptions, repeat, trace, paths, flow, coverage, comparisons, patient, thorough, repoisoned_site,
+           other_poison, stop_at, plain_collectives, failed_call, debug, debugged_site)
 CROSSES_AS(Order, lines, code, options, job_ranks, controls, familiar_leaks, core)
+CROSSES_AS(Refusal, why, is_unchecked)
 CROSSES_AS(Observation, symptoms, refusal, binding_involved, trace, feedback)
 
 namespace event {

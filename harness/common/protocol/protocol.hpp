@@ -30,20 +30,30 @@ struct CodeLocation {
   std::map<std::string, std::vector<std::string>> parameters;
 };
 
+// What becomes of the MPI call that a case fails. The last two show whether the code looks at its result.
+enum class FailedCall { fails, works_but_reports_error, works };
+
 struct RunOptions {
   std::int64_t repeat = 1;
   bool trace = false;
-  bool paths = false;  // real ranks trace their blocks only for this, since it takes another run
+  bool paths = false;  // the trace has branches and failable calls; real ranks trace their blocks only for this
   bool flow = false;   // the trace has every move of data
   bool coverage = false;
   bool comparisons = false;
-  bool patient = false;   // allow many times the usual time before calling it a hang
+  bool patient = false;   // cases get the long time limits, and the first to run out of them ends the order
+  bool thorough = false;  // the long time limits for all cases; on real ranks, a fresh job and the whole test for leaks
   Stack repoisoned_site;  // blocks from here get `other_poison`, to find out which is read unset
   std::uint8_t other_poison = 0;
   std::optional<Kind> stop_at;     // skip the cases after the first that shows this kind
   bool plain_collectives = false;  // on real ranks, loaded code gets collcheck's collectives for the library's
-  bool debug = false;              // stop for a debugger at the first fault
-  Stack debugged_site;             // ...of the kind `stop_at` that has this first place
+  FailedCall failed_call = FailedCall::fails;
+  bool debug = false;   // stop for a debugger at the first fault
+  Stack debugged_site;  // ...of the kind `stop_at` that has this first place
+
+  [[nodiscard]] bool has_long_limits() const { return patient || thorough; }
+  [[nodiscard]] bool stops_after(const Symptom& symptom) const {
+    return symptom.kind == stop_at || (patient && symptom.timed_out);
+  }
 };
 
 // A control variable of a real MPI library, and one of its values.

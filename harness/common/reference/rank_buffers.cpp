@@ -107,6 +107,12 @@ std::int64_t data_bytes(const Layout& layout) {
   return bytes;
 }
 
+// A rank without neighbours still passes the count, and MPI allows a null buffer only with a count of 0.
+bool has_count_for_nobody(const Call& call, const Layout& layout, Side side) {
+  return layout.blocks.empty() && layout.first(call).count > 0 &&
+         !call.operation->takes(side == Side::send ? Parameter::sendcounts : Parameter::recvcounts);
+}
+
 }  // namespace
 
 RankBuffers::RankBuffers(const Call& call, const CommShape& shape, int rank)
@@ -126,7 +132,8 @@ RankBuffers::RankBuffers(const Call& call, const CommShape& shape, int rank)
       const bool is_other_side = one_buffer && side != leading_side(call, shape, rank);
       own.use =
           may_be_null || is_other_side || passes_in_place(call, rank, side) ? BufferUse::absent : BufferUse::ignored;
-    } else if (!may_be_null || own.size() > 0 || call.type.map().size() == 0) {
+    } else if (!may_be_null || own.size() > 0 || has_count_for_nobody(call, own.layout, side) ||
+               call.type.map().size() == 0) {
       own.use = side == Side::receive ? BufferUse::output : one_buffer ? BufferUse::source : BufferUse::input;
     }
   }

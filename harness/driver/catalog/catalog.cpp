@@ -10,6 +10,7 @@
 #include "common/keys/keys.hpp"
 
 #include "common/keys/case_line.hpp"
+#include "driver/catalog/fidelity.hpp"
 #include "driver/judge/judge.hpp"
 #include "driver/project/glue.hpp"
 
@@ -17,11 +18,11 @@ namespace collcheck {
 
 namespace fs = std::filesystem;
 
-Catalog::Catalog(const UserCode& user, std::function<Greeting()> open_simgrid, const EngineRow* engine)
-    : project_(load_project(user)),
+Catalog::Catalog(const UserCode& user, Project project, std::function<Greeting()> open_simgrid, const EngineRow* engine)
+    : project_(std::move(project)),
       open_simgrid_(std::move(open_simgrid)),
       is_engine_given_(engine != nullptr),
-      engine_(is_engine_given_ ? *engine : simulator),
+      engine_(is_engine_given_ ? *engine : *project_.engine),
       colls_(user.colls.empty() ? data_path("colls") : fs::path(user.colls)) {
   const fs::path restrictions = data_path("colls/restrictions.txt");
   restrictions_ = parse_restrictions(read_text_file(restrictions), restrictions.string());
@@ -133,7 +134,8 @@ InnerOptions Catalog::inner_options(const TargetName& name) const {
 }
 
 Target Catalog::complete(const TargetName& name) const {
-  Target target{name, {}, {}, inner_options(name), name.family->is_users};
+  Target target{name, {}, {}, inner_options(name), name.family->is_loaded()};
+  target.named &= name.family->is_users || colls_ != data_path("colls");
   target.engine = &name.family->engine_or(engine_);
   target.is_compiled =
       name.family->is_loaded() && (!name.family->is_users || !project_.sources.empty() || project_.libraries.empty());
@@ -236,20 +238,29 @@ CodeLocation Catalog::build_user_code(const TargetName& name, const Compilation&
     code.library = code.companions.front();
     code.companions.erase(code.companions.begin());
   } else if (!fs::exists(compilation.output)) {
-    project_.sources = compile_project(project_, compilation);
+    CompiledProject compiled = compile_project(project_, compilation);
+    project_.sources = std::move(compiled.sources);
+    doubts_ = std::move(compiled.doubts);
   }
   return code;
 }
 
 void Catalog::build(std::vector<Target>& targets, Compilation compilation) {
   compilation.on_link = [&](const std::vector<std::string>& command) { link_commands_[compilation.output] = command; };
+  std::string obstacle;
   for (Target& target : targets) {
     if (!target.name.family->is_loaded()) continue;
     if (const MpiLibrary* real = real_library_of(target.name)) compilation.real_mpi_flags = real->compiler_flags;
     if (!workspace_) workspace_.emplace();
     compilation.output = workspace_->path() / fmt::format("{}.so", target.name.family->name);
     if (target.name.family->is_users) {
-      target.code = build_user_code(target.name, compilation);
+      try {
+        if (obstacle.empty()) target.code = build_user_code(target.name, compilation);
+      } catch (const InputError& error) {
+        if ((obstacle = obstacle_in(error.what(), engine_)).empty()) throw;
+      }
+      target.obstacle = obstacle;
+      target.doubts = doubts_;
     } else {
       if (!fs::exists(compilation.output)) compile_bundled(colls_, compilation);
       target.code = {compilation.output, entry_site(target.name), "colls_release_tables"};
@@ -261,6 +272,8 @@ std::optional<std::uint64_t> Catalog::code_hash(const Target& target) {
   const bool is_loaded = target.name.family->is_loaded();
   // Much of a real library's code lies in plug-ins, which nothing lists.
   if (!is_loaded && !target.engine->is_simulated) return std::nullopt;
+  // Such a target is never green, whatever its code was before.
+  if (!target.obstacle.empty() || !target.doubts.empty()) return std::nullopt;
   return Random({hasher_.of_program(fs::canonical("/proc/self/exe")),
                  hasher_.of_program(worker_path(fmt::format("collcheck-{}", target.engine->name))),
                  is_loaded ? hasher_.of_entry(target.code, link_commands_[target.code.library]) : 0})

@@ -22,7 +22,7 @@ namespace collcheck {
 class Catalog {
  public:
   // `engine` is what --engine says, or null. `open_simgrid` is called once, and only if a target needs SimGrid.
-  Catalog(const UserCode& user, std::function<Greeting()> open_simgrid, const EngineRow* engine);
+  Catalog(const UserCode& user, Project project, std::function<Greeting()> open_simgrid, const EngineRow* engine);
 
   // Once its targets are built, without the sources that have turned out to be programs.
   [[nodiscard]] const Project& project() const { return project_; }
@@ -74,6 +74,7 @@ class Catalog {
   std::optional<TemporaryDirectory> workspace_;                              // made when there is something to compile
   std::map<std::filesystem::path, std::vector<std::string>> link_commands_;  // by what each has made
   CodeHasher hasher_;
+  std::vector<std::string> doubts_;  // about the user's code as it was built
 };
 
 }  // namespace collcheck

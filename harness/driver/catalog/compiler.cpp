@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <atomic>
 #include <future>
+#include <set>
 
 #include "common/basics/errors.hpp"
 #include "common/basics/text.hpp"
+#include "driver/catalog/fidelity.hpp"
 #include "driver/catalog/object_cache.hpp"
 #include "driver/project/c_text.hpp"
 #include "driver/project/flags.hpp"
@@ -23,8 +25,13 @@ namespace fs = std::filesystem;
 using Words = std::vector<std::string>;
 
 // An optimiser deletes leaks, double frees and overflows of blocks that are otherwise unused, and dead reads.
-const Words faithful_flags = {"-O0",   "-fno-builtin",         "-gdwarf-4",
-                              "-fPIC", "-fvisibility=default", "-Werror=implicit-function-declaration"};
+const Words faithful_flags = {"-O0",
+                              "-fno-builtin",
+                              "-gdwarf-4",
+                              "-fPIC",
+                              "-fvisibility=default",
+                              "-Werror=implicit-function-declaration",
+                              "-U_FORTIFY_SOURCE"};
 
 // Calls into the worker before every load and store, so that an access has the same site under every tool. A store
 // after a load of the same address gets its call too, or `x += 1` would pass for a read; so does an access to a static.
@@ -58,10 +65,32 @@ std::optional<std::size_t> place_of_main(const std::string& text) {
                                                                   : std::nullopt;
 }
 
+// A source's own flags are for compiling, but some bring a library with them.
+Words runtime_flags(const std::vector<SourceFile>& sources, const std::vector<fs::path>& objects) {
+  std::set<std::string> flags;
+  for (const SourceFile& source : sources) {
+    for (const std::string& flag : source.flags) {
+      if (flag.starts_with("-stdlib=") || flag.starts_with("-fopenmp")) flags.insert(flag);
+    }
+  }
+  const auto calls_openmp = [](const fs::path& object) {
+    const std::set<std::string> needed = elf_symbols(object).needed;
+    return std::any_of(needed.begin(), needed.end(),
+                       [](const std::string& name) { return name.starts_with("__kmpc_") || name.starts_with("omp_"); });
+  };
+  const auto is_of_openmp = [](const std::string& flag) { return flag.starts_with("-fopenmp"); };
+  // Its library need not be installed for code that only asks whether there is OpenMP.
+  if (std::erase_if(flags, is_of_openmp) > 0 && std::any_of(objects.begin(), objects.end(), calls_openmp))
+    flags.insert("-fopenmp");
+  return {flags.begin(), flags.end()};
+}
+
 class Builder {
  public:
   Builder(const Compilation& compilation, Words flags)
       : compilation_(compilation), flags_(std::move(flags)), cache_(compilation.output.parent_path()) {}
+
+  [[nodiscard]] const std::string& clang() const { return clang_; }
 
   SourceFile generated(const std::string& text, bool is_cxx, const Words& flags) {
     return {cache_.file_with(text, is_cxx ? ".cpp" : ".c"), flags, is_cxx};
@@ -94,7 +123,8 @@ class Builder {
     return objects;
   }
 
-  void link(const std::vector<fs::path>& objects, const std::vector<fs::path>& libraries) const {
+  void link(const std::vector<fs::path>& objects, const std::vector<fs::path>& libraries,
+            const Words& own_flags = {}) const {
     Words command = {clang_, "--driver-mode=g++", "-shared", "-Qunused-arguments"};
     std::copy_if(objects.begin(), objects.end(), std::back_inserter(command),
                  [](const fs::path& object) { return !object.empty(); });
@@ -103,6 +133,7 @@ class Builder {
              is_archive(library) ? Words{"-Wl,--whole-archive", library, "-Wl,--no-whole-archive"} : Words{library});
       append(command, run_path_flags(library.parent_path()));
     }
+    append(command, own_flags);
     append(command, flags_for(true, flags_));
     for (const std::string& flag : flags_) {
       if (flag.starts_with("-L")) append(command, run_path_flags(flag.substr(2)));
@@ -131,7 +162,7 @@ class Builder {
     if (is_simulated) {
       append(command, compilation_.tool == Tool::asan ? asan_flags : bare_sanitizer_flags);
       append(command, access_check_flags);
-      if (compilation_.with_coverage) command.emplace_back("-fsanitize-coverage=trace-pc,trace-cmp");
+      if (!compilation_.coverage.empty()) command.push_back("-fsanitize-coverage=" + compilation_.coverage);
     }
     // So that the linker can tell which code an entry reaches.
     append(command, {"-ffunction-sections", "-fdata-sections"});
@@ -162,12 +193,14 @@ class Builder {
 
 }  // namespace
 
-std::vector<SourceFile> compile_project(const Project& project, const Compilation& compilation) {
+CompiledProject compile_project(Project project, const Compilation& compilation) {
   Builder builder(compilation, project.cflags);
+  const std::vector<SourceFile> as_listed = project.sources;
+  drop_unfollowed_flags(builder.clang(), project.sources);
   std::vector<SourceFile> sources = project.sources;
   if (needs_glue(project))
     sources.push_back(builder.generated(glue_source(project), is_glue_cxx(project), glue_flags(project)));
-  const std::vector<fs::path> objects = builder.compile(sources, [&](const SourceFile& source, const char* words) {
+  std::vector<fs::path> objects = builder.compile(sources, [&](const SourceFile& source, const char* words) {
     if (&source != &sources.back() || !needs_glue(project))
       return fmt::format("cannot compile {}:\n{}", source.path.lexically_proximate(fs::current_path()).string(), words);
     return fmt::format(
@@ -175,12 +208,17 @@ std::vector<SourceFile> compile_project(const Project& project, const Compilatio
         "and what `headers` declares.",
         project.file.string(), words, source.is_cxx ? "C++" : "C");
   });
-  builder.link(objects, project.libraries);
-  std::vector<SourceFile> taken;
+  CompiledProject compiled{{}, drop_rival_objects(sources, objects)};
+  std::vector<SourceFile> taken_as_listed;
   for (std::size_t index = 0; index < project.sources.size(); ++index) {
-    if (!objects[index].empty()) taken.push_back(sources[index]);
+    if (objects[index].empty()) continue;
+    compiled.sources.push_back(sources[index]);
+    if (as_listed[index].flags != sources[index].flags) taken_as_listed.push_back(as_listed[index]);
   }
-  return taken;
+  // A program's flags raise no doubt, and only compiling has shown which sources are programs.
+  append(compiled.doubts, drop_unfollowed_flags(builder.clang(), taken_as_listed));
+  builder.link(objects, project.libraries, runtime_flags(compiled.sources, objects));
+  return compiled;
 }
 
 void compile_bundled(const fs::path& colls, const Compilation& compilation) {

@@ -14,16 +14,20 @@ namespace collcheck {
 struct Compilation {
   std::filesystem::path output;  // other files may be put beside it
   Tool tool = Tool::native;
-  bool with_coverage = false;
+  std::string coverage;                     // the value of -fsanitize-coverage, if any
   std::vector<std::string> real_mpi_flags;  // empty: for SimGrid
   int jobs = 1;
   std::function<void(const std::filesystem::path&)> on_input;    // gets each file that the compiler has read
   std::function<void(const std::vector<std::string>&)> on_link;  // gets the linker's command, without the output
 };
 
-// Its sources, statements and libraries. Throws InputError with the compiler's words. Returns the sources that it has
-// taken, which are all but programs.
-std::vector<SourceFile> compile_project(const Project& project, const Compilation& compilation);
+struct CompiledProject {
+  std::vector<SourceFile> sources;  // those that were taken, which programs are not
+  std::vector<std::string> doubts;  // why it may not be the project's own code
+};
+
+// Its sources, statements and libraries. Throws InputError with the compiler's words.
+CompiledProject compile_project(Project project, const Compilation& compilation);
 
 // All of a colls/ directory, as one translation unit.
 void compile_bundled(const std::filesystem::path& colls, const Compilation& compilation);

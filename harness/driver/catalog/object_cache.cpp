@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <set>
 
 #include "common/basics/errors.hpp"
 #include "common/basics/random.hpp"
@@ -52,24 +51,6 @@ std::vector<fs::path> inputs_in(std::string_view rule) {
   return {words.begin(), words.end()};
 }
 
-// Where a new header could be found in place of one of the inputs.
-std::set<fs::path> places_for_headers(const std::vector<std::string>& command, const std::vector<fs::path>& inputs) {
-  std::set<fs::path> places;
-  for (const fs::path& input : inputs) places.insert(input.parent_path());
-  std::vector<fs::path> searched = header_directories(command);
-  searched.push_back(inputs.front().parent_path());
-  std::set<fs::path> subfolders = {""};
-  for (const fs::path& place : places) {
-    fs::path tail;
-    for (fs::path head = place; head.has_relative_path(); head = head.parent_path())
-      subfolders.insert(tail = head.filename() / tail);
-  }
-  for (const fs::path& directory : searched) {
-    for (const fs::path& subfolder : subfolders) places.insert(directory / subfolder);
-  }
-  return places;
-}
-
 // A cache that is full, or someone else's, only costs time.
 bool try_to_write(const fs::path& file, std::string_view content) {
   try {
@@ -90,86 +71,56 @@ ObjectCache::ObjectCache(const fs::path& spare) : spare_(spare), directory_(usua
 }
 
 fs::path ObjectCache::file_with(const std::string& text, const char* extension) {
-  // In a folder of its own, since what lies beside a source counts for its fingerprint.
   fs::path file = directory_ / "generated" / fmt::format("{}{:016x}{}", cached_prefix, text_hash(text), extension);
   if (read_bytes(file) != text && !try_to_write(file, text)) {
     file = spare_ / file.filename();
     if (!try_to_write(file, text)) throw_for_full_tmpdir();
   }
-  const std::lock_guard lock(mutex_);
-  contents_[file] = text_hash(text);
   return file;
 }
 
-std::optional<std::uint64_t> ObjectCache::content_hash(const fs::path& file) {
-  const auto [entry, is_new] = contents_.try_emplace(file);
-  if (const std::optional<std::string> content = is_new ? read_bytes(file) : std::nullopt)
-    entry->second = text_hash(*content);
+bool ObjectCache::are_unchanged(const std::vector<fs::path>& inputs) const {
   std::error_code absent;
-  const bool is_generated = file.parent_path() == directory_ / "generated";
-  return is_generated || fs::last_write_time(file, absent) < start_ ? entry->second : std::nullopt;
-}
-
-std::uint64_t ObjectCache::listing_hash(const fs::path& directory) {
-  static const std::set<fs::path> header_extensions = {".h",   ".hpp", ".hh",  ".hxx", ".H",
-                                                       ".inc", ".inl", ".tcc", ".def", ""};
-  const auto [entry, is_new] = listings_.try_emplace(directory);
-  if (!is_new) return entry->second;
-  std::error_code absent;
-  for (const fs::directory_entry& child : fs::directory_iterator(directory, absent)) {
-    if (header_extensions.contains(child.path().extension()) && !child.is_directory(absent))
-      entry->second += text_hash(child.path().native());
-  }
-  return entry->second;
-}
-
-std::optional<std::uint64_t> ObjectCache::fingerprint(const std::vector<std::string>& command,
-                                                      const std::vector<fs::path>& inputs) {
-  if (inputs.empty()) return std::nullopt;
-  const std::set<fs::path> places = places_for_headers(command, inputs);
-  const std::lock_guard lock(mutex_);
-  inputs_.insert(inputs.begin(), inputs.end());
-  std::uint64_t all = 0;
-  for (const fs::path& input : inputs) {
-    const std::optional<std::uint64_t> hash = content_hash(input);
-    if (!hash) return std::nullopt;
-    all = Random({all, text_hash(input.native()), *hash}).next();
-  }
-  for (const fs::path& place : places) all += listing_hash(place);
-  return all;
+  return std::all_of(inputs.begin(), inputs.end(), [&](const fs::path& file) {
+    return file.parent_path() == directory_ / "generated" || fs::last_write_time(file, absent) < start_;
+  });
 }
 
 fs::path ObjectCache::object_of(std::vector<std::string> command, const fs::path& source) {
   const fs::path compiler = fs::canonical(command.front());
   command.push_back(source);
-  const std::string key = fmt::format(
+  const std::string name = fmt::format(
       "{}{:016x}", cached_prefix,
-      text_hash(fmt::format("{}\n{} {} {}\n{}\n{}\n{}", fmt::join(command, "\n"), compiler.string(),
-                            fs::file_size(compiler), fs::last_write_time(compiler).time_since_epoch().count(),
-                            variable("CPATH"), variable("C_INCLUDE_PATH"), variable("CPLUS_INCLUDE_PATH"))));
-  const fs::path rule = directory_ / (key + ".d");
-  const auto cached_path = [&](const std::string& rule_text) {
-    const std::optional<std::uint64_t> hash = fingerprint(command, inputs_in(rule_text));
-    return hash ? directory_ / fmt::format("{}-{:016x}.o", key, *hash) : fs::path();
+      text_hash(fmt::format("{}\n{} {} {}", fmt::join(command, "\n"), compiler.string(), fs::file_size(compiler),
+                            fs::last_write_time(compiler).time_since_epoch().count())));
+  const auto run_with = [&](const std::vector<std::string>& more) {
+    std::vector<std::string> whole = command;
+    append(whole, more);
+    // Clang leaves files behind when it crashes, as it does on a full disk.
+    const CommandResult result = capture_output_of(whole, {"TMPDIR=" + spare_.string()});
+    if (!result.succeeded) throw InputError("{}", collcheck::trim(result.output));
   };
-  std::error_code absent;
-  if (fs::path object = cached_path(read_bytes(rule).value_or("")); fs::exists(object, absent)) {
-    for (const fs::path& used : {rule, object}) fs::last_write_time(used, start_, absent);
-    return object;
-  }
+  const fs::path text_file = spare_ / (name + ".i");
+  const fs::path rule = spare_ / (name + ".d");
+  run_with({"-E", "-o", text_file, "-MD", "-MT", "object", "-MF", rule});
+  const std::string text = read_bytes(text_file).value_or("");
+  fs::remove(text_file);
+  const std::vector<fs::path> inputs = inputs_in(read_bytes(rule).value_or(""));
+  std::unique_lock lock(mutex_);
+  inputs_.insert(inputs.begin(), inputs.end());
+  lock.unlock();
 
-  fs::path fresh = spare_ / (key + ".new.o");
-  const fs::path fresh_rule = spare_ / (key + ".new.d");
-  std::vector<std::string> whole = command;
-  append(whole, {"-o", fresh, "-MD", "-MT", "object", "-MF", fresh_rule});
-  // Clang leaves files behind when it crashes, as it does on a full disk.
-  const CommandResult result = capture_output_of(whole, {"TMPDIR=" + spare_.string()});
-  if (!result.succeeded) throw InputError("{}", collcheck::trim(result.output));
-  const std::string rule_text = read_bytes(fresh_rule).value_or("");
-  if (const fs::path object = cached_path(rule_text);
-      !object.empty() && try_to_write(object, read_bytes(fresh).value())) {
-    try_to_write(rule, rule_text);
-    const std::lock_guard lock(mutex_);
+  fs::path cached = directory_ / fmt::format("{}-{:016x}.o", name, text_hash(text));
+  if (std::error_code absent; fs::exists(cached, absent)) {
+    fs::last_write_time(cached, start_, absent);
+    return cached;
+  }
+  fs::path fresh = spare_ / (name + ".new.o");
+  run_with({"-o", fresh});
+  // The assembler can read files that the preprocessor does not know of.
+  const bool may_read_more = text.find(".incbin") != std::string::npos || text.find(".include") != std::string::npos;
+  if (!may_read_more && are_unchanged(inputs) && try_to_write(cached, read_bytes(fresh).value())) {
+    lock.lock();
     has_grown_ = true;
   }
   return fresh;

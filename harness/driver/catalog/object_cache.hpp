@@ -1,10 +1,8 @@
-// Object files that outlast a run, found again by the content of all that went into them.
+// Object files that outlast a run, found again by the preprocessed text and the command.
 #pragma once
 
 #include <filesystem>
-#include <map>
 #include <mutex>
-#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -20,7 +18,7 @@ class ObjectCache {
   // For generated code, so that the same text always has the same path.
   std::filesystem::path file_with(const std::string& text, const char* extension);
 
-  // What the command makes of the source, which it does not name. It is run only if need be; then a failure throws
+  // What the command makes of the source, which it does not name. Only the preprocessor is always run. A failure throws
   // InputError with the compiler's words.
   std::filesystem::path object_of(std::vector<std::string> command, const std::filesystem::path& source);
 
@@ -31,18 +29,13 @@ class ObjectCache {
   void trim() const;
 
  private:
-  // Nothing if a file has changed since this process began, or cannot be read.
-  std::optional<std::uint64_t> fingerprint(const std::vector<std::string>& command,
-                                           const std::vector<std::filesystem::path>& inputs);
-  std::optional<std::uint64_t> content_hash(const std::filesystem::path& file);
-  std::uint64_t listing_hash(const std::filesystem::path& directory);
+  // Whether an object that was made from these files may be kept for the text that they gave a moment ago.
+  [[nodiscard]] bool are_unchanged(const std::vector<std::filesystem::path>& inputs) const;
 
   std::filesystem::path spare_;
   std::filesystem::path directory_;
   std::filesystem::file_time_type start_ = std::filesystem::file_time_type::clock::now();
   std::mutex mutex_;
-  std::map<std::string, std::optional<std::uint64_t>> contents_;
-  std::map<std::string, std::uint64_t> listings_;
   std::set<std::filesystem::path> inputs_;
   bool has_grown_ = false;
 };

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "driver/shrink/triggers.hpp"
+
 namespace collcheck {
 namespace {
 
@@ -85,14 +87,8 @@ bool are_same_lone_mistake(const Clues& a, const Clues& b, Symbolizer& symbolize
   }
   // Without lines, an optimiser's copies of one call look like several calls.
   const Frame& frame = a.frames.front();
-  const auto of_arguments = [](std::set<std::string> topics) {
-    std::erase_if(topics, [](const std::string& topic) {
-      return topic.find("ranks") != std::string::npos || topic.starts_with("no");
-    });
-    return topics;
-  };
   return frame.file.empty() && a.callers == b.callers && frame.callee == b.frames.front().callee &&
-         of_arguments(a.topics) == of_arguments(b.topics);
+         topics_of_arguments(a.topics) == topics_of_arguments(b.topics);
 }
 
 // A real library names few places, but its targets share code: a default runs one of the algorithms, and an algorithm

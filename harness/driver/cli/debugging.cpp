@@ -71,7 +71,7 @@ void debug_first_fault(const Replay& replay, const Results& results, Symbolizer&
   const Symptom& symptom = finding.fault.symptom;
   RunOptions options;
   options.repeat = replay.repeat;
-  options.debug = options.patient = true;
+  options.debug = options.thorough = true;
   options.trace = replay.repeat == 1;
   options.stop_at = symptom.kind;
   if (!symptom.places.empty()) options.debugged_site = symptom.places.front().stack;

@@ -74,17 +74,18 @@ ExitCode export_command(const Options& options) {
   if (has_directory) protect_files_beside(program, harmless_stem(program), c, session.catalog());
   Replay replay{{c}, {session.catalog().find(c.target)}};
   replay.targets.front().has_large_counts = c.call.large_count;
-  if (const std::string why = why_out_of_reach(replay.targets.front(), c); !why.empty())
-    throw InputError("the case is unsupported: {}", why);
+  if (const Refusal refusal = why_out_of_reach(replay.targets.front(), c); !refusal.empty())
+    throw InputError("the case is unsupported: {}", refusal.why);
   const SuppressionSet none = session.load_suppressions(replay.targets, false);
   session.prepare(replay.targets);
+  if (const std::string& why = replay.targets.front().obstacle; !why.empty()) throw HarnessError("{}", why);
   Results& results = session.results();
   const std::string outcome = replay.run(session.thread_pool(), none, results).front();
   if (is_interrupted()) return exit_interrupted;
 
   Reproducer reproducer{c, program.filename(), harmless_stem(program), results.library, results.findings};
   if (const auto& refusals = results.targets.front().refusals; !refusals.empty())
-    reproducer.refusal = refusals.begin()->first;
+    reproducer.refusal = refusals.begin()->first.why;
   reproducer.algorithms = algorithms_to_select(c, session.catalog());
   if (c.target.family->is_loaded())
     reproducer.code = exported_code(replay.targets.front(), c, session.catalog(), reproducer.stem);

@@ -80,7 +80,7 @@ void GreenRecord::write(const Results& results) const {
     Hashes hashes = parse(content);
     for (const Tally& tally : results.targets) {
       const auto current = current_.find(tally.target.text());
-      if (current != current_.end() && tally.why_unchecked().empty()) hashes[current->first] = current->second;
+      if (current != current_.end() && tally.is_whole()) hashes[current->first] = current->second;
     }
     std::string text =
         "# For collcheck --only-changed, which writes this file anew. Delete it to check every target.\n";

@@ -6,14 +6,17 @@
 #include "driver/system/interruption.hpp"
 #include "driver/system/resources.hpp"
 
-int main(int argc, char** argv) {
-  using namespace collcheck;
+namespace collcheck {
+namespace {
+
+ExitCode run_program(int argc, char** argv) {
   try {
-    const std::optional<Options> options = parse_options(argc, argv);
+    std::optional<Options> options = parse_options(argc, argv);
     if (!options) return exit_clean;
     catch_interruptions();
     if (options->command == "init") return init_command(*options);
     claim_resources(options->memory, options->tool);
+    options->project = load_project(options->user);
     if (options->command == "list") return list_command(*options);
     if (options->command == "paths") return paths_command(*options);
     if (options->command == "export") return export_command(*options);
@@ -22,10 +25,22 @@ int main(int argc, char** argv) {
     show(stderr, "collcheck: interrupted before any case had run\n");
     return exit_interrupted;
   } catch (const InputError& error) {
-    fmt::print(stderr, "collcheck: {}\n", error.what());
+    show(stderr, fmt::format("collcheck: {}\n", error.what()));
     return exit_bad_input;
   } catch (const std::exception& error) {
-    fmt::print(stderr, "collcheck: {}\n", error_text(error));
+    show(stderr, fmt::format("collcheck: {}\n", error_text(error)));
     return exit_unchecked;
   }
+}
+
+}  // namespace
+}  // namespace collcheck
+
+int main(int argc, char** argv) {
+  using namespace collcheck;
+  const ExitCode status = run_program(argc, argv);
+  const std::string why = why_output_is_lost();
+  if (why.empty() || status == exit_interrupted) return status;
+  show(stderr, fmt::format("collcheck: {}\n", why));
+  return exit_unchecked;
 }

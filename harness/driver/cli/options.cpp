@@ -239,7 +239,7 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
       *app.add_subcommand("paths", "Show how each scratch buffer is freed, also when allocations and messages fail");
   add_search_options(paths, options);
   add_list(paths, "--inject", options.inject, "alloc|mpi|none",
-           "What to fail (repeats; default: both in bundled code, alloc in yours and in a real library's, none in "
+           "What to fail (repeats; default: both in bundled code and yours, alloc on real ranks, none in "
            "SimGrid's)");
   add_checking_options(paths, options);
 

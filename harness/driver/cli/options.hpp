@@ -32,6 +32,7 @@ struct Options {
   std::vector<std::string> deciding_words;  // the given options that may change a verdict on the same code
 
   UserCode user;
+  Project project;  // what `user` and the project file say
 
   std::vector<std::string> suppression_files;
   bool no_suppressions = false;
@@ -46,7 +47,7 @@ struct Options {
   std::string write_suppressions;
   std::string write_cases;
 
-  [[nodiscard]] const EngineRow& engine_of_loaded_code() const { return engine != nullptr ? *engine : simulator; }
+  [[nodiscard]] const EngineRow& engine_of_loaded_code() const { return engine != nullptr ? *engine : *project.engine; }
 };
 
 // Nothing if the user only asked for help or the version. Throws InputError.

@@ -33,7 +33,7 @@ ExitCode paths_command(const Options& options) {
                                 chosen.value_or(InjectionKinds{effort.fails_allocations, effort.fails_communications}),
                                 settings};
     if (plan.inject.communications && !target.engine->fails_communications)
-      session.results().note_unchecked("failed communication on real ranks");
+      session.results().note_unchecked("failed MPI calls on real ranks");
     else if (plan.inject.communications && !target.name.family->is_loaded())
       session.results().note_unchecked("failed communication in SimGrid's own algorithms, whose sends return no code");
     return std::make_unique<PathSearch>(target, std::move(generator), plan, session.symbolizer());

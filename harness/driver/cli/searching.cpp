@@ -56,7 +56,7 @@ ExitCode search_targets(Options options, const MakeSearch& make_search) {
   campaign.run(session.thread_pool(), known, history, session.results());
   for (const TargetName& name : left_out)
     session.results().targets.push_back(
-        {.target = name, .named = true, .remark = "--entry makes it, but no pattern matches it"});
+        {.target = name, .named = true, .doubts = {"nothing checked: --entry makes it, but no pattern matches it"}});
   const ExitCode verdict = session.finish(campaign.targets, history);
   if (green && verdict == exit_clean) green->write(session.results());
   return verdict;

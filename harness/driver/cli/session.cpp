@@ -7,6 +7,7 @@
 
 #include "common/basics/errors.hpp"
 #include "common/basics/text.hpp"
+#include "driver/catalog/fidelity.hpp"
 #include "driver/causes/causes.hpp"
 #include "driver/cli/blind_spots.hpp"
 #include "driver/cli/restriction_hints.hpp"
@@ -46,7 +47,7 @@ std::string replay_options(const Options& options) {
   add("--colls", user.colls);
   if (user.allow_kept) text += " --allow-kept";
   if (options.tool != Tool::native) add("--tool", name_of(options.tool));
-  if (!options.engine_of_loaded_code().is_simulated) add("--engine", std::string(options.engine->name));
+  if (&options.engine_of_loaded_code() != options.project.engine) add("--engine", std::string(options.engine->name));
   add("--launcher", options.launcher);
   if (options.repeat > 1) add("--repeat", std::to_string(options.repeat));
   return text;
@@ -61,7 +62,10 @@ std::vector<Stack> new_places(const Results& results) {
   return stacks;
 }
 
-int core_count() { return std::max(1, static_cast<int>(usable_cores().size())); }
+std::string coverage_for(const Options& options) {
+  if (options.command == "paths") return "bb,no-prune,trace-pc";
+  return options.budget.seconds ? "trace-pc,trace-cmp" : "";
+}
 
 template <class Predicate>
 bool has_target(const std::vector<Target>& targets, Predicate predicate) {
@@ -75,13 +79,14 @@ Session::Session(const Options& options)
       outputs_(options),
       launcher_(split_flags(options.launcher, "--launcher")),
       catalog_(
-          options.user, [this] { return open_simgrid(); }, options.engine) {
+          options.user, options.project, [this] { return open_simgrid(); }, options.engine) {
   outputs_.protect(catalog_.project());
   outputs_.protect_other_files();
   if (!options.write_suppressions.empty()) suppression_output_.emplace(options);
   results_.command = options.command;
   results_.remarks = catalog_.project().remarks;
   results_.seed = options.seed;
+  results_.means = {&options.engine_of_loaded_code(), options.tool};
   results_.replay_prefix = options.program + " replay";
   results_.replay_suffix = replay_options(options);
 }
@@ -193,6 +198,8 @@ SuppressionSet Session::load_suppressions(const std::vector<Target>& targets, bo
     const MpiLibrary* library = catalog_.real_library_of(target.name);
     load_baseline(*engine, (library != nullptr ? library->greeting : library_).version, entries);
   }
+  for (SuppressionUse& use : results_.suppressions)
+    use.can_show = use.entry.ways.front().can_show(results_.means, results_.pass_records);
   return {std::move(entries), results_.library_builds};
 }
 
@@ -216,14 +223,14 @@ void Session::prepare(std::vector<Target>& targets) {
   const int compilers = share_among_jobs(options_.jobs > 0 ? options_.jobs : core_count(), false).jobs;
   choose_jobs(targets);
   catalog_.build(targets, {.tool = options_.tool,
-                           .with_coverage = options_.command == "run" && options_.budget.seconds,
+                           .coverage = coverage_for(options_),
                            .jobs = compilers,
                            .on_input = [this](const fs::path& input) { outputs_.protect(input, FileKind::source); }});
 
   // A missing symbol is refused before anything runs. Code that is built for ASan loads only with its runtime.
   std::unique_ptr<Engine> loader;
-  for (const Target& target : targets) {
-    if (!target.name.family->is_users) continue;
+  for (Target& target : targets) {
+    if (!target.name.family->is_users || !target.obstacle.empty()) continue;
     const MpiLibrary* library = catalog_.real_library_of(target.name);
     if (!loader) {
       loader = library != nullptr ? make_mpi_engine(*library, launcher_)
@@ -233,7 +240,7 @@ void Session::prepare(std::vector<Target>& targets) {
   }
 }
 
-void Session::require_entry(Engine& loader, const Target& target) {
+void Session::require_entry(Engine& loader, Target& target) {
   const Project& project = catalog_.project();
   const UserEntry& entry = project.entry_for(target.name);
   const auto describes_it = [&](const std::string& library) {
@@ -249,7 +256,8 @@ void Session::require_entry(Engine& loader, const Target& target) {
         std::none_of(others.begin(), others.end(), describes_it) && !entry.has_statements())
       results_.note_unchecked(fmt::format("the signature of {}, for want of debug information", entry.symbol));
   } catch (const InputError& error) {
-    throw InputError("{}{}", project.place(entry.line), error.what());
+    target.obstacle = obstacle_in(error.what(), *target.engine);
+    if (target.obstacle.empty()) throw InputError("{}{}", project.place(entry.line), error.what());
   }
 }
 
@@ -282,21 +290,20 @@ ExitCode Session::finish(const std::vector<Target>& targets, PassHistory& histor
   if (suppression_output_) suppression_output_->find_mended(targets, thread_pool(), results_);
 
   // One that fails costs no other. Files come first, since a pipe's reader may be gone.
-  std::exception_ptr failure;
+  std::vector<std::string> failures;
   const auto write_outputs = [&](bool streams) {
     for (const Output& output : outputs_.all()) {
       try {
         if (is_stream(output.path) == streams) write_output(output, targets, history);
-      } catch (...) {
-        failure = std::current_exception();
+      } catch (const std::exception& error) {
+        failures.push_back(error_text(error));
       }
     }
   };
   write_outputs(false);
   show(stdout, text_report(results_, options_.show_known));
-  std::fflush(stdout);
   write_outputs(true);
-  if (failure) std::rethrow_exception(failure);
+  if (!failures.empty()) throw HarnessError("{}", fmt::join(failures, "\ncollcheck: "));
   if (results_.breakdown) std::rethrow_exception(results_.breakdown);
   return exit_code();
 }

@@ -41,7 +41,7 @@ class Session {
   void load_baseline(const EngineRow& engine, const std::string& version, std::vector<Suppression>& entries);
   void load_file(const std::filesystem::path& path, const std::string& name, bool is_shipped,
                  std::vector<Suppression>& entries);
-  void require_entry(Engine& loader, const Target& target);
+  void require_entry(Engine& loader, Target& target);
   void choose_jobs(const std::vector<Target>& targets);
   void require_abilities(const Target& target) const;
 

@@ -70,13 +70,8 @@ SuppressionOutput::SuppressionOutput(const Options& options) : options_(options)
 bool SuppressionOutput::can_judge(const Suppression& entry, const std::vector<Target>& targets,
                                   const Results& results) const {
   const auto has_run = [&](const Way& way) {
-    const Target* target = target_among(targets, way.target);
-    const auto is_of_other_means = [&](const PassRecord& record) {
-      return record.target == way.target &&
-             (record.series.engine != target->engine || record.series.tool != options_.tool);
-    };
-    return target != nullptr && !way.is_unsteady &&
-           std::none_of(first_records_.begin(), first_records_.end(), is_of_other_means);
+    return target_among(targets, way.target) != nullptr && !way.is_unsteady &&
+           way.can_show(results.means, first_records_);
   };
   return std::all_of(entry.ways.begin(), entry.ways.end(), has_run) &&
          (entry.library_build.empty() || entry.library_build == build_of(entry.target(), results.library_builds));

@@ -18,8 +18,8 @@ class Engine {
 
   virtual const Greeting& greeting() = 0;
 
-  // The first case runs in a fresh process; real ranks are fresh only for a `patient` run. Returns fewer observations
-  // than cases only because of `stop_at`.
+  // The first case runs in a fresh process; real ranks are fresh only for a `thorough` run. Returns fewer observations
+  // than cases only because of `stops_after`.
   virtual std::vector<Observation> run(std::span<const Case> cases, const CodeLocation& code,
                                        const RunOptions& options) = 0;
 };

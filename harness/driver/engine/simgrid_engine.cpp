@@ -86,7 +86,7 @@ class SimgridEngine final : public Engine {
     std::vector<Observation> observations;
     for (const Case& c : cases) {
       const Observation& seen = observations.emplace_back(std::move(run(std::span(&c, 1), code, options).front()));
-      const auto stops = [&](const Symptom& symptom) { return symptom.kind == options.stop_at; };
+      const auto stops = [&](const Symptom& symptom) { return options.stops_after(symptom); };
       if (std::any_of(seen.symptoms.begin(), seen.symptoms.end(), stops)) break;
     }
     return observations;

@@ -55,16 +55,17 @@ struct EarlierCases {
 };
 
 struct Verdict {
-  std::string refusal;  // not empty: unsupported
+  Refusal refusal;
   std::vector<Fault> faults;
   bool binding_involved = false;
   Trace trace;
   Feedback feedback;
-  EarlierCases earlier;        // only if it has failed
-  bool is_restricted = false;  // refused by a restriction, without being run
+  EarlierCases earlier;  // only if it has failed
+  bool had_long_limits = false;
 
   [[nodiscard]] const Fault* find(const Signature& signature) const;
   [[nodiscard]] bool failed() const { return !faults.empty(); }
+  [[nodiscard]] bool timed_out() const { return failed() && faults.back().symptom.timed_out; }
   [[nodiscard]] bool passed() const { return refusal.empty() && !failed(); }
 };
 

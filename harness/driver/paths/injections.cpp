@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <bit>
 #include <set>
 
@@ -40,12 +41,17 @@ std::set<std::string> sites_used_by(const Trace& trace, int rank) {
 
 std::vector<Case> InjectionPlanner::plan(const Case& c, const Trace& trace) {
   std::vector<Case> cases;
-  const auto add = [&](Injection injection) { cases.emplace_back(c).fail = injection; };
+  const auto add = [&](Injection injection) {
+    const auto is_it = [&](const Case& other) { return other.fail == injection; };
+    if (std::none_of(cases.begin(), cases.end(), is_it)) cases.emplace_back(c).fail = injection;
+  };
+  std::vector<std::string> sites_by_rank;
   for (int rank = 0; rank < std::ssize(trace.allocations); ++rank) {
     const int allocations = trace.allocations[static_cast<std::size_t>(rank)];
     const int communications = trace.communications[static_cast<std::size_t>(rank)];
     const std::set<std::string> own_sites = sites_used_by(trace, rank);
     const std::string sites = fmt::to_string(fmt::join(own_sites, ";"));
+    sites_by_rank.push_back(sites);
     bool has_new_sites = false;
     for (const std::string& site : own_sites) has_new_sites |= planned_[site]++ == 0;
     const std::string profile = fmt::format("{} {} {} {}", sites, role_of(c, rank), c.call.in_place,
@@ -57,6 +63,13 @@ std::vector<Case> InjectionPlanner::plan(const Case& c, const Trace& trace) {
     }
     for (const int ordinal : ordinals_among(kinds_.communications ? communications : 0))
       add({Injection::Of::communication, rank, ordinal, false});
+  }
+  // Whatever the profiles leave out, each call fails once for each set of blocks that its rank may hold.
+  for (const FailableCall& call : kinds_.communications ? trace.failable_calls : std::vector<FailableCall>()) {
+    const bool is_new_call = planned_[std::to_string(call.site)]++ == 0;
+    if (call.rank < 0 || (!is_new_call && c.world_size() > most_ranks_for_variants)) continue;
+    if (planned_[fmt::format("{} {}", call.site, sites_by_rank[static_cast<std::size_t>(call.rank)])]++ == 0)
+      add({call.is_local ? Injection::Of::local_call : Injection::Of::communication, call.rank, call.ordinal, false});
   }
   return cases;
 }

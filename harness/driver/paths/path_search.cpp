@@ -63,7 +63,6 @@ Job PathSearch::next() {
       explore(examine, std::move(cases));
     }
     simplify_examples(examine);
-    summary_.is_complete = true;
   };
 }
 
@@ -146,7 +145,9 @@ void PathSearch::conclude(Tally& /*tally*/, Results& results) {
   summary_.allocations = sites_.allocations(symbolizer_);
   // The simulator makes each such block a finding, unless the user has allowed it.
   summary_.keeps_blocks = !target_.engine->is_simulated && has_unfreed(summary_.allocations);
-  if (target_.is_compiled) summary_.unreached = sites_.unreached(symbolizer_);
+  summary_.has_failed_all =
+      plan_.inject.allocations && plan_.inject.communications && target_.engine->fails_communications;
+  if (target_.is_compiled && target_.obstacle.empty()) summary_.unreached = sites_.unreached(symbolizer_);
   results.paths.push_back(std::move(summary_));
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "driver/shrink/simpler.hpp"
 
@@ -22,6 +23,32 @@ std::string located(const std::vector<Frame>& frames) {
                             : fmt::format("{}, from {}", frames[0].location(), frames[1].location());
 }
 
+bool ends_program(const std::string& callee) {
+  static const std::set<std::string> callees = {"abort",         "exit",      "_exit",     "_Exit",
+                                                "__assert_fail", "MPI_Abort", "PMPI_Abort"};
+  return callees.contains(callee);
+}
+
+// Those that allocate or free, or call one that does.
+std::set<std::uint64_t> holders_among(const CodeFile& file, const std::vector<const CodeFile::Function*>& functions) {
+  std::set<std::uint64_t> starts;
+  std::set<std::string> symbols;
+  const auto may_hold = [&](const CodeFile::CallSite& call) {
+    return starts.contains(call.target) || symbols.contains(call.symbol) ||
+           allocates_or_frees(callee_label(file, call));
+  };
+  for (bool has_grown = true; std::exchange(has_grown, false);) {
+    for (const CodeFile::Function* function : functions) {
+      const std::vector<CodeFile::CallSite>& calls = file.calls_in(*function);
+      if (starts.contains(function->start) || std::none_of(calls.begin(), calls.end(), may_hold)) continue;
+      starts.insert(function->start);
+      symbols.insert(function->symbol);
+      has_grown = true;
+    }
+  }
+  return starts;
+}
+
 }  // namespace
 
 const char* role_of(const Case& c, int rank) {
@@ -34,6 +61,7 @@ const char* role_of(const Case& c, int rank) {
 
 void SiteTable::add(const Case& c, const Verdict& verdict) {
   const bool has_pools = !target_.engine->is_simulated && !target_.name.family->is_loaded();
+  branches_.insert(verdict.trace.branches.begin(), verdict.trace.branches.end());
   std::set<Count*> touched;
   for (const TracedBlock& block : verdict.trace.blocks) {
     // After an injected failure, peers are left waiting with their blocks. A real library's pool may grow at any time.
@@ -91,6 +119,25 @@ std::vector<AllocationPaths> SiteTable::allocations(Symbolizer& symbolizer) cons
   return list;
 }
 
+// The compiler starts each branch with a call. One that ends the program loses nothing, and what only an exception
+// reaches is the compiler's own clean-up.
+std::vector<std::uint64_t> SiteTable::untaken_branches(const CodeFile& file, const CodeFile::Function& function) const {
+  const std::vector<CodeFile::CallSite>& calls = file.calls_in(function);
+  const std::set<std::uint64_t> ordinary = file.calls_without_exceptions(function);
+  std::vector<std::uint64_t> untaken;
+  bool was_untaken = false;
+  for (auto call = calls.begin(); call != calls.end(); ++call) {
+    const auto starts_branch = [](const CodeFile::CallSite& each) { return each.symbol == "__sanitizer_cov_trace_pc"; };
+    if (!starts_branch(*call) || !ordinary.contains(call->return_address)) continue;
+    const auto is_fatal = [](const CodeFile::CallSite& each) { return ends_program(each.symbol); };
+    const bool is_untaken = !branches_.contains(call->return_address) &&
+                            std::none_of(call, std::find_if(call + 1, calls.end(), starts_branch), is_fatal);
+    // The first of several in a row stands for them.
+    if (!std::exchange(was_untaken, is_untaken) && is_untaken) untaken.push_back(call->return_address);
+  }
+  return untaken;
+}
+
 std::vector<std::string> SiteTable::unreached(Symbolizer& symbolizer) const {
   std::set<std::uint64_t> reached;
   for (const auto& [key, count] : counts_) {
@@ -121,12 +168,20 @@ std::vector<std::string> SiteTable::unreached(Symbolizer& symbolizer) const {
                  [&](const auto* function) { return std::count(functions.begin(), functions.end(), function) == 0; });
   }
   std::vector<std::string> missed;
+  std::set<std::string> lines;
+  const auto note = [&](std::uint64_t address, bool is_branch) {
+    const Frame& frame = symbolizer.frame({target_.code.library, address});
+    if (!frame.is_plumbing && (lines.insert(frame.location()).second || !is_branch))
+      missed.push_back(fmt::format("{} {}", is_branch ? "a branch" : frame.callee, frame.phrase()));
+  };
+  const std::set<std::uint64_t> holders = holders_among(file, functions);
   for (const CodeFile::Function* function : functions) {
     for (const CodeFile::CallSite& call : file.calls_in(*function)) {
-      if (reached.contains(call.return_address) || !allocates_or_frees(callee_label(file, call))) continue;
-      const Frame& frame = symbolizer.frame({target_.code.library, call.return_address});
-      if (!frame.is_plumbing) missed.push_back(fmt::format("{} {}", frame.callee, frame.phrase()));
+      if (!reached.contains(call.return_address) && allocates_or_frees(callee_label(file, call)))
+        note(call.return_address, false);
     }
+    if (!holders.contains(function->start)) continue;
+    for (const std::uint64_t branch : untaken_branches(file, *function)) note(branch, true);
   }
   return missed;
 }

@@ -23,7 +23,8 @@ class SiteTable {
 
   [[nodiscard]] std::vector<AllocationPaths> allocations(Symbolizer& symbolizer) const;
 
-  // Calls that allocate or free, that the target's code could make and that no trace has shown.
+  // What the target's code could do and no trace has shown: calls that allocate or free, and branches of the functions
+  // that lead to such calls. Any of those may be a way out.
   [[nodiscard]] std::vector<std::string> unreached(Symbolizer& symbolizer) const;
 
  private:
@@ -32,7 +33,11 @@ class SiteTable {
     Case example;
   };
 
+  [[nodiscard]] std::vector<std::uint64_t> untaken_branches(const CodeFile& file,
+                                                            const CodeFile::Function& function) const;
+
   const Target& target_;
+  std::set<std::uint64_t> branches_;                               // that some rank has taken
   std::map<std::tuple<Stack, Stack, std::string>, Count> counts_;  // by allocation, free and role
 };
 

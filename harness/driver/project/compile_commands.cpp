@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
+#include <tuple>
 
 #include "common/basics/errors.hpp"
 #include "common/basics/text.hpp"
 #include "driver/project/flags.hpp"
+#include "driver/project/meaningful_flags.hpp"
 
 namespace collcheck {
 namespace {
@@ -14,16 +16,18 @@ namespace {
 namespace fs = std::filesystem;
 
 std::vector<std::string> words_of(const nlohmann::json& command, const fs::path& directory) {
-  std::vector<std::string> words;
-  for (std::string& word : command.contains("arguments") ? command.at("arguments").get<std::vector<std::string>>()
-                                                         : split_flags(command.at("command"), "a command")) {
-    if (word.starts_with('@')) {
-      append(words, split_flags(read_text_file(directory / word.substr(1)), "a response file"));
-    } else if (word != "-Xclang") {
-      words.push_back(std::move(word));
-    }
-  }
-  return words;
+  return with_response_files(command.contains("arguments") ? command.at("arguments").get<std::vector<std::string>>()
+                                                           : split_flags(command.at("command"), "a command"),
+                             directory);
+}
+
+// Copying a value takes a frame of the stack for each level.
+nlohmann::json parse_shallow_json(const fs::path& path) {
+  constexpr int most_depth = 64;
+  return nlohmann::json::parse(read_text_file(path), [&](int depth, auto /*event*/, const auto& /*value*/) {
+    if (depth > most_depth) throw InputError("{} is nested past the limit of {} levels", path.string(), most_depth);
+    return true;
+  });
 }
 
 }  // namespace
@@ -36,15 +40,14 @@ std::optional<bool> is_cxx_file(const fs::path& path) {
 
 std::vector<SourceFile> read_compile_commands(const fs::path& path, std::vector<std::string>& left_out) {
   std::vector<SourceFile> sources;
-  std::set<fs::path> seen;
+  std::set<std::tuple<fs::path, std::vector<std::string>, bool>> seen;
   try {
-    for (const nlohmann::json& command : nlohmann::json::parse(read_text_file(path)).get<nlohmann::json::array_t>()) {
+    for (const nlohmann::json& command : parse_shallow_json(path).get<nlohmann::json::array_t>()) {
       const fs::path directory = fs::absolute(path).parent_path() / command.at("directory").get<std::string>();
       const fs::path file = (directory / command.at("file").get<std::string>()).lexically_normal();
-      if (!seen.insert(file).second) continue;
       const std::optional<bool> is_cxx = is_cxx_file(file);
       if (!is_cxx) {
-        left_out.push_back(file.filename());
+        if (seen.insert({file, {}, false}).second) left_out.push_back(file.filename());
         continue;
       }
       const std::vector<std::string> words = with_absolute_paths(words_of(command, directory), directory);
@@ -52,7 +55,9 @@ std::vector<SourceFile> read_compile_commands(const fs::path& path, std::vector<
       const bool is_read_as_cxx =
           !words.empty() && (fs::path(words.front()).filename().string().find("++") != std::string::npos ||
                              words.front().ends_with("cxx") || std::count(words.begin(), words.end(), "-xc++") > 0);
-      sources.push_back({file, meaningful_flags(words), *is_cxx || is_read_as_cxx, true});
+      const SourceFile source{file, meaningful_flags(words_of(command, directory), directory),
+                              *is_cxx || is_read_as_cxx, true};
+      if (seen.emplace(file, source.flags, source.is_cxx).second) sources.push_back(source);
     }
   } catch (const nlohmann::json::exception& error) {
     throw InputError("{} is no list of compile commands: {}", path.string(), error.what());

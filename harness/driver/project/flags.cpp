@@ -6,39 +6,37 @@
 #include <utility>
 
 #include "common/basics/errors.hpp"
+#include "common/basics/text.hpp"
 
 namespace collcheck {
 namespace {
 
 namespace fs = std::filesystem;
 
-enum class FlagValue { text, header_directory, library_directory, file_or_name };
+enum class FlagValue { text, header_directory, other_directory, file_or_name };
 
 struct ValuedFlag {
   std::string_view name;
   FlagValue value;
-  bool is_meaningful;
 };
 
 // The value is joined to the name, or is the next word.
 constexpr auto valued_flags = std::to_array<ValuedFlag>({
-    {"-I", FlagValue::header_directory, true},
-    {"-isystem", FlagValue::header_directory, true},
-    {"-iquote", FlagValue::header_directory, true},
-    {"-idirafter", FlagValue::header_directory, true},
-    {"-include", FlagValue::file_or_name, true},
-    {"-imacros", FlagValue::file_or_name, true},
-    {"-D", FlagValue::text, true},
-    {"-U", FlagValue::text, true},
-    {"-L", FlagValue::library_directory, false},
-    {"-l", FlagValue::text, false},
-    {"-x", FlagValue::text, false},
+    {"-I", FlagValue::header_directory},
+    {"-isystem", FlagValue::header_directory},
+    {"-iquote", FlagValue::header_directory},
+    {"-idirafter", FlagValue::header_directory},
+    {"-include", FlagValue::file_or_name},
+    {"--include=", FlagValue::file_or_name},
+    {"-imacros", FlagValue::file_or_name},
+    {"-isysroot", FlagValue::other_directory},
+    {"--sysroot=", FlagValue::other_directory},
+    {"-L", FlagValue::other_directory},
+    {"-D", FlagValue::text},
+    {"-U", FlagValue::text},
+    {"-l", FlagValue::text},
+    {"-x", FlagValue::text},
 });
-
-constexpr auto meaningful_starts = std::to_array<std::string_view>({"-std=", "-msse", "-mssse", "-mavx", "-mbmi"});
-constexpr auto meaningful_words = std::to_array<std::string_view>(
-    {"-ansi", "-pthread", "-fwrapv", "-fcommon", "-funsigned-char", "-fsigned-char", "-fshort-enums", "-fms-extensions",
-     "-fgnu89-inline", "-fno-rtti", "-fno-exceptions", "-fexceptions", "-march=native", "-mfma", "-mpopcnt"});
 
 const ValuedFlag* valued_flag(std::string_view word) {
   const auto* found = std::find_if(valued_flags.begin(), valued_flags.end(),
@@ -80,7 +78,8 @@ std::vector<std::string> split_flags(const std::string& text, const char* option
   return flags;
 }
 
-std::vector<std::string> with_absolute_paths(const std::vector<std::string>& flags, const fs::path& directory) {
+std::vector<std::string> with_absolute_paths(const std::vector<std::string>& given, const fs::path& directory) {
+  const std::vector<std::string> flags = with_response_files(given, directory);
   std::vector<std::string> words;
   for (auto word = flags.begin(); word != flags.end(); ++word) {
     const ValuedFlag* flag = valued_flag(*word);
@@ -95,17 +94,25 @@ std::vector<std::string> with_absolute_paths(const std::vector<std::string>& fla
   return words;
 }
 
-std::vector<std::string> meaningful_flags(const std::vector<std::string>& absolute_flags) {
-  std::vector<std::string> kept;
-  for (const std::string& word : absolute_flags) {
-    const ValuedFlag* flag = valued_flag(word);
-    const auto starts_it = [&](std::string_view start) { return word.starts_with(start); };
-    if (flag != nullptr ? flag->is_meaningful
-                        : std::any_of(meaningful_starts.begin(), meaningful_starts.end(), starts_it) ||
-                              std::count(meaningful_words.begin(), meaningful_words.end(), word) > 0)
-      kept.push_back(word);
+std::vector<std::string> with_response_files(const std::vector<std::string>& flags, const fs::path& directory,
+                                             int depth) {
+  constexpr int most_depth = 16;
+  constexpr std::size_t most_words = 1'000'000;
+  std::vector<std::string> words;
+  for (const std::string& word : flags) {
+    // CMake writes its maps of C++ modules only while it builds.
+    if (word.starts_with('@') && word.ends_with(".modmap")) continue;
+    if (!word.starts_with('@')) {
+      words.push_back(word);
+    } else if (depth == most_depth || words.size() > most_words) {
+      throw InputError("response files may be nested {} deep and hold {} words; {} is past that", most_depth,
+                       most_words, word);
+    } else {
+      const std::string text = read_text_file(directory / word.substr(1));
+      append(words, with_response_files(split_flags(text, "a response file"), directory, depth + 1));
+    }
   }
-  return kept;
+  return words;
 }
 
 std::vector<std::string> without_other_mpi(std::vector<std::string> absolute_flags) {

@@ -14,12 +14,13 @@ inline void append(std::vector<std::string>& words, const std::vector<std::strin
 // As a shell would split them, with nothing expanded.
 std::vector<std::string> split_flags(const std::string& text, const char* option = "--cflags");
 
-// So that they mean in any directory what they mean in that one. A flag and its value become one word.
-std::vector<std::string> with_absolute_paths(const std::vector<std::string>& flags,
-                                             const std::filesystem::path& directory);
+// With the words of each @FILE in its place.
+std::vector<std::string> with_response_files(const std::vector<std::string>& flags,
+                                             const std::filesystem::path& directory, int depth = 0);
 
-// Of those, the ones that decide what a source means. The rest are for optimising, warning or another compiler.
-std::vector<std::string> meaningful_flags(const std::vector<std::string>& absolute_flags);
+// So that they mean in any directory what they mean in that one. A flag and its value become one word.
+std::vector<std::string> with_absolute_paths(const std::vector<std::string>& given,
+                                             const std::filesystem::path& directory);
 
 // With the directories that hold an mpi.h searched last, after the engine's own.
 std::vector<std::string> without_other_mpi(std::vector<std::string> absolute_flags);

@@ -78,6 +78,7 @@ struct Project {
   std::vector<Snippet> suppressions;
   std::vector<UserEntry> entries;
   bool allow_kept = false;
+  const EngineRow* engine = &simulator;
   std::vector<std::string> remarks;
 
   [[nodiscard]] const UserEntry& entry_for(const TargetName& target) const;

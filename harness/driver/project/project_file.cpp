@@ -22,7 +22,7 @@ namespace fs = std::filesystem;
 
 const std::vector<std::string> project_keys = {"sources",      "exclude",    "cflags", "compile_commands",
                                                "libraries",    "headers",    "setup",  "cleanup",
-                                               "suppressions", "allow_kept", "entry"};
+                                               "suppressions", "allow_kept", "engine", "entry"};
 const std::vector<std::string> entry_keys = {"collective", "symbol", "name", "state",  "comm_setup", "comm_cleanup",
                                              "call",       "wait",   "test", "params", "restrict"};
 
@@ -53,6 +53,8 @@ class ProjectReader {
       if (!node->is_boolean()) refuse(line_of(*node), "`allow_kept` takes true or false");
       project_.allow_kept = node->value_or(false);
     }
+    if (const Snippet engine = string(table, "engine"); table.contains("engine"))
+      project_.engine = on_line(engine.line, [&] { return &engine_named(engine.text); });
     if (const toml::node* node = table.get("entry")) {
       if (!node->is_array_of_tables()) refuse(line_of(*node), "start each entry with [[entry]], in double brackets");
       for (const toml::node& entry : *node->as_array()) add_entry(*entry.as_table());
@@ -66,7 +68,7 @@ class ProjectReader {
   }
 
   template <class Step>
-  auto on_line(int line, Step step) const {
+  std::invoke_result_t<Step> on_line(int line, Step step) const {
     try {
       return step();
     } catch (const InputError& error) {
@@ -133,15 +135,20 @@ class ProjectReader {
     if (!commands.empty())
       commanded =
           on_line(commands.line, [&] { return read_compile_commands(directory_ / commands.text, other_languages); });
-    std::set<fs::path> seen;
+    std::set<fs::path> excluded;
     for (const Snippet& pattern : strings(table, "exclude")) {
-      for (const fs::path& file : files(pattern)) seen.insert(fs::weakly_canonical(file));
+      for (const fs::path& file : files(pattern)) excluded.insert(fs::weakly_canonical(file));
     }
+    std::set<std::tuple<fs::path, std::vector<std::string>, bool>> seen;
     const auto add = [&](const SourceFile& source) {
-      if (seen.insert(fs::weakly_canonical(source.path)).second) project_.sources.push_back(source);
+      const fs::path path = fs::weakly_canonical(source.path);
+      if (!excluded.contains(path) && seen.emplace(path, source.flags, source.is_cxx).second)
+        project_.sources.push_back(source);
     };
     for (const Snippet& pattern : strings(table, "sources")) {
-      for (const fs::path& file : files(pattern)) add(named_source(file, commanded, pattern.line));
+      for (const fs::path& file : files(pattern)) {
+        for (const SourceFile& source : named_sources(file, commanded, pattern.line)) add(source);
+      }
     }
     if (table.contains("sources")) return;
     std::for_each(commanded.begin(), commanded.end(), add);
@@ -157,17 +164,19 @@ class ProjectReader {
     }
   }
 
-  [[nodiscard]] SourceFile named_source(const fs::path& file, const std::vector<SourceFile>& commanded,
-                                        int line) const {
+  [[nodiscard]] std::vector<SourceFile> named_sources(const fs::path& file, const std::vector<SourceFile>& commanded,
+                                                      int line) const {
+    std::vector<SourceFile> listed;
     for (std::error_code absent; const SourceFile& source : commanded) {
       if (source.path.filename() == file.filename() && fs::equivalent(source.path, file, absent))
-        return {file, source.flags, source.is_cxx};
+        listed.push_back({file, source.flags, source.is_cxx});
     }
+    if (!listed.empty()) return listed;
     const std::optional<bool> is_cxx = is_cxx_file(file);
     if (!is_cxx)
       refuse(line, fmt::format("{} is no C or C++ source; a header goes in `headers`, a library in `libraries`",
                                file.filename().string()));
-    return {file, {}, *is_cxx};
+    return {{file, {}, *is_cxx}};
   }
 
   [[nodiscard]] EntryParameter parameter(const std::string& name, const toml::node& node, Operation operation) const {
@@ -254,6 +263,27 @@ class ProjectReader {
   Project project_;
 };
 
+// The parser limits the nesting of values, but each dot in a key nests a table too, and takes stack.
+std::size_t dots_outside_strings(std::string_view text) {
+  std::size_t dots = 0;
+  for (std::string_view closing; !text.empty();) {
+    std::size_t step = 1;
+    if (closing.empty()) {
+      for (const std::string_view opening : {"#", "'", "\"", "'''", R"(""")"}) {
+        if (text.starts_with(opening))
+          std::tie(closing, step) = std::pair(opening == "#" ? "\n" : opening, opening.size());
+      }
+      dots += static_cast<std::size_t>(text.front() == '.');
+    } else if (text.starts_with(closing) && (closing.size() == 1 || !text.substr(1).starts_with(closing))) {
+      step = std::exchange(closing, "").size();
+    } else if (text.front() == '\\' && closing.front() == '"') {
+      step = std::min<std::size_t>(2, text.size());
+    }
+    text.remove_prefix(step);
+  }
+  return dots;
+}
+
 }  // namespace
 
 bool is_function_name(std::string_view text) {
@@ -273,6 +303,8 @@ Project read_project_file(const fs::path& file) {
   const std::string content = read_text_file(file);
   if (content.find('\0') != std::string::npos)
     throw InputError("{}:1: the file is UTF-16 or binary; save it as UTF-8", file.string());
+  if (constexpr std::size_t most_dots = 4000; dots_outside_strings(content) > most_dots)
+    throw InputError("{} is past the limit of {} dots in its keys and numbers", file.string(), most_dots);
   try {
     return ProjectReader(file).read(toml::parse(content));
   } catch (const toml::parse_error& error) {

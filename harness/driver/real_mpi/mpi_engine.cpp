@@ -22,7 +22,7 @@
 namespace collcheck {
 namespace {
 
-Observation unsupported(std::string why) { return {{}, std::move(why)}; }
+Observation unsupported(Refusal refusal) { return {{}, std::move(refusal)}; }
 
 // With room for the earlier cases too.
 NodeSizes nodes_needed(const Case& c) {
@@ -78,11 +78,11 @@ class MpiEngine final : public Engine {
       Order order{{}, code, options, {}, library_.controls_of(c)};
       if (pool_->is_local()) order.core = claim.core();
       pool_->dedicate(library_, code.library, order.controls);
-      const std::string refusal = refusal_of(c, order);
+      const Refusal refusal = refusal_of(c, order);
       Observation& seen = observations.emplace_back(unsupported(refusal));
       if (refusal.empty())
         until_no_job_is_killed([&] { seen = unless_handed_on(c, observe(c, order, observations.size() - 1)); });
-      const auto stops = [&](const Symptom& symptom) { return symptom.kind == options.stop_at; };
+      const auto stops = [&](const Symptom& symptom) { return options.stops_after(symptom); };
       if (seen.refusal.empty() && std::any_of(seen.symptoms.begin(), seen.symptoms.end(), stops)) break;
     }
     return observations;
@@ -142,34 +142,37 @@ class MpiEngine final : public Engine {
     job.has_code = true;
   }
 
-  [[nodiscard]] std::string refusal_of(const Case& c, const Order& order) const {
-    if (c.fail && c.fail->of == Injection::Of::communication) return "only the simulator fails communication calls";
-    if (c.scratch == ScratchMode::shared) return "only the simulator shares scratch";
+  [[nodiscard]] Refusal refusal_of(const Case& c, const Order& order) const {
+    if (c.fail && c.fail->of != Injection::Of::allocation) return unchecked("only the simulator fails MPI calls");
+    if (c.scratch == ScratchMode::shared) return unchecked("only the simulator shares scratch");
     if (c.send == SendMode::sync && !c.target.family->takes_sync_sends)
-      return "a real library chooses its own send mode";
+      return unchecked("a real library chooses its own send mode");
     if (pool_->is_local() && c.world_size() > limits::real_ranks)
-      return fmt::format("more than {} processes need a --launcher", limits::real_ranks);
+      return unchecked(fmt::format("more than {} processes need a --launcher", limits::real_ranks));
     if (library_.falls_back != nullptr && !order.controls.empty() && library_.falls_back(c, order.controls))
-      return fmt::format("{} falls back to another algorithm, or refuses this one", library_.engine->title);
-    return "";
+      return outside_contract(
+          fmt::format("{} falls back to another algorithm, or refuses this one", library_.engine->title));
+    return {};
   }
 
   // Such a case is run, since handing a call on can go wrong too. But its passing says nothing of the component.
   [[nodiscard]] Observation unless_handed_on(const Case& c, Observation seen) const {
     const Conditions to_keep = parse_conditions(library_.demands_of(c.target).to_keep);
     if (!seen.symptoms.empty() || !seen.refusal.empty() || hold_for_every_call(to_keep, c)) return seen;
-    return unsupported(fmt::format("{} hands the call to another component, unless it has {}", c.target.algorithm,
-                                   conditions_phrase(to_keep)));
+    return unsupported(outside_contract(fmt::format("{} hands the call to another component, unless it has {}",
+                                                    c.target.algorithm, conditions_phrase(to_keep))));
   }
 
   Observation observe(const Case& c, Order order, std::size_t index) {
-    const bool fresh = (order.options.patient && index == 0) || !c.earlier.empty();
+    const bool fresh = (order.options.thorough && index == 0) || !c.earlier.empty();
     MpiJob* job = pool_->job_for(nodes_needed(c), fresh ? JobPool::Wanted::fresh : usual_job_);
-    if (job == nullptr) return unsupported("the launcher's ranks cannot be laid out on nodes like this");
+    if (job == nullptr)
+      return unsupported(
+          unchecked("the launcher's ranks cannot be laid out on nodes like this; give its layout with --set nodes="));
     const std::size_t first = first_case_on_.try_emplace(job, index).first->second;
     for (const Case& before : c.earlier) {
       if (run_on(*job, before, {{}, order.code, {}, {}, library_.controls_of(before)}).job_is_spent)
-        return unsupported("one of its earlier= cases ends the process");
+        return unsupported(unchecked("one of its earlier= cases ends the process"));
     }
     CaseOutcome outcome = run_on(*job, c, order);
     Observation& seen = outcome.observation;
@@ -177,9 +180,10 @@ class MpiEngine final : public Engine {
     if (seen.symptoms.empty() || outcome.has_injected) return seen;
     if (outcome.has_called) return c.target.family->is_loaded() ? without_library_faults(c, order, seen) : seen;
     if (fresh)
-      return unsupported("the library fails before any collective is called: a rank " + seen.symptoms.front().what);
+      return unsupported(
+          outside_contract("the library fails before any collective is called: a rank " + seen.symptoms.front().what));
     // An earlier case may have done the damage.
-    order.options.patient = true;
+    order.options.thorough = true;
     return observe(c, order, 0);
   }
 
@@ -190,6 +194,7 @@ class MpiEngine final : public Engine {
       return s.kind == Kind::not_local || s.kind == Kind::stray_message;
     };
     if (!seen.refusal.empty() || std::any_of(seen.symptoms.begin(), seen.symptoms.end(), is_beyond_them)) return seen;
+    order.options.patient = false;
     const auto run_again = [&](const Case& variant, bool plain_collectives) {
       order.options.plain_collectives = plain_collectives;
       return run_on(*pool_->job_for(nodes_needed(c)), variant, order).observation;
@@ -217,9 +222,11 @@ class MpiEngine final : public Engine {
     order.job_ranks = job.job_ranks_for(c.nodes).value();
     // A round is some 15 ms, in which a message may still be on its way.
     constexpr std::int64_t bytes_a_round = 4 << 20;
-    const std::int64_t rounds = (4 + timed_bytes(c.call, c.shape()) / bytes_a_round) *
-                                (order.options.patient ? 10 : 1) * (pool_->is_local() ? 1 : 5);
-    if (!order.options.patient) order.familiar_leaks = familiar_leaks_.sites_for(c);
+    // A patient case that stands still is a finding even if it never does so again, so it is waited for longest.
+    const std::int64_t patience = order.options.patient ? 50 : order.options.thorough ? 10 : 1;
+    const std::int64_t rounds =
+        (4 + timed_bytes(c.call, c.shape()) / bytes_a_round) * patience * (pool_->is_local() ? 1 : 5);
+    if (!order.options.thorough) order.familiar_leaks = familiar_leaks_.sites_for(c);
     CaseOutcome outcome = coordinate_whole(job, c, order, rounds);
     familiar_leaks_.note(c, outcome.observation);
     if (outcome.job_is_spent) end(job);

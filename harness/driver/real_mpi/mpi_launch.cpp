@@ -27,7 +27,8 @@ std::string host_list(const NodeSizes& sizes) {
 bool is_rank_count_option(const std::string& word) {
   const bool is_joined =
       word.size() > 2 && word.starts_with("-n") && std::isdigit(static_cast<unsigned char>(word[2])) != 0;
-  return word == "-n" || word == "-np" || word == "--np" || word == "--n" || word.starts_with("--ntasks") || is_joined;
+  return word == "-n" || word == "-np" || word == "--np" || word == "--n" || word == "--ntasks" ||
+         word.starts_with("--ntasks=") || is_joined;
 }
 
 // By the last such option, whose number ends it or follows it.

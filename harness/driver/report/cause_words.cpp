@@ -93,8 +93,7 @@ std::vector<std::string> other_showings(const Results& results, const Cause& cau
 
 std::string target_summary(const Results& results, const TargetFindings& target) {
   const TargetName& name = target.tally.target;
-  if (results.command == "replay" || results.interrupted || results.breakdown || !target.tally.why_unchecked().empty())
-    return "";
+  if (results.command == "replay" || !target.tally.is_whole()) return "";
   std::vector<Conditions> ways;
   for (const Finding& finding : results.findings) {
     // Every call of an algorithm passes through the binding.

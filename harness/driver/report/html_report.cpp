@@ -81,10 +81,11 @@ void add_map_row(pugi::xml_node group, const TargetFindings& target, const std::
   add_element(add_element(row, "th", {{"scope", "row"}}), "a",
               {{"href", address}, {"title", tally.target.text() + "\n" + summary}}, tally.target.algorithm);
   const std::int64_t checked = tally.passed + tally.failed;
-  const bool is_clean = target.findings.empty() && checked > 0 && tally.failed == 0;
+  const bool is_clean = target.findings.empty() && tally.is_whole() && tally.failed == 0;
   std::string counts =
-      fmt::format("{} passed, {} failed, {} unsupported", tally.passed, tally.failed, tally.unsupported);
-  for (const auto& [refusal, times] : tally.refusals) counts += fmt::format("\n{} × {}", times, refusal);
+      fmt::format("{} passed, {} failed, {} unsupported", tally.passed, tally.failed, tally.unsupported());
+  for (const auto& [refusal, times] : tally.refusals) counts += fmt::format("\n{} × {}", times, refusal.why);
+  for (const std::string& doubt : tally.doubts) counts += "\n" + doubt;
   add_element(row, "td", {{"class", is_clean ? "cases clean" : "cases"}, {"title", counts}},
               checked == 0 ? "none" : fmt::format("{}{}", is_clean ? "✓ " : "", checked));
   for (const Kind kind : kinds) {

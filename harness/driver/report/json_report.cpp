@@ -104,8 +104,10 @@ std::string json_report(const Results& results) {
                                                      {"cases", tally.cases()},
                                                      {"passed", tally.passed},
                                                      {"failed", tally.failed},
-                                                     {"unsupported", tally.unsupported}});
-    if (!tally.refusals.empty()) target["unsupported_because"] = tally.refusals;
+                                                     {"unsupported", tally.unsupported()},
+                                                     {"unchecked", tally.unchecked}});
+    for (const auto& [refusal, times] : tally.refusals) target["unsupported_because"][refusal.why] = times;
+    if (!tally.is_whole()) target["shortfalls"] = tally.shortfalls();
     if (!tally.remark.empty()) target["remark"] = tally.remark;
     if (const std::string summary = target_summary(results, targets[index]); !summary.empty())
       target["summary"] = summary;

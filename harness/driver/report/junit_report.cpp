@@ -22,7 +22,7 @@ void add_test_case(pugi::xml_node suite, const Results& results, const Tally& ta
                    const std::vector<const Finding*>& findings) {
   const pugi::xml_node test = add_test_of(suite, tally.target);
   std::string output = fmt::format("{}: {} passed, {} failed, {} unsupported\n", plural(tally.cases(), "case"),
-                                   tally.passed, tally.failed, tally.unsupported);
+                                   tally.passed, tally.failed, tally.unsupported());
   if (!tally.remark.empty()) output += tally.remark + "\n";
   std::string failure;
   std::string summary;
@@ -35,8 +35,8 @@ void add_test_case(pugi::xml_node suite, const Results& results, const Tally& ta
   }
   if (!failure.empty()) {
     add_element(test, "failure", {{"type", fmt::format("{}", fmt::join(kinds, ","))}, {"message", summary}}, failure);
-  } else if (const std::string why = tally.why_unchecked(); !why.empty()) {
-    add_element(test, "skipped", {{"message", results.interrupted ? "the run was interrupted" : why}});
+  } else if (!tally.is_whole()) {
+    add_element(test, "skipped", {{"message", fmt::to_string(fmt::join(tally.shortfalls(), "; "))}});
   }
   add_element(test, "system-out", {}, output);
 }
@@ -56,9 +56,10 @@ std::string junit_report(const Results& results) {
   for (const TargetName& target : results.skipped)
     add_element(add_test_of(suite, target), "skipped", {{"message", "unchanged since a green run"}});
 
-  if (results.breakdown) {
+  // A skipped test case alone would leave the report green.
+  if (const std::vector<std::string> shortfalls = results.shortfalls(); !shortfalls.empty()) {
     const pugi::xml_node test = add_element(suite, "testcase", {{"classname", "collcheck"}, {"name", results.command}});
-    add_element(test, "error", {{"message", results.shortfalls().front()}});
+    add_element(test, "error", {{"message", shortfalls.front()}}, fmt::to_string(fmt::join(shortfalls, "\n")));
   }
 
   for (pugi::xml_node totals : {suites, suite}) {

@@ -16,29 +16,28 @@ bool has_faults(const Results& results, const TargetPaths& paths) {
 }
 
 bool was_checked(const Results& results, const TargetPaths& paths) {
-  return paths.is_complete && std::any_of(results.targets.begin(), results.targets.end(), [&](const Tally& tally) {
-           return tally.target == paths.target && tally.passed > 0;
-         });
+  return std::any_of(results.targets.begin(), results.targets.end(),
+                     [&](const Tally& tally) { return tally.target == paths.target && tally.is_whole(); });
 }
 
 std::string conclusion(const Results& results, const TargetPaths& paths) {
-  if (is_verified(results, paths))
-    return "verified: every allocation and free site was reached, and every block was freed";
+  if (is_verified(results, paths)) return "verified: every way out was taken, and every block was freed on each";
   if (has_faults(results, paths)) return "not verified: it has findings";
-  if (!paths.is_complete) return "not verified: the run was interrupted before its last case";
-  if (!was_checked(results, paths)) return "not verified: none of its cases was supported";
+  if (!was_checked(results, paths)) return "not verified: not all of its cases were checked";
   if (paths.keeps_blocks) return "not verified: real ranks cannot tell a block that is kept from one that is lost once";
   if (!paths.unreached)
     return "every block that these cases allocated was freed; without the source, sites that none reached are not "
            "checked";
+  if (paths.unreached->empty())
+    return "not verified: some ways out need both allocations and MPI calls to fail, as by default in the simulator";
   return fmt::format("not verified: no case reached {}", plural(std::ssize(*paths.unreached), "site"));
 }
 
 }  // namespace
 
 bool is_verified(const Results& results, const TargetPaths& paths) {
-  return paths.unreached && paths.unreached->empty() && !paths.keeps_blocks && was_checked(results, paths) &&
-         !has_faults(results, paths);
+  return paths.unreached && paths.unreached->empty() && paths.has_failed_all && !paths.keeps_blocks &&
+         was_checked(results, paths) && !has_faults(results, paths);
 }
 
 std::string paths_text(const Results& results, const TargetPaths& paths) {
@@ -55,7 +54,7 @@ std::string paths_text(const Results& results, const TargetPaths& paths) {
   for (const std::string& site : paths.unreached.value_or(std::vector<std::string>()))
     text += fmt::format("  not reached: {}\n", site);
   text += fmt::format("  injected: {}, {}\n", plural(paths.failed_allocations, "failed allocation"),
-                      plural(paths.failed_communications, "failed communication call"));
+                      plural(paths.failed_communications, "failed MPI call"));
   text += "  peak scratch of all ranks: " + plural(paths.peak_scratch, "byte");
   if (paths.shares_scratch)
     text += "; in replay mode, with shared buffers: " + plural(paths.peak_scratch_shared, "byte");

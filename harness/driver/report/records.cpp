@@ -16,14 +16,18 @@ namespace collcheck {
 namespace {
 
 // SimGrid's algorithms run one another, so a mistake in one's code is the same in whichever target it shows.
-Way way_of(const Finding& finding, const Case& c, Conditions needs) {
+Way way_of(const Finding& finding, const Case& c, Conditions needs, Means means) {
   for (const Condition& condition : finding.untried) {
     if (condition.holds(c) && std::count(needs.begin(), needs.end(), condition) == 0) needs.push_back(condition);
   }
   const Signature& signature = finding.fault.signature;
   const bool is_in_own_code = row_of(signature.kind).site != SiteValue::none && signature.site == entry_site(c.target);
-  return {c.target, signature, needs, finding.unsteady.has_value(),
-          c.target.family->has_binding && (is_in_own_code || is_named_by_site(signature.kind, c.target))};
+  return {c.target,
+          signature,
+          needs,
+          finding.unsteady.has_value(),
+          c.target.family->has_binding && (is_in_own_code || is_named_by_site(signature.kind, c.target)),
+          {c.target.family->is_loaded() ? means.engine : &simulator, means.tool}};
 }
 
 // Ways that show the same and are set off alike need no more than they have in common.
@@ -66,8 +70,9 @@ std::optional<Suppression> entry_for(const Cause& cause, const Results& results,
     } else if (finding.is_new() && finding.needs) {
       if (entry.ways.empty())
         entry.reason = fmt::format("{}; {}{}", finding.summary(), Suppression::example_mark, case_line(finding.c));
-      entry.ways.push_back(way_of(finding, finding.c, *finding.needs));
-      for (const Trigger& other : finding.other_triggers) entry.ways.push_back(way_of(finding, other.c, other.needs));
+      entry.ways.push_back(way_of(finding, finding.c, *finding.needs, results.means));
+      for (const Trigger& other : finding.other_triggers)
+        entry.ways.push_back(way_of(finding, other.c, other.needs, results.means));
     }
   }
   entry.ways = joined(std::move(entry.ways));

@@ -36,13 +36,14 @@ std::string counts_text(const Results& results) {
   for (const Tally& tally : results.targets) {
     all.passed += tally.passed;
     all.failed += tally.failed;
-    all.unsupported += tally.unsupported;
+    all.outside += tally.outside;
+    all.unchecked += tally.unchecked;
   }
   const std::string seed = results.command == "replay" ? "" : fmt::format(", seed {}", results.seed);
   return fmt::format("{}{} on {} in {:.1f} s{}: {} passed, {} failed, {} unsupported\n",
                      results.interrupted ? "interrupted after " : "", plural(all.cases(), "case"),
                      plural(std::ssize(results.targets), "target"), results.seconds, seed, all.passed, all.failed,
-                     all.unsupported);
+                     all.unsupported());
 }
 
 std::string targets_text(const Results& results) {
@@ -57,19 +58,16 @@ std::string targets_text(const Results& results) {
     const auto add = [&](const std::string& text) {
       lines.push_back(fmt::format("{}: {}", tally.target.text(), text));
     };
-    const std::string why = results.interrupted || results.breakdown ? "" : tally.why_unchecked();
-    if (!tally.remark.empty() && !why.ends_with(tally.remark)) add(tally.remark);
+    if (!tally.remark.empty()) add(tally.remark);
     if (is_of_interest || std::any_of(target.findings.begin(), target.findings.end(), std::mem_fn(&Finding::is_new))) {
       if (const std::string summary = target_summary(results, target); !summary.empty())
         summaries.push_back(tally.target.text() + ": " + summary);
     }
-    if (!why.empty()) {
-      add(why);
-    } else if (tally.unsupported > 0 && is_of_interest) {
-      add(fmt::format("{} unsupported: {}", tally.unsupported, tally.commonest_refusal()));
-    } else {
-      unlisted += static_cast<int>(tally.unsupported > 0);
-    }
+    if (results.interrupted || results.breakdown) continue;
+    for (const std::string& why : tally.shortfalls()) add(why);
+    if (tally.outside == 0 || tally.checked() == 0) continue;
+    if (is_of_interest) add(fmt::format("{} unsupported: {}", tally.outside, tally.commonest_refusal(false)));
+    unlisted += static_cast<int>(!is_of_interest);
   }
   std::string text = listed(summaries) + listed(lines);
   if (unlisted == 0) return text;
@@ -112,17 +110,18 @@ std::string verdict_text(const Results& results) {
     targets.insert(finding.c.target.text());
     ++total;
   }
-  const std::int64_t shortfalls = std::ssize(results.shortfalls());
+  const bool falls_short = !results.shortfalls().empty();
+  const auto partial = std::ssize(results.targets) -
+                       std::count_if(results.targets.begin(), results.targets.end(), std::mem_fn(&Tally::is_whole));
   const std::string caveat =
-      results.breakdown ? "the run ended early" : fmt::format("{} not checked", plural(shortfalls, "target"));
-  if (total == 0) return shortfalls == 0 ? "no new findings\n" : fmt::format("no verdict: {}\n", caveat);
+      results.breakdown ? "the run ended early" : fmt::format("{} not checked in full", plural(partial, "target"));
+  if (total == 0) return falls_short ? fmt::format("no verdict: {}\n", caveat) : "no new findings\n";
   std::vector<std::string> parts;
   parts.reserve(by_kind.size());
   for (const auto& [kind, count] : by_kind) parts.push_back(fmt::format("{} {}", count, kind));
   const auto causes = std::count_if(results.causes.begin(), results.causes.end(), std::mem_fn(&Cause::is_new));
   return fmt::format("{}, seen as {} in {}: {}{}\n", plural(causes, "cause"), plural(total, "new finding"),
-                     plural(std::ssize(targets), "target"), fmt::join(parts, ", "),
-                     shortfalls == 0 ? "" : "; " + caveat);
+                     plural(std::ssize(targets), "target"), fmt::join(parts, ", "), falls_short ? "; " + caveat : "");
 }
 
 // Without a list of findings, it is of the lead alone.

@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "common/basics/system_limits.hpp"
+#include "common/basics/text.hpp"
 #include "common/keys/case_line.hpp"
 #include "common/model/amounts.hpp"
 
@@ -67,27 +68,31 @@ std::vector<std::string> Finding::message_lines() const {
   return lines;
 }
 
-void Tally::count_unsupported(const std::string& refusal, bool is_restricted) {
-  constexpr std::size_t most_refusals = 8;
-  ++unsupported;
-  restricted += static_cast<int>(is_restricted);
-  if (refusals.size() < most_refusals || refusals.contains(refusal)) ++refusals[refusal];
+void Tally::count(const Refusal& refusal, std::int64_t times) {
+  constexpr std::ptrdiff_t most_reasons = 8;
+  (refusal.is_unchecked ? unchecked : outside) += times;
+  const auto is_alike = [&](const auto& other) { return other.first.is_unchecked == refusal.is_unchecked; };
+  if (refusals.contains(refusal) || std::count_if(refusals.begin(), refusals.end(), is_alike) < most_reasons)
+    refusals[refusal] += times;
 }
 
-std::string Tally::commonest_refusal() const {
-  const auto commonest = std::max_element(refusals.begin(), refusals.end(),
-                                          [](const auto& a, const auto& b) { return a.second < b.second; });
-  return commonest == refusals.end() ? "" : commonest->first;
+std::string Tally::commonest_refusal(bool of_unchecked) const {
+  std::pair<std::int64_t, std::string> commonest;
+  for (const auto& [refusal, times] : refusals) {
+    if (refusal.is_unchecked == of_unchecked && times > commonest.first) commonest = {times, refusal.why};
+  }
+  return commonest.second;
 }
 
-std::string Tally::why_unchecked() const {
-  const std::int64_t allowed = cases() - restricted + not_run;
-  if (checked() > 0 && checked() * 10 >= allowed) return "";
-  const std::string amount =
-      checked() == 0 ? "nothing checked" : fmt::format("only {} of {} cases checked", checked(), allowed);
-  if (unsupported <= not_run) return fmt::format("{}: {}", amount, remark.empty() ? "no case was run" : remark);
-  return fmt::format("{}, {} unsupported: {}", amount, checked() == 0 ? "all" : std::to_string(unsupported),
-                     commonest_refusal());
+std::vector<std::string> Tally::shortfalls() const {
+  std::vector<std::string> lines = doubts;
+  if (unchecked > 0) {
+    lines.push_back(fmt::format("{} of {} unchecked: {}", unchecked, plural(cases(), "case"), commonest_refusal(true)));
+  } else if (checked() == 0 && lines.empty()) {
+    lines.push_back(outside == 0 ? "nothing checked: no case was run"
+                                 : "nothing checked, all unsupported: " + commonest_refusal(false));
+  }
+  return lines;
 }
 
 std::vector<std::string> Results::shortfalls() const {
@@ -101,8 +106,8 @@ std::vector<std::string> Results::shortfalls() const {
       !skipped.empty() || std::any_of(targets.begin(), targets.end(), std::mem_fn(&Tally::checked));
   std::vector<std::string> lines;
   for (const Tally& tally : targets) {
-    if (const std::string why = tally.why_unchecked(); !why.empty() && (tally.named || !any_checked))
-      lines.push_back(fmt::format("{}: {}", tally.target.text(), why));
+    if (!tally.named && any_checked) continue;
+    for (const std::string& why : tally.shortfalls()) lines.push_back(fmt::format("{}: {}", tally.target.text(), why));
   }
   return lines;
 }

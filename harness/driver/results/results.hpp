@@ -70,33 +70,38 @@ struct Cause {
   bool is_new = false;
 };
 
+// The account of one target. Each case that was asked for has passed, has failed, lies outside the contract or is
+// unchecked. The exit status, the word "clean", JUnit's verdict and the record of --only-changed follow from it alone.
 struct Tally {
   TargetName target;
   bool named = false;  // the user named or made it, so it must be checked
   std::int64_t passed = 0;
   std::int64_t failed = 0;
-  std::int64_t unsupported = 0;
-  std::map<std::string, std::int64_t> refusals;
+  std::int64_t outside = 0;
+  std::int64_t unchecked = 0;
+  std::map<Refusal, std::int64_t> refusals;  // the first few reasons for each of those two
+  std::vector<std::string> doubts;           // what stands against its verdict as a whole
   std::string remark;
-  std::int64_t restricted = 0;  // those of the unsupported that a restriction rules out
-  std::int64_t not_run = 0;     // since the search was stopped early
 
-  [[nodiscard]] std::int64_t cases() const { return passed + failed + unsupported; }
+  [[nodiscard]] std::int64_t unsupported() const { return outside + unchecked; }
   [[nodiscard]] std::int64_t checked() const { return passed + failed; }
-  void count_unsupported(const std::string& refusal, bool is_restricted);
-  [[nodiscard]] std::string commonest_refusal() const;
+  [[nodiscard]] std::int64_t cases() const { return checked() + unsupported(); }
+  void count(const Refusal& refusal, std::int64_t times = 1);
+  [[nodiscard]] std::string commonest_refusal(bool of_unchecked) const;
 
-  // Empty if at least a tenth of the cases that its restrictions allow were checked.
-  [[nodiscard]] std::string why_unchecked() const;
+  // Why it cannot be vouched for, a line each. There is none only if all that was asked of it was checked.
+  [[nodiscard]] std::vector<std::string> shortfalls() const;
+  [[nodiscard]] bool is_whole() const { return shortfalls().empty(); }
 };
 
 struct SuppressionUse {
   Suppression entry;
   bool is_shipped = false;
   bool in_scope = false;  // its target was run
+  bool can_show = true;   // its fault, with this run's engine and tool
   std::int64_t matches = 0;
 
-  [[nodiscard]] bool is_unused() const { return in_scope && matches == 0 && !entry.is_unsteady(); }
+  [[nodiscard]] bool is_unused() const { return in_scope && can_show && matches == 0 && !entry.is_unsteady(); }
 };
 
 // How often the blocks of one allocation site were released at one free site, on one kind of rank.
@@ -123,14 +128,15 @@ struct TargetPaths {
   std::int64_t failed_communications = 0;
   std::int64_t peak_scratch = 0;  // bytes, all ranks together
   std::int64_t peak_scratch_shared = 0;
-  bool shares_scratch = true;  // its engine can
-  bool keeps_blocks = false;   // some were never freed, which on real ranks need not be a finding
-  bool is_complete = false;    // not so if the run was interrupted first
+  bool has_failed_all = false;  // both allocations and MPI calls
+  bool shares_scratch = true;   // its engine can
+  bool keeps_blocks = false;    // some were never freed, which on real ranks need not be a finding
 };
 
 struct Results {
   std::string command;
   std::uint64_t seed = 0;
+  Means means;  // of loaded code
   double seconds = 0;
   std::string library;  // path and version
   LibraryBuilds library_builds;

@@ -5,26 +5,28 @@
 #include <algorithm>
 #include <atomic>
 #include <deque>
-#include <numeric>
 
-#include "common/keys/keys.hpp"
+#include "driver/run/batch_runner.hpp"
 #include "driver/run/companions.hpp"
 #include "driver/run/diagnosis.hpp"
-#include "driver/run/known_ends.hpp"
 #include "driver/run/op_faults.hpp"
 #include "driver/run/run_log.hpp"
+#include "driver/run/steadiness.hpp"
 #include "driver/system/interruption.hpp"
 
 namespace collcheck {
 namespace {
 
-// Each takes a tenth of a second or more, and by then the hang has been seen often enough.
-constexpr std::int64_t most_timeouts = 50;
-
 class Scheduler {
  public:
-  Scheduler(Campaign& campaign, const SuppressionSet& known, Results& results, RunLog& log)
-      : campaign_(campaign), known_(known), results_(results), log_(log), running_jobs_(campaign.targets.size()) {}
+  Scheduler(Campaign& campaign, const SuppressionSet& known, PassHistory& history, Results& results, RunLog& log)
+      : campaign_(campaign), known_(known), results_(results), log_(log), running_jobs_(campaign.targets.size()) {
+    for (const Target& target : campaign.targets) runners_.emplace_back(target, known, history, campaign.has_tool);
+  }
+
+  [[nodiscard]] bool has_searched(std::size_t target) const {
+    return target < searching_ && running_jobs_[target] == 0;
+  }
 
   Task next(bool all_idle) {
     for (; investigated_ < searching_ && running_jobs_[investigated_] == 0; ++investigated_) {
@@ -49,54 +51,19 @@ class Scheduler {
  private:
   Task next_job() {
     for (; searching_ < campaign_.targets.size(); ++searching_) {
-      if (log_.timeouts(searching_) >= most_timeouts) {
-        results_.targets[searching_].remark =
-            fmt::format("stopped early, after {} cases that ran out of time", most_timeouts);
-        results_.targets[searching_].not_run = static_cast<std::int64_t>(campaign_.searches[searching_]->cases_left());
-        continue;
-      }
       Job job = campaign_.searches[searching_]->next();
       if (!job) continue;
       ++running_jobs_[searching_];
       return [this, job = std::move(job), index = searching_](Checker& checker) {
         job([&](std::span<const Case> cases, std::uint64_t order, const RunOptions& options) {
-          return examine(checker, index, cases, order, options);
+          std::vector<Attributed> batch = runners_[index].run(checker, cases, options);
+          log_.record(index, campaign_.targets[index], batch, order);
+          return batch;
         });
         --running_jobs_[index];
       };
     }
     return {};
-  }
-
-  // A process that ends costs a tool a leak check for the cases before, and real ranks a launch. So there the cases
-  // that will probably end theirs run last, and the others share one.
-  std::vector<Attributed> examine(Checker& checker, std::size_t index, std::span<const Case> cases, std::uint64_t order,
-                                  const RunOptions& options) {
-    const Target& target = campaign_.targets[index];
-    std::vector<std::size_t> positions(cases.size());
-    std::iota(positions.begin(), positions.end(), 0);
-    std::vector<Case> reordered;
-    if (campaign_.has_tool || !target.engine->is_simulated) {
-      std::stable_partition(positions.begin(), positions.end(),
-                            [&](std::size_t position) { return !known_.foreseen_end_of(cases[position]); });
-      // And each value of such a parameter gets one turn.
-      for (const std::string& name : target.launch_parameters) {
-        const Key& key = key_named(name);
-        std::stable_sort(positions.begin(), positions.end(),
-                         [&](std::size_t a, std::size_t b) { return key.print(cases[a]) < key.print(cases[b]); });
-      }
-      for (const std::size_t position : positions) reordered.push_back(cases[position]);
-    }
-    // Loaded code may have records of which cases passed, and those need every case.
-    std::vector<Attributed> batch =
-        target.engine->is_simulated || target.name.family->is_loaded()
-            ? checker.check_and_attribute(target, reordered.empty() ? cases : reordered, options)
-            : check_sparing_known_ends(checker, target, reordered, known_, options);
-    log_.record(index, target, batch, order);
-    if (reordered.empty()) return batch;
-    std::vector<Attributed> as_given(cases.size());
-    for (std::size_t turn = 0; turn < batch.size(); ++turn) as_given[positions[turn]] = std::move(batch[turn]);
-    return as_given;
   }
 
   Investigation investigate_group(Checker& checker, const FailureGroup& group) {
@@ -137,6 +104,14 @@ class Scheduler {
 
   void queue_bindings() { queue_investigations(nullptr); }
 
+  void queue_unsteady() {
+    for (const auto& excused : log_.excused_as_unsteady()) {
+      queue_.emplace_back([this, &excused](Checker& checker) {
+        log_.add(investigate_if_steady(checker, campaign_.settings, known_, excused.second));
+      });
+    }
+  }
+
   [[nodiscard]] Target target_of(const Case& c) const {
     const auto found = std::find_if(campaign_.targets.begin(), campaign_.targets.end(),
                                     [&](const Target& t) { return t.name == c.target; });
@@ -149,8 +124,8 @@ class Scheduler {
     queue_.emplace_back([this, entry, c = *example](Checker& checker) {
       // On a busy machine, a case may run out of time before its fault shows.
       const Kind kind = results_.suppressions[entry].entry.ways.front().signature.kind;
-      const Verdict verdict = checker.check_one(target_of(c), c, {.patient = kind != Kind::hang});
-      for (const Fault& fault : verdict.faults) log_.record_example(entry, c, fault);
+      const Verdict verdict = checker.check_one(target_of(c), c, {.thorough = kind != Kind::hang});
+      log_.record_example(entry, c, verdict);
     });
   }
 
@@ -186,22 +161,23 @@ class Scheduler {
   Results& results_;
   RunLog& log_;
   std::vector<std::atomic<int>> running_jobs_;  // by target
+  std::deque<BatchRunner> runners_;             // likewise
   std::size_t searching_ = 0;
   std::size_t investigated_ = 0;
   std::deque<Task> queue_;
-  std::deque<void (Scheduler::*)()> closing_stages_ = {&Scheduler::queue_bindings, &Scheduler::queue_examples,
-                                                       &Scheduler::queue_traces};
+  std::deque<void (Scheduler::*)()> closing_stages_ = {&Scheduler::queue_bindings, &Scheduler::queue_unsteady,
+                                                       &Scheduler::queue_examples, &Scheduler::queue_traces};
 };
 
 }  // namespace
 
 void Campaign::run(ThreadPool pool, const SuppressionSet& known, PassHistory& history, Results& results) {
   for (const Target& target : targets) {
-    results.targets.push_back({target.name, target.named});
+    results.targets.push_back({.target = target.name, .named = target.named, .doubts = target.doubts});
     for (SuppressionUse& use : results.suppressions) use.in_scope |= use.entry.target() == target.name;
   }
   RunLog log(results, known, history);
-  Scheduler scheduler(*this, known, results, log);
+  Scheduler scheduler(*this, known, history, results, log);
   const auto rewrite_line = [](const std::string& text) { show(stderr, fmt::format("\r{}\033[K", text)); };
   if (show_progress) pool.on_tick = [&] { rewrite_line(log.progress()); };
   results.breakdown = pool.work([&](bool all_idle) { return scheduler.next(all_idle); });
@@ -209,7 +185,11 @@ void Campaign::run(ThreadPool pool, const SuppressionSet& known, PassHistory& hi
   results.throw_if_never_begun();
   log.close();
   for (std::size_t index = 0; index < targets.size(); ++index) {
-    searches[index]->conclude(results.targets[index], results);
+    Tally& tally = results.targets[index];
+    if (!scheduler.has_searched(index))
+      tally.doubts.emplace_back(results.breakdown ? "the run ended early" : "the run was interrupted");
+    searches[index]->conclude(tally, results);
+    if (std::string why = history.why_unfit(targets[index]); !why.empty()) tally.doubts.push_back(std::move(why));
     history.write(targets[index]);
   }
 }

@@ -43,21 +43,23 @@ std::string restriction_broken_by(const Target& target, const Case& c) {
   return "";
 }
 
-std::string why_out_of_reach(const Target& target, const Case& c) {
+Refusal why_out_of_reach(const Target& target, const Case& c) {
+  if (!target.obstacle.empty()) return unchecked(target.obstacle);
   for (const Case& before : c.earlier) {
-    if (std::string why = why_out_of_reach(target, before); !why.empty()) return why;
+    if (Refusal why = why_out_of_reach(target, before); !why.empty()) return why;
   }
   if (target.engine->is_simulated) {
     const char* lacking = lacking_in_simgrid(c);
-    return lacking == nullptr ? "" : fmt::format("SimGrid has no {}, so the case needs a real MPI library", lacking);
+    return lacking == nullptr ? Refusal() : beyond_simulator(fmt::format("SimGrid has no {}", lacking));
   }
   const auto has_other_signature = [&](const Call& call) {
     return call.operation == target.name.operation && call.large_count != target.has_large_counts;
   };
   if (target.name.family->is_users && has_call(c, has_other_signature))
-    return "one function cannot take both int and MPI_Count";
-  if (c.intercomm ? target.name.serves_intercomms() : target.name.serves_intracomms()) return "";
-  return c.intercomm ? "the algorithm is not for intercommunicators" : "the algorithm is only for intercommunicators";
+    return outside_contract("one function cannot take both int and MPI_Count");
+  if (c.intercomm ? target.name.serves_intercomms() : target.name.serves_intracomms()) return {};
+  return outside_contract(c.intercomm ? "the algorithm is not for intercommunicators"
+                                      : "the algorithm is only for intercommunicators");
 }
 
 Engine& Checker::engine_for(const Target& target) {
@@ -119,14 +121,30 @@ void Checker::forgive_kept(const Target& target, const Case& c, Verdict& verdict
   });
 }
 
+// Errors are fatal by default, so code may ignore return codes. It then goes on with what the failed call has not set,
+// and anything may follow. So the call is made after all, once with an error for its result and once without. Code that
+// goes on in the same way both times answers only for what those runs show too.
+void Checker::forgive_ignored_error(const Target& target, const Case& c, Verdict& verdict) {
+  const auto run = [&](FailedCall mode) {
+    return judge(target.name,
+                 std::move(observe(target, std::span(&c, 1), {.trace = true, .failed_call = mode}).front()),
+                 symbolizer_);
+  };
+  const Verdict told = run(FailedCall::works_but_reports_error);
+  if (!told.refusal.empty() || told.trace.steps_after_failure != run(FailedCall::works).trace.steps_after_failure)
+    return;
+  std::erase_if(verdict.faults, [&](const Fault& fault) { return told.find(fault.signature) == nullptr; });
+  if (!verdict.failed())
+    verdict.refusal = outside_contract("the code ignores the result of the call that fails, as MPI allows");
+}
+
 std::vector<Verdict> Checker::check(const Target& target, std::span<const Case> cases, const RunOptions& options) {
   std::vector<Verdict> verdicts(cases.size());
   std::vector<Case> allowed;
   std::vector<std::size_t> positions;
   for (std::size_t position = 0; position < cases.size(); ++position) {
-    verdicts[position].refusal = restriction_broken_by(target, cases[position]);
-    verdicts[position].is_restricted = !verdicts[position].refusal.empty();
-    if (!verdicts[position].is_restricted) verdicts[position].refusal = why_out_of_reach(target, cases[position]);
+    const std::string broken = restriction_broken_by(target, cases[position]);
+    verdicts[position].refusal = broken.empty() ? why_out_of_reach(target, cases[position]) : outside_contract(broken);
     if (verdicts[position].refusal.empty()) positions.push_back(position);
   }
   if (positions.empty()) return verdicts;
@@ -139,6 +157,10 @@ std::vector<Verdict> Checker::check(const Target& target, std::span<const Case> 
   for (std::size_t index = 0; index < observations.size(); ++index) {
     const std::size_t before = std::min(index, observations[index].cases_before);
     Verdict& verdict = verdicts[positions[index]] = judge(target.name, std::move(observations[index]), symbolizer_);
+    verdict.had_long_limits = options.has_long_limits();
+    const std::optional<Injection>& fail = ran[index].fail;
+    if (fail && fail->of != Injection::Of::allocation && !verdict.passed() && target.engine->fails_communications)
+      forgive_ignored_error(target, ran[index], verdict);
     if (target.allows_kept && target.engine->is_simulated) forgive_kept(target, ran[index], verdict);
     if (on_verdict) on_verdict(ran[index], verdict);
     if (!verdict.failed() || before == 0) continue;
@@ -170,9 +192,12 @@ std::vector<Attributed> Checker::check_and_attribute(const Target& target, std::
     results.push_back({c, std::move(verdict), {}});
   }
 
+  // Each of these must get its verdict.
+  RunOptions to_the_end = options;
+  to_the_end.patient = false;
   std::vector<std::size_t> blocked;
   std::vector<Case> direct_cases;
-  for (std::size_t index = 0; Verdict & verdict : check(binding_of(target), binding_cases, options)) {
+  for (std::size_t index = 0; Verdict & verdict : check(binding_of(target), binding_cases, to_the_end)) {
     Attributed& result = results[suspects[index]];
     if (verdict.failed()) {
       result.of_binding = {binding_cases[index], std::move(verdict)};
@@ -183,7 +208,7 @@ std::vector<Attributed> Checker::check_and_attribute(const Target& target, std::
     }
     ++index;
   }
-  for (std::size_t index = 0; Verdict & verdict : check(target, direct_cases, options)) {
+  for (std::size_t index = 0; Verdict & verdict : check(target, direct_cases, to_the_end)) {
     results[blocked[index++]].verdict = std::move(verdict);
   }
   return results;

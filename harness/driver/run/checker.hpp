@@ -27,7 +27,7 @@ class Checker {
   Checker(EngineFactory make_engine, Symbolizer& symbolizer)
       : make_engine_(std::move(make_engine)), symbolizer_(symbolizer) {}
 
-  // The first case runs in a fresh process. Returns fewer verdicts than cases only because of `stop_at`.
+  // The first case runs in a fresh process. Returns fewer verdicts than cases only because of `stops_after`.
   std::vector<Verdict> check(const Target& target, std::span<const Case> cases, const RunOptions& options = {});
   Verdict check_one(const Target& target, const Case& c, const RunOptions& options = {});
 
@@ -46,6 +46,7 @@ class Checker {
  private:
   Engine& engine_for(const Target& target);
   void forgive_kept(const Target& target, const Case& c, Verdict& verdict);
+  void forgive_ignored_error(const Target& target, const Case& c, Verdict& verdict);
   bool uses_tmp_buffers(const Target& target);
   std::vector<Observation> observe(const Target& target, std::span<const Case> cases, RunOptions options);
 
@@ -60,6 +61,6 @@ Target binding_of(const Target& target);
 std::string restriction_broken_by(const Target& target, const Case& c);
 
 // Why its engine or its algorithm cannot take the case at all; empty if they can.
-std::string why_out_of_reach(const Target& target, const Case& c);
+Refusal why_out_of_reach(const Target& target, const Case& c);
 
 }  // namespace collcheck

@@ -12,15 +12,11 @@
 namespace collcheck {
 namespace {
 
-bool ran_out_of_time(const Verdict& verdict) {
-  return !verdict.faults.empty() && verdict.faults.back().symptom.timed_out;
-}
-
 // A case that merely runs out of time on a busy machine has not gone wrong in another way.
 Verdict experiment(Checker& checker, const Target& target, const Case& c, const Fault& fault, RunOptions options = {}) {
   Verdict verdict = checker.check_one(target, c, options);
-  options.patient = true;
-  return ran_out_of_time(verdict) && !fault.symptom.timed_out ? checker.check_one(target, c, options) : verdict;
+  options.thorough = true;
+  return verdict.timed_out() && !fault.symptom.timed_out ? checker.check_one(target, c, options) : verdict;
 }
 
 bool has_changed(const Fault& fault, const Verdict& other) {
@@ -189,7 +185,7 @@ Explanation explain_wrong_data(Checker& checker, const Target& target, const Cas
   TracedExplanation traced;
   if (target.engine->is_simulated && bytes < std::int64_t{Flow::most_values}) {
     RunOptions options;
-    options.trace = options.flow = options.patient = true;
+    options.trace = options.flow = options.thorough = true;
     const Verdict verdict = checker.check_one(target, c, options);
     // Only a run that has gone wrong in the same way speaks for this one.
     if (const Symptom* seen = wrong_value_in(verdict);
@@ -207,7 +203,7 @@ Explanation explain_wrong_data(Checker& checker, const Target& target, const Cas
 Showings count_showings(Checker& checker, const Target& target, const Case& c, const Signature& signature,
                         Showings so_far) {
   RunOptions fresh;
-  fresh.patient = true;
+  fresh.thorough = true;
   for (const int tries = target.engine->is_simulated ? 20 : 6; so_far.tries < tries; ++so_far.tries)
     so_far.shown += static_cast<int>(checker.check_one(target, c, fresh).find(signature) != nullptr);
   return so_far;
@@ -247,7 +243,7 @@ Finding explain(Checker& checker, const Target& target, const Case& c, const Fau
 
 std::optional<Finding> diagnose(Checker& checker, const Target& target, const Case& c, const Signature& signature) {
   RunOptions options;
-  options.patient = true;
+  options.thorough = true;
   options.trace = is_worth_tracing(c);
   Verdict verdict = checker.check_one(target, c, options);
   const Fault* fault = verdict.find(signature);

@@ -83,7 +83,7 @@ class Investigator {
       alike->absorb({{failure.c}, {}});
     } else if (clusters_.size() == most_clusters()) {
       nearest_cluster(clusters_, failure.c).absorb({{failure.c}, {}});
-    } else if (has_given_up_confirming() && !failure.fault.symptom.timed_out) {
+    } else if (has_given_up_confirming() && !failure.may_be_only_slow()) {
       unconfirmed_.push_back(failure);
     } else if (const std::optional<Case> confirmed = confirm(failure)) {
       open_cluster(*confirmed, failure);
@@ -150,20 +150,19 @@ class Investigator {
 
   // The case, with the earlier ones if it needs them, provided that a fresh process shows the fault.
   std::optional<Case> confirm(const Failure& failure) {
-    RunOptions patient;
-    patient.patient = true;
-    const Verdict fresh = checker_.check_one(target_, failure.c, patient);
+    const RunOptions thorough{.thorough = true};
+    const Verdict fresh = checker_.check_one(target_, failure.c, thorough);
     if (fresh.find(signature_) != nullptr) return failure.c;
     const bool timed_out = failure.fault.symptom.timed_out;
     if (!failure.earlier.cases.empty() && !timed_out) {
       Case sequence = failure.c;
       sequence.earlier.assign(failure.earlier.cases.begin(), failure.earlier.cases.end());
-      if (checker_.check_one(target_, sequence, patient).find(signature_) != nullptr) return sequence;
+      if (checker_.check_one(target_, sequence, thorough).find(signature_) != nullptr) return sequence;
     }
     if (follow_up(failure, fresh)) return std::nullopt;
     // The search follows the growth of a library's memory only briefly, and a pool may take longer to fill.
-    if (timed_out || (is_real_librarys_leak() && !failure.c.fail)) {
-      result_.only_slow += static_cast<int>(fresh.passed());
+    if (failure.may_be_only_slow() || (is_real_librarys_leak() && !failure.c.fail)) {
+      if (fresh.passed()) only_slow_.push_back(failure);
       if (!fresh.refusal.empty()) result_.late_refusals.push_back(fresh.refusal);
     } else {
       unconfirmed_.push_back(failure);
@@ -189,6 +188,10 @@ class Investigator {
   // They belong to a fault that is known to depend on earlier cases, or else they are a finding of their own.
   void account_for_unconfirmed(std::int64_t total, std::int64_t kept) {
     std::erase_if(unconfirmed_, [&](const Failure& failure) { return is_explained(failure.c); });
+    // Beside a hang that comes and goes, a case that passes the second time was hardly just slow.
+    const bool is_all_by_chance = !unconfirmed_.empty() && clusters_.empty();
+    if (is_all_by_chance) unconfirmed_.insert(unconfirmed_.end(), only_slow_.begin(), only_slow_.end());
+    result_.only_slow = is_all_by_chance ? 0 : std::ssize(only_slow_);
     if (unconfirmed_.empty()) return;
     std::vector<Case> cases;
     for (const Failure& failure : unconfirmed_) cases.push_back(failure.c);
@@ -219,7 +222,7 @@ class Investigator {
   }
 
   // Failures that another cluster or a known fault explains are left out.
-  Evidence try_cases(std::span<const Case> cases, const Cluster* own = nullptr) {
+  Evidence try_cases(std::span<const Case> cases, const Cluster* own = nullptr, const Case* smallest = nullptr) {
     Evidence evidence;
     const auto add_failing = [&](const Case& c) {
       remember_showing(c);
@@ -234,8 +237,10 @@ class Investigator {
     for (auto c = untried.begin(); const Verdict& verdict : checker_.check(target_, untried)) {
       if (verdict.find(signature_) != nullptr) {
         add_failing(*c);
-      } else if (verdict.refusal.empty() && !may_hide(verdict)) {
-        // A case that another fault cuts short says nothing of this one.
+      } else if (verdict.refusal.empty() &&
+                 (!may_hide(verdict) || (smallest != nullptr && is_smaller(*c, *smallest)))) {
+        // A case that another fault cuts short says nothing of this one. But what shrinking could not take away is a
+        // need until some failure does without it, or an entry would cover cases in which the fault was never seen.
         evidence.passing.push_back(*c);
       }
       ++c;
@@ -273,7 +278,7 @@ class Investigator {
       return !is_worth_trying(c, smallest) ||
              (is_costly && !is_cheap && index++ % neighbour_stride_on_costly_cases != 0);
     });
-    Evidence evidence = try_cases(neighbours);
+    Evidence evidence = try_cases(neighbours, nullptr, &smallest);
     evidence.failing.insert(evidence.failing.begin(), smallest);
     return evidence;
   }
@@ -348,6 +353,7 @@ class Investigator {
   bool spoils_its_job_ = false;
   bool is_unsteady_ = false;  // a case has shown it in one fresh process and not in another
   std::vector<Failure> unconfirmed_;
+  std::vector<Failure> only_slow_;
   std::vector<Case> shown_;  // if that costs a launch
   Clusters clusters_;
   Investigation result_;
@@ -374,8 +380,8 @@ Investigation investigate_regression(Checker& checker, const Target& target, std
       result.findings.push_back(std::move(*finding));
       break;
     }
-    result.only_slow += static_cast<int>(failure.fault.symptom.timed_out);
-    if (!failure.fault.symptom.timed_out && tried++ == 0) vanished = &failure;
+    result.only_slow += static_cast<int>(failure.may_be_only_slow());
+    if (!failure.may_be_only_slow() && tried++ == 0) vanished = &failure;
   }
   if (result.findings.empty() && vanished != nullptr)
     result.findings.push_back(unsteady_finding(checker, target, *vanished));

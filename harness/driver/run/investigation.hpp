@@ -16,12 +16,15 @@ struct Failure {
   Fault fault;
   EarlierCases earlier;                                  // kept for a few failures only
   std::shared_ptr<const std::set<Signature>> seen_with;  // all that the case showed
+  bool had_long_limits = false;
+
+  [[nodiscard]] bool may_be_only_slow() const { return fault.symptom.timed_out && !had_long_limits; }
 };
 
 struct Investigation {
   std::vector<Finding> findings;
-  std::int64_t only_slow = 0;              // cases that pass when given more time, or more runs to fill a pool
-  std::vector<std::string> late_refusals;  // of cases that ran out of time, and with more are unsupported
+  std::int64_t only_slow = 0;          // cases that pass when given more time, or more runs to fill a pool
+  std::vector<Refusal> late_refusals;  // of cases that ran out of time, and with more are unsupported
 };
 
 // `total` counts the failures that were not kept too. Shrinking stays within `settings` and outside `known`.

@@ -46,10 +46,11 @@ std::vector<std::uint64_t> PassHistory::hashes_of(const Target& target, const Ca
   return hashes;
 }
 
-PassHistory::Origins PassHistory::load(const Target& target) {
-  Origins origins;
+PassHistory::Recorded& PassHistory::recorded_for(const Target& target) {
+  const auto [entry, is_new] = recorded_.try_emplace(target.name.text());
+  Recorded& recorded = entry->second;
+  if (!is_new) return recorded;
   const CaseSeries own = series_of(target);
-  bool is_recorded = is_any_seed_;
   std::vector<CaseSeries> loaded;
   for (const PassRecord& record : results_.pass_records) {
     const CaseSeries& series = record.series;
@@ -60,27 +61,49 @@ PassHistory::Origins PassHistory::load(const Target& target) {
     if (record.is_shipped && std::count(loaded.begin(), loaded.end(), series) > 0) continue;
     loaded.push_back(series);
     const std::vector<std::uint64_t> hashes = hashes_of(target, series, record.passed.size());
-    if (!is_true_to(record, hashes)) continue;
-    is_recorded |= series == own;
-    for (std::size_t index = 0; index < hashes.size(); ++index) {
-      if (record.passed[index]) origins.emplace(hashes[index], &record.origin);
+    const bool is_true = is_true_to(record, hashes);
+    recorded.fits |= is_true && series == own;
+    // A shipped record does not claim to serve every --set.
+    if (series == own || (recorded.misfit == nullptr && !record.is_shipped)) recorded.misfit = &record;
+    for (std::size_t index = 0; is_true && index < hashes.size(); ++index) {
+      if (record.passed[index]) recorded.origins.emplace(hashes[index], &record.origin);
     }
   }
-  if (!is_recorded && stride_ == 0) {
+  return recorded;
+}
+
+std::string PassHistory::where_passed(const Target& target, const Case& c) {
+  const std::lock_guard lock(mutex_);
+  const auto& origins = recorded_for(target).origins;
+  const auto found = origins.empty() ? origins.end() : origins.find(stable_hash(case_line(c)));
+  return found == origins.end() ? "" : *found->second;
+}
+
+std::string PassHistory::contradiction(const Target& target, const Case& c, const Way& way) {
+  const std::string origin = may_spare_a_case(way) ? "" : where_passed(target, c);
+  const std::lock_guard lock(mutex_);
+  recorded_for(target).has_known_fault = true;
+  return origin;
+}
+
+std::string PassHistory::why_unfit(const Target& target) {
+  if (stride_ > 0 || (!target.named && !recorded_.contains(target.name.text()))) return "";
+  const Recorded& recorded = recorded_for(target);
+  if (recorded.fits) return "";
+  const PassRecord* misfit = recorded.misfit;
+  const bool is_stale = misfit != nullptr && misfit->series == series_of(target);
+  if (is_stale || (misfit != nullptr && recorded.has_known_fault)) {
+    return fmt::format(
+        "the record of passed cases at {} is of other cases than this run's, {}, so a known fault could spread unseen; "
+        "record these with --write-suppressions",
+        misfit->origin, is_stale ? "as after a new restriction or parameter value" : "since its --set differs");
+  }
+  if (recorded.has_known_fault) {
     results_.note_unchecked(
         "whether a known fault has spread to more cases: the suppressions do not say which of these "
         "cases passed (--write-suppressions records that)");
   }
-  return origins;
-}
-
-std::string PassHistory::contradiction(const Target& target, const Case& c, const Way& way) {
-  if (may_spare_a_case(way)) return "";
-  const std::lock_guard lock(mutex_);
-  const auto [origins, is_new] = passed_before_.try_emplace(target.name.text());
-  if (is_new) origins->second = load(target);
-  const auto found = origins->second.find(stable_hash(case_line(c)));
-  return found == origins->second.end() ? "" : *found->second;
+  return "";
 }
 
 void PassHistory::note_outcome(const Case& c, bool passed) {
@@ -115,7 +138,7 @@ void PassHistory::write(const Target& target) {
       fresh.passed[index] = outcome->second;
   }
   fresh.draws = hash_of_first(hashes, hashes.size());
-  passed_before_.clear();
+  recorded_.clear();
   if (old != records.end()) records.erase(old);
   if (!fresh.passed.empty()) records.push_back(std::move(fresh));
 }

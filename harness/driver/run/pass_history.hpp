@@ -26,6 +26,11 @@ class PassHistory {
   // For a failure that an entry covers in this way: where the case is recorded as passed, or nothing.
   std::string contradiction(const Target& target, const Case& c, const Way& way);
 
+  [[nodiscard]] std::string where_passed(const Target& target, const Case& c);
+
+  // After the search: why the records that there are for its seed cannot guard it. Empty if they can.
+  std::string why_unfit(const Target& target);
+
   // From now on it keeps each case's outcome, for `write`. A shard runs one case in `stride`.
   void start_recording(std::uint64_t stride) { stride_ = stride; }
   void note_outcome(const Case& c, bool passed);
@@ -34,12 +39,18 @@ class PassHistory {
   void write(const Target& target);
 
  private:
-  using Origins = std::unordered_map<std::uint64_t, const std::string*>;  // by the hash of a case's line
+  // What the records say of one target.
+  struct Recorded {
+    std::unordered_map<std::uint64_t, const std::string*> origins;  // of passed cases, by the hash of their line
+    bool fits = false;                                              // one of them is of this run's very cases
+    const PassRecord* misfit = nullptr;  // one of this run's seed, engine and tool that is not
+    bool has_known_fault = false;        // an entry has covered a failure
+  };
 
   [[nodiscard]] CaseSeries series_of(const Target& target) const;
   [[nodiscard]] std::vector<std::uint64_t> hashes_of(const Target& target, const CaseSeries& series,
                                                      std::size_t count) const;
-  Origins load(const Target& target);
+  Recorded& recorded_for(const Target& target);
 
   std::mutex mutex_;
   Results& results_;
@@ -47,7 +58,7 @@ class PassHistory {
   CaseSeries series_;
   bool is_any_seed_;
   std::uint64_t stride_ = 0;
-  std::map<std::string, Origins> passed_before_;                             // by target
+  std::map<std::string, Recorded> recorded_;                                 // by target
   std::map<std::string, std::unordered_map<std::uint64_t, bool>> outcomes_;  // likewise
   std::map<std::string, std::uint64_t> cases_run_;
 };

@@ -4,18 +4,19 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "common/model/layout.hpp"
 #include "driver/run/diagnosis.hpp"
 #include "driver/run/investigation.hpp"
+#include "driver/run/steadiness.hpp"
 
 namespace collcheck {
 namespace {
 
 struct Outcome {
   bool ran = false;
-  std::string refusal;
-  bool is_restricted = false;
+  Refusal refusal;
   std::vector<Finding> findings;
 };
 
@@ -30,30 +31,41 @@ Attributed check_under_every_poison(Checker& checker, const Target& target, cons
   Attributed result = checker.check_and_attribute(target, std::span(&c, 1), options).front();
   if (!result.verdict.passed() || result.of_binding) return result;
   for (const Case& other : further_poisons(c, options.repeat)) {
-    // A launch for each is too dear, so real ranks get a fresh job only if the running one fails.
-    if (!target.engine->is_simulated && checker.check_one(target, other).passed()) continue;
-    Attributed again = checker.check_and_attribute(target, std::span(&other, 1), options).front();
+    // A launch for each is too dear, so real ranks stay in their job.
+    RunOptions in_same_job = options;
+    in_same_job.patient = std::exchange(in_same_job.thorough, false);
+    Attributed again =
+        checker.check_and_attribute(target, std::span(&other, 1), target.engine->is_simulated ? options : in_same_job)
+            .front();
     if (again.verdict.failed() || again.of_binding) return again;
   }
   return result;
 }
 
+// `seen` is what the line has shown in a shared process. That counts even if a fresh one does not show it again.
 Outcome replay_one(const Replay& replay, Checker& checker, const Target& target, const Case& given,
-                   const SuppressionSet& known) {
+                   const SuppressionSet& known, const std::optional<Attributed>& seen) {
   RunOptions options;
   options.repeat = replay.repeat;
-  options.patient = true;
+  options.thorough = true;
   options.trace = replay.repeat == 1 && is_worth_tracing(given);
-  const Attributed result = check_under_every_poison(checker, target, given, options);
-  Outcome outcome{true, result.verdict.refusal, result.verdict.is_restricted, {}};
+  Attributed result = check_under_every_poison(checker, target, given, options);
+  if (seen && result.verdict.passed() && !result.of_binding) result = *seen;
+  Outcome outcome{true, result.verdict.refusal, {}};
   const auto add = [&](const Target& owner, const Case& c, const Verdict& verdict) {
     for (const Fault& fault : verdict.faults) {
       const std::optional<Match> suppression = known.match(c, fault.signature);
       const bool has_history = suppression && replay.history != nullptr && c.target == target.name;
       const std::string regression = has_history ? replay.history->contradiction(target, c, *suppression->way) : "";
+      if (has_history && suppression->way->is_unsteady) {
+        ExcusedAsUnsteady excused(target, *suppression);
+        excused.note({c, fault}, false);
+        for (Finding& steady : investigate_if_steady(checker, {}, known, excused))
+          outcome.findings.push_back(std::move(steady));
+      }
       std::vector<Finding> findings;
       if (replay.find_needs && !suppression)
-        findings = investigate(checker, owner, {}, known, {{c, fault, {}, {}}}, 1).findings;
+        findings = investigate(checker, owner, {}, known, {{c, fault, {}, {}, true}}, 1).findings;
       if (findings.empty() && replay.repeat > 1) {
         // A single round may not show it, and then the experiments on one would mislead.
         findings = {diagnose(checker, owner, c, fault.signature).value_or(Finding{c, fault})};
@@ -77,8 +89,9 @@ bool may_share_a_process(const Target& target, const Case& c, std::int64_t repea
   return target.engine->is_simulated && repeat == 1 && c.earlier.empty() && c.scratch != ScratchMode::shared;
 }
 
-// How many of the cases, from the first on, pass in one process.
-std::size_t passing_in_a_row(Checker& checker, const Target& target, std::span<const Case* const> cases) {
+// How many of the cases, from the first on, pass in one process, and how the next one fails.
+std::pair<std::size_t, std::optional<Attributed>> passing_in_a_row(Checker& checker, const Target& target,
+                                                                   std::span<const Case* const> cases) {
   std::vector<Case> batch;
   std::vector<std::size_t> origins;
   for (std::size_t index = 0; index < cases.size(); ++index) {
@@ -86,9 +99,11 @@ std::size_t passing_in_a_row(Checker& checker, const Target& target, std::span<c
     for (Case& other : further_poisons(*cases[index], 1)) batch.push_back(std::move(other));
     origins.resize(batch.size(), index);
   }
-  const std::vector<Verdict> verdicts = checker.check(target, batch);
+  const std::vector<Verdict> verdicts = checker.check(target, batch, {.patient = true});
   const auto other = std::find_if_not(verdicts.begin(), verdicts.end(), std::mem_fn(&Verdict::passed));
-  return other == verdicts.end() ? cases.size() : origins[static_cast<std::size_t>(other - verdicts.begin())];
+  if (other == verdicts.end()) return {cases.size(), {}};
+  const auto position = static_cast<std::size_t>(other - verdicts.begin());
+  return {origins[position], Attributed{batch[position], *other}};
 }
 
 // A process costs as much as ten small cases. So cases share one for as long as all pass, in batches that grow.
@@ -101,12 +116,12 @@ void replay_row(const Replay& replay, Checker& checker, const Target& target, st
   for (std::size_t batch = cases.size() > 1 ? 4 : 0; !cases.empty();) {
     const auto most = cases.first(std::min(batch, cases.size()));
     const std::span<const Case* const> shared(most.begin(), std::find_if(most.begin(), most.end(), is_alone));
-    const std::size_t passed = shared.empty() ? 0 : passing_in_a_row(checker, target, shared);
+    const auto [passed, seen] = passing_in_a_row(checker, target, shared);
     for (const Case* c : cases.first(passed)) outcome_of(c).ran = true;
     cases = cases.subspan(passed);
     batch *= 4;
     if (passed > 0 && passed == shared.size()) continue;
-    const Outcome& alone = outcome_of(cases.front()) = replay_one(replay, checker, target, *cases.front(), known);
+    const Outcome& alone = outcome_of(cases.front()) = replay_one(replay, checker, target, *cases.front(), known, seen);
     cases = cases.subspan(1);
     batch = alone.findings.empty() ? 4 : 0;
   }
@@ -127,7 +142,7 @@ std::string record_outcome(Outcome& outcome, const Replay& replay, Tally& tally,
     tally.passed += replay.repeat;
     return "pass";
   }
-  tally.count_unsupported(outcome.refusal, outcome.is_restricted);
+  tally.count(outcome.refusal);
   return "unsupported";
 }
 
@@ -159,13 +174,14 @@ std::vector<std::string> Replay::run(const ThreadPool& pool, const SuppressionSe
   });
 
   for (const Target& target : targets) {
-    results.targets.push_back({target.name, true});
+    results.targets.push_back({.target = target.name, .named = true, .doubts = target.doubts});
     for (SuppressionUse& use : results.suppressions) use.in_scope |= use.entry.target() == target.name;
   }
   std::vector<std::string> words(cases.size());
   for (std::size_t index = 0; index < cases.size(); ++index) {
-    if (!outcomes[index].ran) continue;
-    words[index] = record_outcome(outcomes[index], *this, results.targets[index_of(cases[index])], results);
+    Tally& tally = results.targets[index_of(cases[index])];
+    if (outcomes[index].ran) words[index] = record_outcome(outcomes[index], *this, tally, results);
+    if (!outcomes[index].ran && tally.doubts.empty()) tally.doubts.emplace_back("the run ended before its last case");
   }
   results.throw_if_never_begun();
   return words;

@@ -48,8 +48,12 @@ void RunLog::count_known(const Match& match, const Case& c, const Fault& fault) 
   finding.suppression = match.entry;
 }
 
-void RunLog::record_example(std::size_t entry, const Case& c, const Fault& fault) {
-  if (const std::optional<Match> match = known_.match_of(entry, c, fault.signature)) count_known(*match, c, fault);
+void RunLog::record_example(std::size_t entry, const Case& c, const Verdict& verdict) {
+  const std::lock_guard lock(mutex_);
+  results_.suppressions[entry].can_show = !verdict.refusal.is_unchecked;
+  for (const Fault& fault : verdict.faults) {
+    if (const std::optional<Match> match = known_.match_of(entry, c, fault.signature)) count_known(*match, c, fault);
+  }
 }
 
 void RunLog::record_faults(const Target& target, const Case& c, const Verdict& verdict,
@@ -65,6 +69,10 @@ void RunLog::record_faults(const Target& target, const Case& c, const Verdict& v
     const std::string regression = known ? history_.contradiction(target, c, *known->way) : "";
     if (known && regression.empty()) {
       count_known(*known, c, fault);
+      if (known->way->is_unsteady && !results_.suppressions[known->entry].is_shipped) {
+        excused_as_unsteady_.try_emplace({known->way, c.target.text()}, target, *known)
+            .first->second.note({c, fault}, !history_.where_passed(target, c).empty());
+      }
       continue;
     }
     const auto [entry, is_new] = groups_.try_emplace({target.name.text(), fault.signature, regression});
@@ -82,7 +90,7 @@ void RunLog::record_faults(const Target& target, const Case& c, const Verdict& v
       shown = std::make_shared<std::set<Signature>>();
       for (const Fault& other : verdict.faults) shown->insert(other.signature);
     }
-    Failure& failure = group.kept[order] = {c, fault, {}, shown};
+    Failure& failure = group.kept[order] = {c, fault, {}, shown, verdict.had_long_limits};
     if (group.kept.size() <= most_kept_with_earlier_cases) failure.earlier = verdict.earlier;
     if (group.kept.size() > most_kept) group.kept.erase(std::prev(group.kept.end()));
   }
@@ -102,11 +110,10 @@ void RunLog::record(std::size_t tally_index, const Target& target, std::span<con
     }
     history_.note_outcome(c, verdict.passed());
     if (!verdict.refusal.empty()) {
-      tally.count_unsupported(verdict.refusal, verdict.is_restricted);
+      tally.count(verdict.refusal);
       continue;
     }
     ++(verdict.failed() ? tally.failed : tally.passed);
-    if (!verdict.faults.empty() && verdict.faults.back().symptom.timed_out) ++timeouts_[tally_index];
     record_faults(target, c, verdict, {order, position});
   }
 }
@@ -130,6 +137,8 @@ Tally* RunLog::tally_of(const TargetName& target) {
 void RunLog::settle(FailureGroup& group, Investigation investigation) {
   const std::lock_guard lock(mutex_);
   group.settled = true;
+  // Where none of a group's first failures comes to a finding, nothing speaks for the others.
+  const std::int64_t unexplained = investigation.findings.empty() ? group.total - std::ssize(group.kept) : 0;
   group.kept.clear();
   for (Finding& finding : investigation.findings) {
     // A shipped record is from another machine, where a known fault that comes and goes may have spared the case.
@@ -137,22 +146,24 @@ void RunLog::settle(FailureGroup& group, Investigation investigation) {
     finding.regression.clear();
     finding.suppression = group.entry;
   }
-  std::move(investigation.findings.begin(), investigation.findings.end(), std::back_inserter(results_.findings));
-  if (Tally* tally = tally_of(group.target.name)) {
-    const std::int64_t cleared = std::min(investigation.only_slow, tally->failed);
-    tally->failed -= cleared;
-    tally->passed += cleared;
-    for (const std::string& refusal : investigation.late_refusals) {
-      if (tally->failed == 0) break;
-      --tally->failed;
-      tally->count_unsupported(refusal, false);
-    }
-  }
+  add(std::move(investigation.findings));
+  Tally* tally = tally_of(group.target.name);
+  if (tally == nullptr) return;
+  // A case may belong to several groups.
+  const auto withdraw = [&](std::int64_t cases) {
+    cases = std::min(cases, tally->failed);
+    tally->failed -= cases;
+    return cases;
+  };
+  tally->passed += withdraw(investigation.only_slow);
+  for (const Refusal& refusal : investigation.late_refusals) tally->count(refusal, withdraw(1));
+  if (unexplained > 0)
+    tally->count(unchecked("too many needed a second look; check them in shards"), withdraw(unexplained));
 }
 
-std::int64_t RunLog::timeouts(std::size_t tally) {
+void RunLog::add(std::vector<Finding> findings) {
   const std::lock_guard lock(mutex_);
-  return timeouts_[tally];
+  std::move(findings.begin(), findings.end(), std::back_inserter(results_.findings));
 }
 
 std::string RunLog::progress() {

@@ -8,6 +8,7 @@
 #include "driver/results/results.hpp"
 #include "driver/run/investigation.hpp"
 #include "driver/run/pass_history.hpp"
+#include "driver/run/steadiness.hpp"
 
 namespace collcheck {
 
@@ -35,13 +36,17 @@ class RunLog {
   void record(std::size_t tally, const Target& target, std::span<const Attributed> batch, std::uint64_t order);
 
   // Counts the case for that entry, if it matches.
-  void record_example(std::size_t entry, const Case& c, const Fault& fault);
+  void record_example(std::size_t entry, const Case& c, const Verdict& verdict);
 
   // The groups of that target, or of any, that have not been handed out yet.
   std::vector<FailureGroup*> take_groups(const TargetName* target);
   void settle(FailureGroup& group, Investigation investigation);
 
-  [[nodiscard]] std::int64_t timeouts(std::size_t tally);
+  // By the way of a user's entry, and the target. A shipped entry may well be steady on one machine.
+  using UnsteadyWays = std::map<std::pair<const Way*, std::string>, ExcusedAsUnsteady>;
+  [[nodiscard]] const UnsteadyWays& excused_as_unsteady() const { return excused_as_unsteady_; }
+  void add(std::vector<Finding> findings);
+
   [[nodiscard]] std::string progress();
 
   // One finding for each way of an entry that matched, and each target that it matched in.
@@ -64,7 +69,7 @@ class RunLog {
   std::map<std::tuple<std::string, Signature, std::string>, FailureGroup> groups_;
   std::vector<FailureGroup*> waiting_;
   KnownFindings known_findings_;
-  std::map<std::size_t, std::int64_t> timeouts_;
+  UnsteadyWays excused_as_unsteady_;
   std::map<std::string, std::int64_t> borrowed_cases_;  // that a binding got from the algorithms behind it
 };
 

@@ -27,9 +27,6 @@ class Search {
   // Empty when there is no more to do. One thread calls it at a time, so it should leave the work to the job.
   virtual Job next() = 0;
 
-  // How many cases it has yet to hand out, if it knows.
-  [[nodiscard]] virtual std::uint64_t cases_left() const { return 0; }
-
   // Called once, at the end, to add what it has to say to the results.
   virtual void conclude(Tally& /*tally*/, Results& /*results*/) {}
 };

@@ -23,6 +23,8 @@ struct Target {
   Conditions preferences;                      // what most of its cases should meet
   std::vector<std::string> launch_parameters;  // keys whose change takes a new job
   bool has_large_counts = false;               // the user's function has the signature of the one that ends in _c
+  std::string obstacle;                        // why its engine can run none of its cases
+  std::vector<std::string> doubts;             // why the code that was built may not be the project's
 
   [[nodiscard]] Generator generator(const Settings& settings, std::uint64_t seed) const {
     Conditions wanted;

@@ -189,7 +189,7 @@ std::string ExhaustiveSearch::coverage() const {
 void ExhaustiveSearch::conclude(Tally& tally, Results& /*results*/) {
   const std::uint64_t own_share = shard_.share(shard_.index, end_);
   if (static_cast<std::uint64_t>(tally.cases()) < own_share) {
-    tally.remark = fmt::format("not exhaustive: stopped after {} of {} cases", tally.cases(), own_share);
+    tally.doubts.push_back(fmt::format("not exhaustive: stopped after {} of {} cases", tally.cases(), own_share));
   } else {
     tally.remark =
         (shard_.count > 1 ? fmt::format("shard {}/{} of a search ", shard_.index + 1, shard_.count) : "") + coverage();

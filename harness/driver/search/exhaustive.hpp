@@ -16,7 +16,6 @@ class ExhaustiveSearch : public Search {
   ExhaustiveSearch(const TargetName& target, const Settings& settings, Shard shard);
 
   Job next() override;
-  [[nodiscard]] std::uint64_t cases_left() const override { return shard_.share(next_, end_); }
   void conclude(Tally& tally, Results& results) override;
 
   [[nodiscard]] std::uint64_t size() const { return end_; }

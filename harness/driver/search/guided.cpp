@@ -136,7 +136,6 @@ Job GuidedSearch::next() {
 
 void GuidedSearch::conclude(Tally& tally, Results& /*results*/) {
   corpus_.save(kept_);
-  if (!tally.remark.empty()) return;
   tally.remark = fmt::format("guided by coverage: {} reached {} branches and constants",
                              plural(std::ssize(kept_), "kept case"), features_.size());
   if (!corpus_.stored().empty())

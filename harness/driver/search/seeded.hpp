@@ -10,7 +10,6 @@ class SeededSearch : public Search {
   // The `further` cases come last, in the first shard.
   SeededSearch(Generator generator, Budget budget, Shard shard, std::vector<Case> further = {});
   Job next() override;
-  [[nodiscard]] std::uint64_t cases_left() const override { return shard_.share(next_, budget_.cases.value_or(0)); }
 
  private:
   Generator generator_;

@@ -50,10 +50,6 @@ Conditions conditions_from(const Trait& trait, const std::vector<Case>& failing,
   return holds ? Conditions{condition} : Conditions();
 }
 
-bool moves_no_data(const Case& c) {
-  return c.call.operation->moves_data() && c.call.largest_count() * c.call.type.map().size() == 0;
-}
-
 std::vector<Case> admitted_by(const Conditions& conditions, std::vector<Case> cases) {
   std::erase_if(cases, [&](const Case& c) { return !all_hold(conditions, c); });
   return cases;
@@ -84,6 +80,10 @@ Conditions separating_conditions(const std::vector<Case>& failing, std::vector<C
 }
 
 }  // namespace
+
+bool moves_no_data(const Case& c) {
+  return c.call.operation->moves_data() && c.call.largest_count() * c.call.type.map().size() == 0;
+}
 
 bool is_quality(const Condition& need) { return need.trait->type != Trait::Type::number && !need.holds(Case()); }
 

@@ -22,4 +22,7 @@ Conditions shared_qualities(const std::vector<Case>& failing);
 // Few conditions that hold on every failing case and rule out as many of the passing ones as can be ruled out.
 Conditions infer_needs(const Evidence& evidence);
 
+// Most code returns early from such a case, so its passing is no evidence against a need.
+bool moves_no_data(const Case& c);
+
 }  // namespace collcheck

@@ -36,6 +36,13 @@ std::set<std::string> topics_of(const Conditions& needs) {
   return found;
 }
 
+std::set<std::string> topics_of_arguments(std::set<std::string> topics) {
+  std::erase_if(topics, [](const std::string& topic) {
+    return topic.find("ranks") != std::string::npos || topic == "nodes" || topic == "nonzero_root=yes";
+  });
+  return topics;
+}
+
 Conditions common_needs(const Conditions& a, const Conditions& b) {
   Conditions common;
   for (Condition need : a) {

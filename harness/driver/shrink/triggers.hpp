@@ -26,4 +26,7 @@ bool are_triggered_alike(const Conditions& a, const Conditions& b);
 // Those that are triggered alike are replaced by their common needs.
 std::vector<Conditions> join_alike(const std::vector<Conditions>& alternatives);
 
+// Without those that speak of the world and of the root's place in it.
+std::set<std::string> topics_of_arguments(std::set<std::string> topics);
+
 }  // namespace collcheck

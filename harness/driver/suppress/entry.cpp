@@ -13,8 +13,9 @@
 namespace collcheck {
 namespace {
 
-constexpr int newest_format = 3;
 constexpr std::size_t most_ways_an_entry = 10'000;
+constexpr std::string_view engine_prefix = "seen-on=";
+constexpr std::string_view tool_prefix = "seen-by=";
 constexpr std::string_view unsteady_word = "unsteady";
 constexpr std::string_view anywhere_word = "anywhere";
 
@@ -44,7 +45,23 @@ std::string targets_text(const std::vector<std::string>& names) {
   return text;
 }
 
-void parse_ways(std::span<const std::string> words, std::vector<Way>& ways) {
+// A short line can list thousands of combinations, so a file's length does not bound its memory.
+class Allowance {
+ public:
+  void take(const Way& way) {
+    constexpr std::size_t most_bytes = std::size_t{32} << 20;
+    bytes_ += sizeof way + way.target.algorithm.size() + way.signature.site.size();
+    for (const Condition& condition : way.conditions) bytes_ += sizeof condition + condition.word.size();
+    if (bytes_ > most_bytes)
+      throw InputError("with every combination spelt out, the file's entries are past the limit of {} MiB",
+                       most_bytes >> 20);
+  }
+
+ private:
+  std::size_t bytes_ = 0;
+};
+
+void parse_ways(std::span<const std::string> words, std::vector<Way>& ways, Allowance& allowance) {
   constexpr std::size_t first_condition = 3;
   if (words.size() < first_condition || words[2].find('=') != std::string::npos)
     throw InputError("expected TARGET KIND SITE [CONDITION...] # REASON");
@@ -55,6 +72,10 @@ void parse_ways(std::span<const std::string> words, std::vector<Way>& ways) {
       way.is_unsteady = true;
     } else if (lower_case(word) == anywhere_word) {
       way.is_anywhere = true;
+    } else if (lower_case(word).starts_with(engine_prefix)) {
+      way.seen_by.engine = &engine_named(word.substr(engine_prefix.size()));
+    } else if (lower_case(word).starts_with(tool_prefix)) {
+      way.seen_by.tool = static_cast<Tool>(parse_choice(word.substr(tool_prefix.size()), "tool", tool_names));
     } else {
       way.conditions.push_back(Condition::parse(word));
     }
@@ -67,17 +88,17 @@ void parse_ways(std::span<const std::string> words, std::vector<Way>& ways) {
         way.target = target;
         way.signature = {kind_named(kind), std::string(site)};
         if (site == "." || site.ends_with("~.")) way.signature.site.replace(site.size() - 1, 1, entry_site(target));
-        ways.push_back(way);
+        allowance.take(ways.emplace_back(way));
       }
     }
   }
 }
 
-Suppression parse_entry(std::span<const std::string> words, std::string_view reason) {
+Suppression parse_entry(std::span<const std::string> words, std::string_view reason, Allowance& allowance) {
   Suppression entry{{}, std::string(reason)};
   for (auto start = words.begin();; ++start) {
     const auto end = std::find(start, words.end(), "|");
-    parse_ways({start, end}, entry.ways);
+    parse_ways({start, end}, entry.ways, allowance);
     if ((start = end) == words.end()) break;
   }
   if (reason.empty()) throw InputError("the entry has no reason; add one after ' # '");
@@ -86,8 +107,19 @@ Suppression parse_entry(std::span<const std::string> words, std::string_view rea
 
 }  // namespace
 
-int format_needed_by(const Suppression& entry) {
-  return entry.ways.size() > 1 || entry.ways.front().is_anywhere ? 3 : entry.is_unsteady() ? 2 : 1;
+// An entry that names no means was seen by the usual ones, or is older than format 4. Then the records must tell.
+bool Way::can_show(Means means, const std::vector<PassRecord>& records) const {
+  if (!target.family->is_loaded()) means.engine = &simulator;
+  if (seen_by != Means()) return means == seen_by;
+  bool by_these = false;
+  bool by_other_tool = false;
+  for (const PassRecord& record : records) {
+    if (record.target != target) continue;
+    if (record.series.engine != &target.family->engine_or(*means.engine)) return false;
+    (record.series.tool == means.tool ? by_these : by_other_tool) = true;
+  }
+  // A tool adds only to the reads and writes that are seen.
+  return (by_these && !by_other_tool) || (means == Means() && !has(signature.kind, KindFact::is_access));
 }
 
 std::string Way::relative_site() const {
@@ -107,6 +139,10 @@ std::string Suppression::line() const {
     for (const Condition& condition : way.conditions) row.back().push_back(condition.text());
     if (way.is_unsteady) row.back().emplace_back(unsteady_word);
     if (way.is_anywhere) row.back().emplace_back(anywhere_word);
+    if (way.seen_by.engine != &simulator)
+      row.back().push_back(fmt::format("{}{}", engine_prefix, way.seen_by.engine->name));
+    if (way.seen_by.tool != Tool::native)
+      row.back().push_back(fmt::format("{}{}", tool_prefix, name_of(way.seen_by.tool)));
   }
   for (std::size_t column = 0; column < 3; ++column) {
     std::vector<Row> merged;
@@ -155,6 +191,7 @@ std::string build_of(const TargetName& target, const LibraryBuilds& builds) {
 std::vector<Suppression> parse_suppressions(std::string_view content, std::string_view file_name) {
   std::vector<Suppression> entries;
   std::string library_build;
+  Allowance allowance;
   for_each_line(content, file_name, [&](std::string_view line, int number) {
     // A site has a '#' too, but never after a blank.
     const std::size_t comment = std::min({line.find(" #"), line.find("\t#"), line.find("\xC2\xA0#"), line.size()});
@@ -166,7 +203,8 @@ std::vector<Suppression> parse_suppressions(std::string_view content, std::strin
       library_build = lower_case(words[1]);
     } else if (!is_pass_record(line)) {
       const std::string_view rest = line.substr(comment);
-      entries.push_back(parse_entry(words, trim(rest.substr(std::min(rest.find('#'), rest.size() - 1) + 1))));
+      entries.push_back(
+          parse_entry(words, trim(rest.substr(std::min(rest.find('#'), rest.size() - 1) + 1)), allowance));
       entries.back().origin = fmt::format("{}:{}", file_name, number);
       if (!entries.back().target().family->is_loaded()) entries.back().library_build = library_build;
     }
@@ -176,11 +214,8 @@ std::vector<Suppression> parse_suppressions(std::string_view content, std::strin
 
 std::string print_suppressions(const std::vector<Suppression>& entries, const LibraryBuilds& builds,
                                const std::vector<PassRecord>& records) {
-  // The oldest format that holds it all.
-  int format = records.empty() ? 1 : format_with_records;
-  for (const Suppression& entry : entries) format = std::max(format, format_needed_by(entry));
   std::string text = fmt::format(
-      "# Known faults, for collcheck --suppressions: TARGET KIND SITE CONDITIONS # REASON\nformat {}\n", format);
+      "# Known faults, for collcheck --suppressions: TARGET KIND SITE CONDITIONS # REASON\nformat {}\n", newest_format);
   std::string build_in_force;
   for (const Suppression& entry : entries) {
     const std::string build = entry.library_build.empty() ? build_of(entry.target(), builds) : entry.library_build;

@@ -16,6 +16,14 @@ namespace collcheck {
 // The build id of each MPI library in use.
 using LibraryBuilds = std::map<const EngineRow*, std::string>;
 
+// What a run looks with. Each sees some faults that the others cannot.
+struct Means {
+  const EngineRow* engine = &simulator;  // of loaded code
+  Tool tool = Tool::native;
+
+  bool operator==(const Means&) const = default;
+};
+
 // One way in which a known cause shows.
 struct Way {
   TargetName target;
@@ -23,6 +31,10 @@ struct Way {
   Conditions conditions;
   bool is_unsteady = false;  // a case may show it one time and pass the next
   bool is_anywhere = false;  // also in the library's other targets, where they run the site's code
+  Means seen_by;
+
+  // Whether a run that does not meet the fault may take it for gone.
+  [[nodiscard]] bool can_show(Means means, const std::vector<PassRecord>& records) const;
 
   // With "." for the name of the target's own function, so that it reads the same for several targets.
   [[nodiscard]] std::string relative_site() const;
@@ -48,9 +60,8 @@ struct Suppression {
 // Empty for loaded code.
 std::string build_of(const TargetName& target, const LibraryBuilds& builds);
 
-// The oldest that holds it.
-int format_needed_by(const Suppression& entry);
-constexpr int format_with_records = 2;
+// Every older one is read, and only this one is written.
+constexpr int newest_format = 4;
 
 constexpr std::string_view records_heading = "# Which cases passed. If one of them fails, no entry above covers it.";
 

@@ -32,7 +32,7 @@ bool is_as_wide(const Way& old, Way way) {
     return false;
   way.conditions = old.conditions;
   way.is_anywhere |= old.is_anywhere;
-  way.is_unsteady |= old.is_unsteady;
+  way.seen_by = old.seen_by;
   return Suppression{{way}}.line() == Suppression{{old}}.line();
 }
 
@@ -69,7 +69,7 @@ class SuppressionText {
       if (old->entry && old->entry->reason != entry.reason) insert(added, "# also: " + old->entry->reason);
       lines_.erase(old);
     }
-    require_format(format_needed_by(entry));
+    declare_newest_format();
   }
 
   void add(const PassRecord& record) {
@@ -86,7 +86,7 @@ class SuppressionText {
     auto place = after_last([](const FileLine& line) { return line.record || line.text == records_heading; });
     if (!place) place = std::next(insert(lines_.end(), std::string(records_heading)));
     insert(*place, record.line());
-    require_format(format_with_records);
+    declare_newest_format();
   }
 
   [[nodiscard]] std::string text() const {
@@ -168,13 +168,13 @@ class SuppressionText {
     return end;
   }
 
-  void require_format(int needed) {
+  void declare_newest_format() {
     const auto line = std::find_if(lines_.begin(), lines_.end(), [](const FileLine& each) { return each.format > 0; });
     if (line == lines_.end()) {
-      if (needed > 1) insert(lines_.begin(), fmt::format("format {}", needed));
-    } else if (line->format < needed) {
-      line->text.replace(line->text.find(std::to_string(line->format)), 1, std::to_string(needed));
-      line->format = needed;
+      insert(lines_.begin(), fmt::format("format {}", newest_format));
+    } else {
+      line->text.replace(line->text.find(std::to_string(line->format)), 1, std::to_string(newest_format));
+      line->format = newest_format;
     }
   }
 

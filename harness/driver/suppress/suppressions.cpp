@@ -21,6 +21,8 @@ SuppressionSet::SuppressionSet(std::vector<Suppression> entries, LibraryBuilds b
   for (std::size_t index = 0; index < entries_.size(); ++index) {
     for (const Way& way : entries_[index].ways) by_target_[way.target.text()].push_back({index, &way});
   }
+  for (auto& [target, ways] : by_target_)
+    std::stable_partition(ways.begin(), ways.end(), [](const Match& known) { return !known.way->is_unsteady; });
 }
 
 // Another compiler or optimisation level orders and inlines calls differently, so only the function carries over.
@@ -61,9 +63,9 @@ std::optional<Match> SuppressionSet::match_of(std::size_t entry, const Case& c, 
   return std::nullopt;
 }
 
-std::optional<Match> SuppressionSet::foreseen_end_of(const Case& c) const {
+std::optional<Match> SuppressionSet::foreseen_end_of(const Case& c, const std::function<bool(Kind)>& is_an_end) const {
   const auto ends_it = [&](const Match& known) {
-    return has(known.way->signature.kind, KindFact::ends_case) && hold_for_some_call(known.way->conditions, c);
+    return is_an_end(known.way->signature.kind) && hold_for_some_call(known.way->conditions, c);
   };
   for (const TargetName& target : {c.target, c.target.binding()}) {
     const auto found = by_target_.find(target.text());

@@ -1,6 +1,7 @@
 // Which known cause, if any, is behind a failure.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -24,13 +25,14 @@ class SuppressionSet {
 
   [[nodiscard]] const std::vector<Suppression>& entries() const { return entries_; }
 
-  // The first entry for this fault in this very case. One that names the case's target comes before others.
+  // The first entry for this fault in this very case. One that names the case's target comes before others, and among
+  // those a steady one.
   [[nodiscard]] std::optional<Match> match(const Case& c, const Signature& signature) const;
 
   [[nodiscard]] std::optional<Match> match_of(std::size_t entry, const Case& c, const Signature& signature) const;
 
-  // An entry whose conditions the case meets, for a fault that would end its process.
-  [[nodiscard]] std::optional<Match> foreseen_end_of(const Case& c) const;
+  // An entry whose conditions the case meets, for a fault of a kind that `is_an_end` accepts.
+  [[nodiscard]] std::optional<Match> foreseen_end_of(const Case& c, const std::function<bool(Kind)>& is_an_end) const;
 
  private:
   [[nodiscard]] bool is_same_site(const Match& known, const Signature& signature) const;

@@ -170,6 +170,10 @@ const std::vector<CodeFile::CallSite>& CodeFile::calls_in(const Function& functi
   return calls;
 }
 
+std::set<std::uint64_t> CodeFile::calls_without_exceptions(const Function& function) const {
+  return calls_in_plain_flow(code_of(function), function.start);
+}
+
 bool CodeFile::runs_straight(std::uint64_t one, std::uint64_t other) const {
   const auto [from, to] = std::minmax(one, other);
   return function_at(from) == function_at(to) && has_no_jump(code_at(from).substr(0, to - from));

@@ -8,6 +8,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -45,6 +46,9 @@ class CodeFile {
 
   // Direct calls, by address. With `tail_calls`, jumps to other functions instead.
   [[nodiscard]] const std::vector<CallSite>& calls_in(const Function& function, bool tail_calls = false) const;
+
+  // The return addresses of those that can be reached with nothing thrown.
+  [[nodiscard]] std::set<std::uint64_t> calls_without_exceptions(const Function& function) const;
 
   // Whether control that passes the first of two addresses in one function goes straight on to the other.
   [[nodiscard]] bool runs_straight(std::uint64_t one, std::uint64_t other) const;

@@ -20,8 +20,10 @@ ElfSymbols elf_symbols(const std::filesystem::path& file) {
     GElf_Sym symbol;
     for (auto index = static_cast<int>(header.sh_info);
          gelf_getsym(elf_getdata(section, nullptr), index, &symbol) != nullptr; ++index) {
-      if (const char* name = elf_strptr(elf.get(), header.sh_link, symbol.st_name))
-        (symbol.st_shndx == SHN_UNDEF ? symbols.needed : symbols.defined).emplace(name);
+      const char* name = elf_strptr(elf.get(), header.sh_link, symbol.st_name);
+      if (name == nullptr) continue;
+      (symbol.st_shndx == SHN_UNDEF ? symbols.needed : symbols.defined).emplace(name);
+      if (symbol.st_shndx != SHN_UNDEF && GELF_ST_BIND(symbol.st_info) == STB_GLOBAL) symbols.strong.emplace(name);
     }
   }
   return symbols;

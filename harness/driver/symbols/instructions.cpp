@@ -78,6 +78,30 @@ std::vector<AddressUse> address_uses(std::string_view code, std::uint64_t start)
   return uses;
 }
 
+std::set<std::uint64_t> calls_in_plain_flow(std::string_view code, std::uint64_t start) {
+  const std::vector<AddressUse> uses = address_uses(code, start);
+  Decoder decoder;
+  std::set<std::uint64_t> calls;
+  std::set<std::uint64_t> seen;
+  for (std::vector<std::uint64_t> open = {start}; !open.empty();) {
+    const std::uint64_t at = open.back();
+    open.pop_back();
+    if (at - start >= code.size() || !seen.insert(at).second) continue;
+    const cs_insn* instruction = decoder.first_of(code.substr(at - start), at);
+    const auto* groups = instruction == nullptr ? nullptr : instruction->detail;
+    const bool jumps =
+        groups != nullptr && std::count(groups->groups, groups->groups + groups->groups_count, CS_GRP_JUMP) > 0;
+    if (instruction == nullptr || (jumps && instruction->detail->x86.operands[0].type != X86_OP_IMM)) {
+      for (const AddressUse& use : uses) calls.insert(use.next);
+      break;
+    }
+    if (jumps) open.push_back(static_cast<std::uint64_t>(instruction->detail->x86.operands[0].imm));
+    if (instruction->id == X86_INS_CALL) calls.insert(at + instruction->size);
+    if (instruction->id != X86_INS_JMP && instruction->id != X86_INS_RET) open.push_back(at + instruction->size);
+  }
+  return calls;
+}
+
 bool has_no_jump(std::string_view code) {
   Decoder decoder;
   while (const cs_insn* instruction = decoder.first_of(code, 0)) {

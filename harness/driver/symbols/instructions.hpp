@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string_view>
 #include <vector>
 
@@ -17,6 +18,9 @@ struct AddressUse {
 
 // In `code`, which is loaded at `start`. Conditional jumps are left out.
 std::vector<AddressUse> address_uses(std::string_view code, std::uint64_t start);
+
+// The return addresses of the calls that jumps lead to from the code's start. Where that is unclear, of all calls.
+std::set<std::uint64_t> calls_in_plain_flow(std::string_view code, std::uint64_t start);
 
 // Calls do not count.
 bool has_no_jump(std::string_view code);

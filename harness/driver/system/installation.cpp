@@ -4,8 +4,14 @@
 #include <cstdlib>
 #include <cstring>
 
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "build_paths.hpp"
 #include "common/basics/errors.hpp"
+#include "common/basics/random.hpp"
 #include "common/basics/text.hpp"
 #include "common/model/family.hpp"
 
@@ -20,6 +26,17 @@ bool is_installed() {
   return std::none_of(engines.begin(), engines.end(), [](const EngineRow& engine) {
     return fs::exists(own_directory() / ("collcheck-" + std::string(engine.name)));
   });
+}
+
+// It names this boot of this machine, since a lock on a directory says nothing to another that shares it.
+const std::string& directory_prefix() {
+  static const std::string prefix =
+      fmt::format("collcheck-{:06x}-", stable_hash(read_bytes("/proc/sys/kernel/random/boot_id").value_or("")) >> 40);
+  return prefix;
+}
+
+OwnedDescriptor open_directory(const fs::path& path) {
+  return OwnedDescriptor(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
 }
 
 }  // namespace
@@ -64,11 +81,27 @@ void require_space_in_tmpdir(std::size_t mebibytes) {
   if (free_mib_in_tmpdir() < static_cast<std::int64_t>(mebibytes)) throw_for_full_tmpdir();
 }
 
+void remove_abandoned_directories() {
+  std::error_code gone;
+  for (fs::directory_iterator entry(tmpdir(), gone); !gone && entry != fs::directory_iterator();
+       entry.increment(gone)) {
+    if (!entry->path().filename().string().starts_with(directory_prefix())) continue;
+    const OwnedDescriptor lock = open_directory(entry->path());
+    struct stat status {};
+    const bool is_own = fstat(lock.get(), &status) == 0 && status.st_uid == geteuid();
+    if (std::error_code busy; is_own && flock(lock.get(), LOCK_EX | LOCK_NB) == 0) fs::remove_all(entry->path(), busy);
+  }
+}
+
+// Another run may take it for abandoned in the moment before it is locked.
 TemporaryDirectory::TemporaryDirectory() {
-  std::string name = tmpdir() / "collcheck-XXXXXX";
-  if (mkdtemp(name.data()) == nullptr)
-    throw HarnessError("cannot make a directory in TMPDIR ({}): {}", tmpdir().string(), std::strerror(errno));
-  path_ = name;
+  while (!fs::exists(path_)) {
+    std::string name = tmpdir() / (directory_prefix() + "XXXXXX");
+    if (mkdtemp(name.data()) == nullptr)
+      throw HarnessError("cannot make a directory in TMPDIR ({}): {}", tmpdir().string(), std::strerror(errno));
+    lock_ = open_directory(path_ = name);
+    flock(lock_.get(), LOCK_EX);
+  }
 }
 
 TemporaryDirectory::~TemporaryDirectory() {

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "driver/system/owned_descriptor.hpp"
+
 namespace collcheck {
 
 // A top-level folder of the project, such as "colls" or "suppressions".
@@ -24,6 +26,9 @@ std::int64_t free_mib_in_tmpdir();
 [[noreturn]] void throw_for_full_tmpdir();
 void require_space_in_tmpdir(std::size_t mebibytes);
 
+// Those that were made by a process of this user which has since been killed.
+void remove_abandoned_directories();
+
 // Removed, with its content, by the destructor.
 class TemporaryDirectory {
  public:
@@ -36,6 +41,7 @@ class TemporaryDirectory {
 
  private:
   std::filesystem::path path_;
+  OwnedDescriptor lock_{-1};  // held for as long as it is in use
 };
 
 }  // namespace collcheck

@@ -12,6 +12,7 @@ namespace collcheck {
 namespace {
 
 std::atomic<bool> interrupted = false;
+int printing_error = 0;
 
 // Fixed and lock-free, since a signal handler reads it.
 std::array<std::atomic<pid_t>, 4096> process_groups{};
@@ -52,8 +53,14 @@ void throw_if_interrupted() {
 }
 
 void show(std::FILE* stream, std::string_view text) {
-  if (std::fwrite(text.data(), 1, text.size(), stream) < text.size() && errno != EIO && errno != EPIPE)
-    throw HarnessError("cannot print: {}", std::strerror(errno));
+  const bool is_written = std::fwrite(text.data(), 1, text.size(), stream) == text.size() && std::fflush(stream) == 0;
+  if (!is_written && stream == stdout && printing_error == 0) printing_error = errno;
+}
+
+std::string why_output_is_lost() {
+  show(stdout, "");
+  if (printing_error == 0 && std::ferror(stdout) == 0) return "";
+  return fmt::format("cannot write standard output: {}", std::strerror(printing_error != 0 ? printing_error : EIO));
 }
 
 void register_process_group(pid_t group) {

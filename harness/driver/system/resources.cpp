@@ -59,7 +59,7 @@ std::vector<std::filesystem::path> control_groups(const std::string& controller)
   std::ifstream list("/proc/self/cgroup");
   for (std::string id, names, path;
        std::getline(list, id, ':') && std::getline(list, names, ':') && std::getline(list, path);) {
-    if (!names.empty() && names != controller) continue;
+    if (!names.empty() && ("," + names + ",").find("," + controller + ",") == std::string::npos) continue;
     std::filesystem::path folder = "/sys/fs/cgroup/" + names;
     folders.push_back(folder);
     for (const std::filesystem::path& part : std::filesystem::path(path).relative_path())
@@ -119,6 +119,7 @@ std::string shortfall_of(const Resource& resource, std::int64_t need) {
 void claim_resources(std::size_t memory, Tool tool) {
   count_files();
   count_processes();
+  remove_abandoned_directories();
   spare_space.spare = free_mib_in_tmpdir();
   spare_space.limit = fmt::format("the free space of {} MiB in TMPDIR ({})", spare_space.spare, tmpdir().string());
   spare_memory.spare = (memory != 0 ? static_cast<std::int64_t>(memory) : machine_memory() / 4 * 3) / mebibyte;
@@ -152,6 +153,21 @@ std::vector<int> usable_cores() {
   }
   return cores;
 }
+
+int cores_within_quota(const std::vector<std::filesystem::path>& control_groups, int cores) {
+  for (const std::filesystem::path& group : control_groups) {
+    std::int64_t quota = 0;
+    std::int64_t period = 0;
+    if (!(std::ifstream(group / "cpu.max") >> quota >> period)) {
+      quota = number_in_file(group / "cpu.cfs_quota_us").value_or(0);
+      period = number_in_file(group / "cpu.cfs_period_us").value_or(0);
+    }
+    if (quota > 0 && period > 0) cores = static_cast<int>(std::min<std::int64_t>(cores, (quota + period - 1) / period));
+  }
+  return std::max(1, cores);
+}
+
+int core_count() { return cores_within_quota(control_groups("cpu"), static_cast<int>(usable_cores().size())); }
 
 std::size_t memory_limit() {
   return static_cast<std::size_t>(std::min(spare_memory.spare, INT64_MAX / mebibyte) * mebibyte);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,10 @@ void claim_resources(std::size_t memory, Tool tool);
 
 // By their numbers.
 std::vector<int> usable_cores();
+
+// How many of them the quota of a control group lets the run keep busy.
+int core_count();
+int cores_within_quota(const std::vector<std::filesystem::path>& control_groups, int cores);
 
 // In bytes, for all child processes together.
 std::size_t memory_limit();

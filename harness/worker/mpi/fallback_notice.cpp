@@ -30,7 +30,7 @@ ssize_t on_error_output(void* /*cookie*/, const char* bytes, std::size_t size) {
   const Tracking off(false);
   const std::string_view text(bytes, size);
   if (text.starts_with("User set collective algorithm is not usable")) {
-    if (!is_notice_of_inner_call()) report_refusal("MPICH falls back to another algorithm");
+    if (!is_notice_of_inner_call()) report_refusal(outside_contract("MPICH falls back to another algorithm"));
   } else if (!text.ends_with(" cannot be applied.\n")) {
     return write(STDERR_FILENO, bytes, size);
   }

@@ -19,7 +19,29 @@ MPI_Comm application_comm = MPI_COMM_NULL;
 int first_peer = 0;  // as the case numbers its ranks
 
 bool follows_loans = false;
-std::vector<std::pair<MPI_Request, const void*>> loans;
+
+struct Loan {
+  MPI_Request request;
+  const void* buffer;
+  bool is_persistent;
+  bool is_active;  // a persistent request has its buffer only from a start to its completion
+};
+std::vector<Loan> loans;
+
+int start_all(int count, MPI_Request* requests) {
+  for (Loan& loan : loans) loan.is_active |= std::count(requests, requests + std::max(0, count), loan.request) > 0;
+  return MPI_Startall(count, requests);
+}
+
+int start_one(MPI_Request* request) { return start_all(1, request); }
+
+// Its handle may come back as another request's.
+int free_request(MPI_Request* request) {
+  for (Loan& loan : loans) {
+    if (loan.request == *request) loan.request = MPI_REQUEST_NULL;
+  }
+  return MPI_Request_free(request);
+}
 
 // Around a call that may complete any of the requests.
 int ending_loans(std::span<MPI_Request> requests, const auto& call) {
@@ -30,10 +52,14 @@ int ending_loans(std::span<MPI_Request> requests, const auto& call) {
     const Tracking on(true);
     return call();
   }();
-  for (std::size_t index = 0; index < requests.size(); ++index) {
-    if (requests[index] != MPI_REQUEST_NULL) continue;
-    std::erase_if(loans, [&](const auto& loan) { return loan.first == before[index]; });
+  for (Loan& loan : loans) {
+    const auto index = static_cast<std::size_t>(std::find(before.begin(), before.end(), loan.request) - before.begin());
+    if (index == before.size() || loan.request == MPI_REQUEST_NULL || !loan.is_active) continue;
+    int is_over = static_cast<int>(requests[index] == MPI_REQUEST_NULL);
+    if (loan.is_persistent) MPI_Request_get_status(loan.request, &is_over, MPI_STATUS_IGNORE);
+    loan.is_active = is_over == 0;
   }
+  std::erase_if(loans, [](const Loan& loan) { return !loan.is_active && !loan.is_persistent; });
   return code;
 }
 
@@ -74,7 +100,7 @@ void note_wait(bool sends, const void* /*buffer*/, int count, MPI_Datatype type,
                          .call = activity.call};
 }
 
-template <auto Function, auto Synchronous, int Destination, int Source, int Comm, class... Args>
+template <auto Function, auto Synchronous, int Destination, int Source, int Comm, bool Persistent, class... Args>
 int watched(Args... args) {
   const std::tuple given(args...);
   if constexpr (Destination >= 0)
@@ -90,7 +116,7 @@ int watched(Args... args) {
   if constexpr (Comm == 5 &&
                 std::is_same_v<std::tuple_element_t<sizeof...(Args) - 1, std::tuple<Args...>>, MPI_Request*>) {
     const Tracking off(false);
-    if (follows_loans) loans.emplace_back(*std::get<Comm + 1>(given), std::get<0>(given));
+    if (follows_loans) loans.push_back({*std::get<Comm + 1>(given), std::get<0>(given), Persistent, !Persistent});
   }
   return code;
 }
@@ -100,10 +126,11 @@ void redirect_both(Module& copy, const std::string& name, auto* wrapper) {
 }
 
 // The numbers are the positions of those arguments, or -1. A tag follows each rank.
-template <auto Function, auto Synchronous, int Destination, int Source, int Comm>
+template <auto Function, auto Synchronous, int Destination, int Source, int Comm, bool Persistent = false>
 void watch(Module& copy, const std::string& name) {
-  redirect_both(copy, name,
-                static_cast<decltype(Function)>(&watched<Function, Synchronous, Destination, Source, Comm>));
+  redirect_both(
+      copy, name,
+      static_cast<decltype(Function)>(&watched<Function, Synchronous, Destination, Source, Comm, Persistent>));
 }
 
 }  // namespace
@@ -113,19 +140,19 @@ void hook_messages(Module& copy) {
 #define WATCH_SEND(name, synchronous) watch<&(name), &(synchronous), 3, -1, 5>(copy, #name)
   WATCH_SEND(MPI_Send, MPI_Ssend);
   WATCH_SEND(MPI_Isend, MPI_Issend);
-  WATCH_SEND(MPI_Send_init, MPI_Ssend_init);
+  watch<&MPI_Send_init, &MPI_Ssend_init, 3, -1, 5, true>(copy, "MPI_Send_init");
   WATCH(MPI_Ssend, 3, -1, 5);
   WATCH(MPI_Issend, 3, -1, 5);
-  WATCH(MPI_Ssend_init, 3, -1, 5);
+  WATCH(MPI_Ssend_init, 3, -1, 5, true);
   WATCH(MPI_Bsend, 3, -1, 5);
   WATCH(MPI_Ibsend, 3, -1, 5);
-  WATCH(MPI_Bsend_init, 3, -1, 5);
+  WATCH(MPI_Bsend_init, 3, -1, 5, true);
   WATCH(MPI_Rsend, 3, -1, 5);
   WATCH(MPI_Irsend, 3, -1, 5);
-  WATCH(MPI_Rsend_init, 3, -1, 5);
+  WATCH(MPI_Rsend_init, 3, -1, 5, true);
   WATCH(MPI_Recv, -1, 3, 5);
   WATCH(MPI_Irecv, -1, 3, 5);
-  WATCH(MPI_Recv_init, -1, 3, 5);
+  WATCH(MPI_Recv_init, -1, 3, 5, true);
   WATCH(MPI_Mprobe, -1, 0, 2);
   WATCH(MPI_Improbe, -1, 0, 2);
   WATCH(MPI_Sendrecv, 3, 8, 10);
@@ -139,6 +166,9 @@ void hook_messages(Module& copy) {
   FOLLOW(MPI_Testall);
   FOLLOW(MPI_Testany);
   FOLLOW(MPI_Testsome);
+  redirect_both(copy, "MPI_Start", &start_one);
+  redirect_both(copy, "MPI_Startall", &start_all);
+  redirect_both(copy, "MPI_Request_free", &free_request);
 #undef FOLLOW
 #undef WATCH
 #undef WATCH_SEND
@@ -154,7 +184,9 @@ void watch_messages(const Case& c, MPI_Comm comm) {
 
 std::vector<const void*> take_lent_buffers() {
   std::vector<const void*> buffers;
-  for (const auto& [request, buffer] : std::exchange(loans, {})) buffers.push_back(buffer);
+  for (const Loan& loan : std::exchange(loans, {})) {
+    if (loan.is_active) buffers.push_back(loan.buffer);
+  }
   return buffers;
 }
 

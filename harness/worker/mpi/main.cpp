@@ -45,10 +45,11 @@ std::vector<Stretch> stretches_for(const Case& c, const Order& order) {
   const bool has_late_rank = c.late || !c.call.operation->moves_data();
   const std::int64_t most_repeats = has_late_rank || is_component ? 256 : 2048;
   const std::int64_t bytes = (bytes_like_a_call + buffer_bytes(c.call, c.shape())) * c.calls * c.comms;
-  const std::int64_t longest = order.options.patient ? std::clamp(most_bytes / bytes, least_repeats, most_repeats) : 16;
+  const std::int64_t longest =
+      order.options.thorough ? std::clamp(most_bytes / bytes, least_repeats, most_repeats) : 16;
   std::vector<Stretch> stretches;
   // Mostly it is a pool that has grown, and one run shows that. Loaded code may leak in every other call.
-  const bool is_quick = !order.options.patient && !c.target.family->is_loaded() && !is_component;
+  const bool is_quick = !order.options.thorough && !c.target.family->is_loaded() && !is_component;
   for (std::int64_t length = is_quick ? 1 : 2; length <= longest; length *= 2)
     stretches.push_back(length <= most_runs ? Stretch{length, 1} : Stretch{1, length});
   return stretches;
@@ -71,16 +72,18 @@ void look_for_leaks(const Case& c, const Order& order, ProcessHost& host, Growth
 
 void run_case(const Case& c, const Order& order, LoadedEntry* entry) {
   if (const std::string why = memcheck != nullptr ? memcheck->obstacle_to(c) : ""; !why.empty())
-    return report_refusal(why);
+    return report_refusal(outside_contract(why));
   for (const Scalar* scalar : c.scalars()) {
     if (!library_has(*scalar))
-      return report_refusal(fmt::format("the library has no {} of {} bytes", scalar->mpi_name, scalar->size));
+      return report_refusal(
+          outside_contract(fmt::format("the library has no {} of {} bytes", scalar->mpi_name, scalar->size)));
   }
   for (const Control& control : order.controls) {
-    if (!is_present(control)) return report_refusal("the library has not loaded the component of " + control.variable);
+    if (!is_present(control))
+      return report_refusal(unchecked("the library has not loaded the component of " + control.variable));
   }
   if (const std::optional<RefusedOp> refused = find_refused_op(c)) {
-    if (entry != nullptr) return report_refusal(refused->words);
+    if (entry != nullptr) return report_refusal(outside_contract(refused->words));
     return report_symptom({.kind = Kind::error_return,
                            .rank = 0,
                            .what = "gets an error for legal arguments",
@@ -88,7 +91,8 @@ void run_case(const Case& c, const Order& order, LoadedEntry* entry) {
                            .is_of_op = true,
                            .wrong_value = WrongValue{refused->call}});
   }
-  if (const auto why = entry != nullptr ? find_wrong_op(c) : std::nullopt) return report_refusal(*why);
+  if (const auto why = entry != nullptr ? find_wrong_op(c) : std::nullopt)
+    return report_refusal(outside_contract(*why));
   if (order.options.plain_collectives && !has_stand_ins()) return;
   prepare_heap_for(c);
   hold_freed_blocks(c.free_early);
@@ -126,7 +130,7 @@ void serve(const Order& order) {
     const Case c = parse_case(line);
     std::int64_t bytes = timed_bytes(c.call, c.shape()) * c.calls;
     for (const Call& call : c.after) bytes += timed_bytes(call, c.shape());
-    set_time_limits(bytes, order.options.patient);
+    set_time_limits(bytes, order.options.has_long_limits());
     use_plain_collectives(order.options.plain_collectives);
     std::optional<LoadedEntry> entry;
     if (is_loaded) entry.emplace(entry_for(c));
@@ -135,7 +139,8 @@ void serve(const Order& order) {
     run_case(c, order, entry ? &*entry : nullptr);
     if (!had_child && has_child_process()) die_of(overrun_symptom(Overrun::leftover, activity.rank), "");
     if (const auto names = replaced_functions())
-      report_refusal(fmt::format("the library fails in {}: the code passes with a plain one in its place", *names));
+      report_refusal(outside_contract(
+          fmt::format("the library fails in {}: the code passes with a plain one in its place", *names)));
     forget_freed_blocks();
   }
   tell(event::CaseDone{is_heap_worn() || has_memcheck_reported()});

@@ -38,7 +38,7 @@ void on_mpi_error(MPI_Comm* /*comm*/, int* code, ...) {
   int error_class = 0;
   MPI_Error_class(*code, &error_class);
   if (may_refuse && error_class == MPI_ERR_UNSUPPORTED_OPERATION) {
-    report_refusal("the library refuses the algorithm for these arguments");
+    report_refusal(outside_contract("the library refuses the algorithm for these arguments"));
     play_dead();
   }
   Symptom symptom = own_symptom(Kind::error_return, "meets a fatal MPI error: " + mpi_error_text(error_class));
@@ -188,7 +188,7 @@ CallResult ProcessHost::invoke(Operation operation, const Arguments& arguments, 
   const bool is_entry = is_target && entry_ != nullptr;
   void* function = is_entry ? nullptr : library_function(operation, arguments.large.has_value());
   if (!is_entry && function == nullptr && arguments.large) {
-    report_refusal(fmt::format("the library has no {}_c", operation.mpi_name()));
+    report_refusal(unchecked(fmt::format("the library has no {}_c", operation.mpi_name())));
     return std::nullopt;
   }
   const Forcing forcing(is_target && !forces_at_creation_ ? order_.controls : no_controls);
@@ -206,6 +206,8 @@ CallResult ProcessHost::invoke(Operation operation, const Arguments& arguments, 
 }
 
 CallResult ProcessHost::invoke(const std::function<int()>& step) {
+  // An entry's own statements are its code too.
+  activity.has_called |= entry_ != nullptr;
   const Tracking on(true);
   return step();
 }
@@ -282,7 +284,7 @@ void ProcessHost::report_from_callback(Kind kind, std::string what) {
 }
 
 void ProcessHost::distrust_library(const std::string& why) {
-  report_refusal("the library is wrong outside any collective: " + why);
+  report_refusal(outside_contract("the library is wrong outside any collective: " + why));
 }
 
 }  // namespace collcheck::real

@@ -108,6 +108,10 @@ void on_fatal_signal(int signal, siginfo_t* info, void* raw_context) {
   }
   if (signal == SIGSEGV && survive_overflow(address, is_write(context))) return;
   abandon_heap();
+  if (signal == SIGILL && is_for_other_processor(address)) {
+    report_refusal(lacking_instruction());
+    play_dead();
+  }
   if (signal == SIGABRT) die_with_output("aborts");
   if (signal == SIGFPE) die_of(own_symptom(Kind::crash, "divides by zero (SIGFPE)"), "died");
   if (signal == SIGSEGV && info->si_code == SI_KERNEL)
@@ -143,8 +147,8 @@ void watch_rank(pthread_t rank) {
     timespec used{};
     clock_gettime(clock, &used);
     const std::int64_t before_ns = std::exchange(used_ns, used.tv_sec * nanoseconds_a_second + used.tv_nsec);
-    const bool is_polling =
-        std::exchange(seen_polls, poll_count()) != seen_polls && used_ns - before_ns >= least_polling_ns;
+    const std::uint64_t polls_before = std::exchange(seen_polls, poll_count());
+    const bool is_polling = polls_before != seen_polls && used_ns - before_ns >= least_polling_ns;
     if (is_awaiting_driver()) {
       consumption.reset();
     } else if (!consumption || restarts != seen_restarts) {
@@ -220,7 +224,7 @@ void give_up(Symptom symptom, const char* role) {
 void die_without_memory(bool is_endless) {
   if (is_endless) die_of_overrun(Overrun::memory);
   abandon_heap();
-  report_refusal(past_scratch_cap());
+  report_refusal(unchecked(past_scratch_cap()));
   play_dead();
 }
 

@@ -88,7 +88,7 @@ Symptom own_symptom(Kind kind, std::string what, const char* role, Stack stack) 
 
 void report_symptom(Symptom symptom) { tell(event::Observed{0, {{std::move(symptom)}}}); }
 
-void report_refusal(std::string why) { tell(event::Observed{0, {{}, std::move(why)}}); }
+void report_refusal(Refusal refusal) { tell(event::Observed{0, {{}, std::move(refusal)}}); }
 
 void play_dead() {
   awaiting_driver = true;

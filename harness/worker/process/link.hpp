@@ -39,7 +39,7 @@ std::string await_line(void (*keep_moving)(), int longest_nap_ms);
 
 Symptom own_symptom(Kind kind, std::string what, const char* role = "", Stack stack = {});
 void report_symptom(Symptom symptom);
-void report_refusal(std::string why);
+void report_refusal(Refusal refusal);
 
 // The process stays until the driver ends the job: otherwise the launcher would cut the other ranks short.
 [[noreturn]] void play_dead();

@@ -276,6 +276,10 @@ void* calloc(std::size_t count, std::size_t size) noexcept {
 }
 
 void* realloc(void* pointer, std::size_t size) noexcept {
+  if (is_guarded_address(pointer)) {
+    abandon_heap();
+    die_of(own_symptom(Kind::invalid_free, "gives one of the caller's buffers to realloc"), "freed");
+  }
   if (pointer != nullptr && !is_tracked(pointer)) return libc_realloc(pointer, size);
   void* moved = allocate_block(size, usual_alignment, Source::malloc);
   if (pointer == nullptr || moved == nullptr) return moved;

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "worker/simgrid/state.hpp"
+#include "worker/simgrid/threads.hpp"
 
 namespace collcheck::sim {
 namespace {
@@ -42,8 +43,17 @@ void note_feature(std::uint32_t site) {
   new_features.push_back(feature);
 }
 
+void note_branch(std::uint32_t site) {
+  std::vector<bool>& has_taken = running->has_taken;
+  if (site < has_taken.size() && has_taken[site]) return;
+  has_taken.resize(std::max<std::size_t>(has_taken.size(), site + 1));
+  has_taken[site] = true;
+  running->taken_branches.push_back(site);
+}
+
 void note_comparison(const void* address, std::int64_t wanted, std::int64_t seen, bool is_constant) {
   if (!is_covering() || (seen != wanted && !world->options.comparisons)) return;
+  const HookLock lock;
   const std::uint32_t site = site_in_copy(address);
   // Meeting a constant is a step forward even if the branch needs more.
   if (seen == wanted) return note_feature(site);
@@ -70,7 +80,9 @@ Feedback take_feedback() {
 extern "C" {
 
 void __sanitizer_cov_trace_pc() {
+  const HookLock lock;
   if (is_covering()) note_feature(site_in_copy(__builtin_return_address(0)));
+  if (running != nullptr && world->options.paths) note_branch(site_in_copy(__builtin_return_address(0)));
 }
 
 #define COLLCHECK_COMPARISON_CALLBACKS(bytes, type)                        \

@@ -76,10 +76,10 @@ const Frames* where_retired(const void* handle) {
 
 void release_retired_handles() { keep_retired_handles(0); }
 
-void report_leaked_handles(const Rank* only) {
+void report_leaked_handles() {
   std::map<Stack, Symptom> by_site;
   for (const auto& [handle, made] : open_handles) {
-    if (only != nullptr && made.rank != only) continue;
+    if (!is_judged(*made.rank)) continue;
     Symptom& symptom = by_site[to_stack(made.site)];
     if (symptom.leaked == 0) {
       symptom = make_symptom(Kind::handle_leak, made.rank, fmt::format("never frees the {} that it makes", made.kind));

@@ -22,8 +22,7 @@ const Frames* where_retired(const void* handle);
 Frames where_made(const void* handle);
 void release_retired_handles();
 
-// Reports those of `only`, or of every rank.
-void report_leaked_handles(const Rank* only);
+void report_leaked_handles();
 [[nodiscard]] bool has_open_handles();
 
 }  // namespace collcheck::sim

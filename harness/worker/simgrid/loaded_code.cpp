@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <sched.h>
 #include <ctime>
 #include <deque>
 #include <simgrid/s4u/Engine.hpp>
@@ -23,6 +24,7 @@
 #include "worker/simgrid/reporter.hpp"
 #include "worker/simgrid/stacks.hpp"
 #include "worker/simgrid/standard_collectives.hpp"
+#include "worker/simgrid/threads.hpp"
 #include "worker/simgrid/watchdog.hpp"
 
 namespace collcheck::sim {
@@ -56,8 +58,13 @@ MPI_Comm comm_self() {
 }
 
 int at_exit(void (*handler)(void*), void* argument) {
+  const HookLock lock;
   own_process().code->at_exit([=] { handler(argument); });
   return 0;
+}
+
+int at_thread_exit(void (*handler)(void*), void* argument, void* library) {
+  return is_in_own_thread ? abi::__cxa_thread_atexit(handler, argument, library) : at_exit(handler, argument);
 }
 
 // A rank that was failed on purpose may end the program on purpose.
@@ -93,6 +100,8 @@ void on_loaded_throw(void* exception, std::type_info* type, void (*destructor)(v
 // A real sleep would hold up every rank, and for real. One that is past the limit on wall time is left to that limit.
 int sleep_for(std::int64_t seconds) {
   while (seconds >= patient_seconds_asleep) pause();
+  // A thread of the code's own may be what the rank waits for.
+  if (live_threads > 0) return sched_yield();
   repaired::let_others_run();
   return 0;
 }
@@ -100,10 +109,11 @@ int sleep_for(std::int64_t seconds) {
 void hook_copy(Module& copy, Process& process) {
   hook_memory_of_loaded_code(copy);
   hook_mpi_of_loaded_code(copy);
+  hook_threads(copy);
   copy.redirect("MPI_COMM_WORLD", &process.world);
   copy.redirect("smpi_process_comm_self", code_address(&comm_self));
   copy.redirect("__cxa_atexit", code_address(&at_exit));
-  copy.redirect("__cxa_thread_atexit", code_address(&at_exit));
+  copy.redirect("__cxa_thread_atexit", code_address(&at_thread_exit));
   copy.redirect("__cxa_finalize", code_address(+[] {}));
   copy.redirect("__cxa_throw", code_address(&on_loaded_throw));
   copy.redirect("abort", code_address(&on_abort));

@@ -15,20 +15,10 @@ namespace collcheck::sim {
 namespace inner {
 namespace {
 
-// Each rank has its own handle for a user's op, and its own copy of the function.
-struct OpIdentity {
-  const char* predefined = nullptr;
-  Stack function;  // empty for the caller's op
-  int commutes = 0;
-
-  bool operator==(const OpIdentity&) const = default;
-};
-std::map<MPI_Op, OpIdentity> made_ops;
-
 // What all ranks must have in common. Amounts and types are compared as the messages meet.
 struct Terms {
   int root = 0;
-  OpIdentity op;
+  const char* op = nullptr;  // a predefined one's name; ranks may pass different ops of their own
   bool in_place = false;
   std::vector<int> others;
   int count = 0;  // of a reduction
@@ -55,16 +45,11 @@ std::map<int, Ledger> ledgers;
 std::string disagreement(const Terms& own, const Opening& first) {
   const int other = first.rank->rank;
   const Terms& theirs = first.terms;
-  const auto name = [](const OpIdentity& op, const char* otherwise) {
-    return op.predefined != nullptr ? op.predefined : otherwise;
-  };
+  const auto name = [](const char* op) { return op != nullptr ? op : "a user's op"; };
   if (first.name != running->mpi.call) return fmt::format("where rank {} calls {}", other, first.name);
   if (own.root != theirs.root)
     return fmt::format("with root {}, and rank {} with root {}", own.root, other, theirs.root);
-  if (own.op != theirs.op) {
-    return fmt::format("with {}, and rank {} with {}", name(own.op, "a user's op"), other,
-                       name(theirs.op, "another op"));
-  }
+  if (own.op != theirs.op) return fmt::format("with {}, and rank {} with {}", name(own.op), other, name(theirs.op));
   if (own.count != theirs.count)
     return fmt::format("with count {}, and rank {} with count {}", own.count, other, theirs.count);
   if (own.others != theirs.others) return fmt::format("with other arguments than rank {}", other);
@@ -180,9 +165,7 @@ class Buffers {
 };
 
 Terms terms_of(const Collective& collective, const Arguments& given) {
-  Terms terms{given.root, {}, false, {}, collective.reduces() ? given.count : 0};
-  if (const auto made = made_ops.find(given.op); made != made_ops.end()) terms.op = made->second;
-  terms.op.predefined = predefined_name(given.op);
+  Terms terms{given.root, predefined_name(given.op), false, {}, collective.reduces() ? given.count : 0};
   // The standard asks it of every rank, except in the scans and in MPI_Reduce_scatter.
   const bool is_for_all = collective.in_place == InPlace::all_for_send && collective.wiring == &wiring::all_to_all &&
                           !(collective.reduces() && collective.is_ragged());
@@ -197,9 +180,7 @@ const char* name_of_call(Operation operation) {
   return name.c_str();
 }
 
-int call(Operation operation, const Arguments& given, const void* caller, MPI_Request* request) {
-  const MpiCall current(name_of_call(operation), Frames(caller));
-  if (!may_communicate()) return MPI_ERR_OTHER;
+int carry_out(Operation operation, const Arguments& given, MPI_Request* request) {
   check_argument(given.comm);
   if (given.root < 0 || given.root >= given.comm->size())
     refuse_call(fmt::format("with root {}, but the ranks are 0 to {}", given.root, given.comm->size() - 1));
@@ -216,6 +197,13 @@ int call(Operation operation, const Arguments& given, const void* caller, MPI_Re
   lend(buffers.lists, {.writes = false, .request = *request});
   lend(buffers.written, {.writes = true, .request = *request});
   return code;
+}
+
+int call(Operation operation, const Arguments& given, const void* caller, MPI_Request* request) {
+  const MpiCall current(name_of_call(operation), Frames(caller));
+  check_may_communicate();
+  return unless_failed(Injection::Of::communication, caller, false,
+                       [&] { return carry_out(operation, given, request); });
 }
 
 int on_blocking(const Collective& collective, const Arguments& given, const void* caller) {
@@ -238,14 +226,7 @@ int reduce_local(const void* in, void* in_out, int count, MPI_Datatype type, MPI
   return MPI_SUCCESS;
 }
 
-int op_create(MPI_User_function* function, int commutes, MPI_Op* made) {
-  require_success(PMPI_Op_create(function, commutes, made));
-  made_ops[*made] = {nullptr, to_stack(Frames(code_address(function))), static_cast<int>(commutes != 0)};
-  return MPI_SUCCESS;
-}
-
 int op_free(MPI_Op* op) {
-  made_ops.erase(*op);
   retire_handle(std::exchange(*op, MPI_OP_NULL), [](void* handle) {
     auto* last = static_cast<MPI_Op>(handle);
     smpi::Op::unref(&last);
@@ -277,7 +258,7 @@ void add_collective_calls(CallTable& calls) {
                         collective_entry<&on_nonblocking, MPI_Request*>(collective));
   }
   calls.add<"MPI_Reduce_local", &reduce_local>();
-  calls.add<"MPI_Op_create", &op_create, makes>();
+  calls.add<"MPI_Op_create", &PMPI_Op_create, checks_itself | makes>();
   calls.add<"MPI_Op_free", &op_free, frees>();
   calls.add<"MPI_Op_commutative", &PMPI_Op_commutative>();
 }

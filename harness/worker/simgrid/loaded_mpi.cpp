@@ -21,6 +21,15 @@ void prepare_mpi_for_loaded_code() {
     end_properties(*comm);
     return PMPI_Comm_free(comm);
   });
+  // Fortran's calls stay inside SimGrid, which aborts on this one if it has no data.
+  hook(&PMPI_Sendrecv_replace, [](void* buffer, int count, MPI_Datatype type, int to, int send_tag, int from,
+                                  int receive_tag, MPI_Comm comm, MPI_Status* status) {
+    int size = 1;
+    PMPI_Type_size(type, &size);
+    if (count != 0 && size != 0)
+      return PMPI_Sendrecv_replace(buffer, count, type, to, send_tag, from, receive_tag, comm, status);
+    return PMPI_Sendrecv(nullptr, 0, type, to, send_tag, buffer, 0, type, from, receive_tag, comm, status);
+  });
   // SimGrid compares handles where the standard compares signatures, as transfers.cpp does.
   hook_if_called(code_address(&smpi::Request::match_types), code_address(+[] { return true; }));
 }

@@ -110,12 +110,12 @@ void serve(const Order& order) {
     stop = box.stop;
     event::Observed event{next, {}};
     if (box.muted) {
-      event.observation.refusal = "one of its earlier= cases ends the process";
+      event.observation.refusal = unchecked("one of its earlier= cases ends the process");
     } else if (!box.case_ended) {
       event.observation = examine_death(status, end_of_output(last_words_bytes));
       if (order.options.trace) event.observation.trace.output = printed_output();
       if (memory_tool) add_last_tool_errors(event.observation);
-      for (const Symptom& symptom : event.observation.symptoms) stop |= symptom.kind == order.options.stop_at;
+      for (const Symptom& symptom : event.observation.symptoms) stop |= order.options.stops_after(symptom);
     }
     send_event(event);
     if (memory_tool) memory_tool->take_errors();  // what is left belongs to no case

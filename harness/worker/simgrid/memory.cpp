@@ -16,6 +16,7 @@
 #include "worker/simgrid/block_symptoms.hpp"
 #include "worker/simgrid/callers.hpp"
 #include "worker/simgrid/debugger.hpp"
+#include "worker/simgrid/failures.hpp"
 #include "worker/simgrid/flow_recorder.hpp"
 #include "worker/simgrid/hooks.hpp"
 #include "worker/simgrid/reporter.hpp"
@@ -139,10 +140,7 @@ void* allocate_scratch(std::size_t size, std::size_t alignment, Source source, c
   // Which blocks a library makes depends on the cases before, so they are neither failed nor traced.
   const bool is_of_library = maker == Maker::linked_library;
   has_library_blocks |= is_of_library;
-  if (!is_of_library && rank.algorithm_depth > 0 && rank.allocations.next_fails()) {
-    world->gave_up = true;
-    return nullptr;
-  }
+  if (!is_of_library && is_to_fail(Injection::Of::allocation)) return nullptr;
   Allocation* block = heap.allocate(size, alignment, source, rank.world_rank, site);
   if (block == nullptr && ((world->is_stock && fails_anywhere(size)) || size >= alloc::Heap::absurd_bytes))
     return nullptr;
@@ -223,7 +221,7 @@ void recycle_memory() {
   for (Rank& rank : world->ranks) rank.writes.clear();
 }
 
-void report_leaks(const Rank* only, bool communicators_are_gone) {
+void report_leaks(bool communicators_are_gone) {
   std::map<Stack, Symptom> by_site;
   for (const Allocation* live : heap.live_blocks()) {
     const Allocation& block = *live;
@@ -231,7 +229,7 @@ void report_leaks(const Rank* only, bool communicators_are_gone) {
       continue;
     Rank& owner = *rank_of_actor(block.owner + 1);
     if (block.name == node_table_name && !communicators_are_gone) continue;
-    if (only != nullptr && (&owner != only || pending_transfer_in(owner, block.begin, block.end()) != nullptr))
+    if (!is_judged(owner) || (world->gave_up && pending_transfer_in(owner, block.begin, block.end()) != nullptr))
       continue;
     Symptom& symptom = by_site[to_stack(block.allocated)];
     if (symptom.leaked == 0) symptom = leak_of(block);

@@ -39,9 +39,8 @@ void release_kept_arguments();
 // Reports writes that no check saw, and forgets the freed blocks. No rank may be inside a call.
 void recycle_memory();
 
-// Reports the live blocks of `only`, or of every rank. A communicator that a leaked request keeps alive keeps its
-// tables.
-void report_leaks(const Rank* only, bool communicators_are_gone);
+// A communicator that a leaked request keeps alive keeps its tables.
+void report_leaks(bool communicators_are_gone);
 
 // A linked library may keep what it allocates, as the C library keeps its buffers and time zones. But it outlives the
 // world, so such a cache does not grow when the case is run again, and a leak does.

@@ -22,6 +22,7 @@
 #include "worker/simgrid/memory.hpp"
 #include "worker/simgrid/shared_scratch.hpp"
 #include "worker/simgrid/stacks.hpp"
+#include "worker/simgrid/threads.hpp"
 
 #define CALLER __builtin_return_address(0)
 
@@ -60,6 +61,7 @@ std::optional<Caller> checked_caller(const void* return_address, Source source) 
 
 template <From Origin, class Real>
 void* allocate(std::size_t size, std::size_t alignment, Source source, const void* return_address, Real real) {
+  const HookLock lock;
   const std::optional<Caller> caller = checked_caller<Origin>(return_address, source);
   if (!caller) return real();
   if (Origin == From::simgrid && source == Source::new_object && is_scratch_shared()) {
@@ -85,6 +87,7 @@ bool is_surely_not_heap(const void* pointer) {
 template <From Origin>
 bool release(const void* pointer, Source source, const void* return_address) {
   if (pointer == nullptr) return false;
+  const HookLock lock;
   if (world == nullptr) {
     // A library's cache may go at any time.
     const alloc::Allocation* block =
@@ -134,6 +137,7 @@ struct Allocators {
     return allocate<Origin>(size, 1, Source::malloc, CALLER, [&] { return std::malloc(size); });
   }
   static void* calloc(std::size_t count, std::size_t size) {
+    const HookLock lock;
     std::size_t bytes = 0;
     if (__builtin_mul_overflow(count, size, &bytes)) return nullptr;
     void* block = allocate<Origin>(bytes, 1, Source::malloc, CALLER, [&] { return std::calloc(count, size); });
@@ -168,6 +172,7 @@ struct Allocators {
   }
   // Always moves the block, so that a stale pointer to it shows.
   static void* realloc(void* old, std::size_t size) {
+    const HookLock lock;
     if (old != nullptr && !heap.owns(old)) return std::realloc(old, size);
     void* block = nullptr;
     if (old == nullptr || size > 0) {
@@ -180,6 +185,7 @@ struct Allocators {
     return block;
   }
   static std::size_t usable_size(void* pointer) {
+    const HookLock lock;
     return heap.owns(pointer) ? heap.nearest(static_cast<const std::byte*>(pointer), 0)->size
                               : malloc_usable_size(pointer);
   }
@@ -268,6 +274,7 @@ struct ByteFunctions {
   }
   static bool is_traced() { return flow::is_on && (Origin == From::loaded || is_at_stock_level()); }
   static void* memmove(void* to, const void* from, std::size_t size) {
+    const HookLock lock;
     ++fired.byte_copies;
     check(from, size, false, "copies out", CALLER);
     if (to != from) check(to, size, true, "copies in", CALLER);
@@ -275,6 +282,7 @@ struct ByteFunctions {
     return std::memmove(to, from, size);
   }
   static void* memset(void* to, int value, std::size_t size) {
+    const HookLock lock;
     check(to, size, true, "sets", CALLER);
     if (is_traced()) flow::fills(Move::Type::set, to, size, value, Frames(CALLER));
     if (!is_sparse_range(to, size)) return std::memset(to, value, size);
@@ -282,6 +290,7 @@ struct ByteFunctions {
     return to;
   }
   static int memcmp(const void* left, const void* right, std::size_t size) {
+    const HookLock lock;
     check(left, size, false, "compares", CALLER);
     check(right, size, false, "compares", CALLER);
     return std::memcmp(left, right, size);
@@ -305,6 +314,7 @@ void* get_tmp_buffer(SharedSide side, std::size_t size, const void* return_addre
 }
 
 void check_own_access(const void* address, std::size_t size, bool writes, const void* return_address) {
+  const HookLock lock;
   watch_loans(address, size, writes, return_address);
   // A null pointer is left to its signal, with or without a tool.
   const auto is_for_tool = [&] { return running != nullptr && reinterpret_cast<std::intptr_t>(address) >= 1 << 16; };
@@ -329,6 +339,7 @@ std::list<Module>* hook_linked_libraries(const Module& copy) {
     Module& library = libraries->emplace_back(map->l_ld);
     register_linked_library(library);
     Allocators<From::runtime>::redirect(library);
+    hook_threads(library);
     for (const std::string_view needed : library.needed_libraries()) names.push_back(needed);
   }
   return libraries;

@@ -41,7 +41,7 @@ void refuse_pair(const Rank& rank, std::string what, const Frames& site, const F
 }
 
 void cannot_simulate(std::string_view what) {
-  report_refusal(fmt::format("SimGrid lacks {}", what));
+  report_refusal(beyond_simulator(fmt::format("SimGrid lacks {}", what)));
   end_process();
 }
 

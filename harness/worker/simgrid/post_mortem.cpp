@@ -58,7 +58,8 @@ Observation examine_death(int wait_status, std::string_view output) {
   const BlackBox& box = black_box();
   Observation observation;
   observation.binding_involved = box.binding_involved;
-  if (box.excused) return observation;
+  if (box.lacks_instruction) observation.refusal = lacking_instruction();
+  if (box.excused || box.lacks_instruction) return observation;
 
   Symptom symptom = make_symptom(Kind::crash, nullptr, "");
   symptom.rank = box.signal != 0 ? box.rank : -1;
@@ -67,10 +68,11 @@ Observation examine_death(int wait_status, std::string_view output) {
   if (box.overrun != Overrun::none) {
     symptom = overrun_symptom(box.overrun, symptom.rank);
   } else if (box.signal == SIGABRT && address_limit() && last.find("emory allocation of") != std::string::npos) {
-    observation.refusal = past_address_limit();
+    observation.refusal = unchecked(past_address_limit());
     return observation;
   } else if (box.signal == SIGABRT && last.starts_with("Not yet implemented")) {
-    observation.refusal = "SimGrid lacks " + last.substr(last.find("MPI_"), last.find('.') - last.find("MPI_"));
+    observation.refusal =
+        beyond_simulator("SimGrid lacks " + last.substr(last.find("MPI_"), last.find('.') - last.find("MPI_")));
     return observation;
   } else if (box.signal == SIGABRT && last.ends_with("instead of MPI_SUCCESS")) {
     symptom.kind = Kind::error_return;

@@ -27,7 +27,7 @@ void on_exception(const std::string& words, bool is_refusal) {
   if (running->was_failed()) return;
   if (is_refusal && sim::world->is_stock && !running->refused_behind_selector) {
     sim::world->gave_up = true;
-    report_refusal(words);
+    report_refusal(outside_contract(words));
     return;
   }
   const std::string type = demangle(fmt::format("_Z{}", abi::__cxa_current_exception_type()->name()));

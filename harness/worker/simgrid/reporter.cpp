@@ -83,17 +83,17 @@ void report(Symptom symptom) {
   if (refused || is_excused(kind) || (has_reported(kind) && symptom.leaked == 0)) return;
   reported_kinds.set(static_cast<std::size_t>(kind));
   if (is_debugged()) stop_if_sought(symptom);
-  if (world != nullptr && world->options.stop_at == kind && !black_box().muted) black_box().stop = true;
+  if (world != nullptr && world->options.stops_after(symptom) && !black_box().muted) black_box().stop = true;
   Observation observation;
   observation.symptoms.push_back(std::move(symptom));
   observation.binding_involved = is_binding_involved();
   send_observation(std::move(observation));
 }
 
-void report_refusal(const std::string& reason) {
+void report_refusal(Refusal refusal) {
   if (std::exchange(refused, true)) return;
   Observation observation;
-  observation.refusal = reason;
+  observation.refusal = std::move(refusal);
   send_observation(std::move(observation));
 }
 
@@ -106,11 +106,16 @@ void report_trace() {
   observation.trace = world->trace;
   observation.trace.output = printed_output();
   observation.trace.shared_scratch = is_scratch_shared() ? static_cast<std::int64_t>(shared_buffers.size()) : 0;
+  std::set<std::uint32_t> branches;
   for (int rank = 0; rank < world->c.comm_size(); ++rank) {
-    const Rank& state = world->ranks[static_cast<std::size_t>(world->c.world_rank_of(rank))];
-    observation.trace.allocations.push_back(state.allocations.attempts());
-    observation.trace.communications.push_back(state.communications.attempts());
+    Rank& state = world->ranks[static_cast<std::size_t>(world->c.world_rank_of(rank))];
+    observation.trace.allocations.push_back(state.schedule_for(Injection::Of::allocation).attempts());
+    observation.trace.communications.push_back(state.schedule_for(Injection::Of::communication).attempts());
+    // A failed rank that ends the program on purpose has nothing left to free.
+    if (state.finished || (&state == running && state.phase == Phase::target && state.site == nullptr))
+      branches.insert(state.taken_branches.begin(), state.taken_branches.end());
   }
+  observation.trace.branches.assign(branches.begin(), branches.end());
   send_observation(std::move(observation));
 }
 
@@ -128,7 +133,7 @@ void end_without_memory(bool is_endless, const Frames& site) {
     add_place(symptom, "stopped", site);
     report(symptom);
   } else {
-    report_refusal(past_scratch_cap());
+    report_refusal(unchecked(past_scratch_cap()));
   }
   end_process();
 }

@@ -37,6 +37,7 @@ struct BlackBox {
   Overrun overrun;
   bool excused;  // by an injected failure
   bool binding_involved;
+  bool lacks_instruction;
   int rank;
   const void* fault_address;
   Frames site;
@@ -62,7 +63,7 @@ void begin_reports(std::size_t index);
 
 // Leaks are reported for each site; of any other kind, only the case's first symptom.
 void report(Symptom symptom);
-void report_refusal(const std::string& reason);
+void report_refusal(Refusal refusal);
 void report_trace();
 
 // For when the process is not fit to go on. The next case gets a new one.

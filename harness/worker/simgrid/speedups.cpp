@@ -11,16 +11,12 @@
 
 #include "worker/simgrid/hooks.hpp"
 #include "worker/simgrid/state.hpp"
+#include "worker/simgrid/transfers.hpp"
 
 namespace collcheck::sim {
 namespace {
 
 namespace kernel = simgrid::kernel;
-
-struct MessageCounts {
-  unsigned sent = 0;
-  unsigned received = 0;
-};
 
 // SimGrid numbers the messages of each source, destination and tag to keep them in order, and prints those three into
 // a string for every look-up.
@@ -82,10 +78,16 @@ void speed_up_simgrid() {
   using smpi::Comm;
   hook(&Comm::get_sent_messages_count,
        [](Comm* self, int from, int to, int tag) { return counts_of(self, from, to, tag).sent; });
-  hook(&Comm::increment_sent_messages_count,
-       [](Comm* self, int from, int to, int tag) { ++counts_of(self, from, to, tag).sent; });
-  hook(&Comm::get_received_messages_count,
-       [](Comm* self, int from, int to, int tag) { return counts_of(self, from, to, tag).received; });
+  hook(&Comm::increment_sent_messages_count, [](Comm* self, int from, int to, int tag) {
+    MessageCounts& counts = counts_of(self, from, to, tag);
+    if (running != nullptr && running->starting != nullptr) running->starting->number = {&counts, counts.sent};
+    ++counts.sent;
+  });
+  hook(&Comm::get_received_messages_count, [](Comm* self, int from, int to, int tag) {
+    MessageCounts& counts = counts_of(self, from, to, tag);
+    while (counts.cancelled.erase(counts.received) > 0) ++counts.received;
+    return counts.received;
+  });
   hook(&Comm::increment_received_messages_count,
        [](Comm* self, int from, int to, int tag) { ++counts_of(self, from, to, tag).received; });
   hook_if_called(code_address(&kernel::context::Context::stop), code_address(&on_stop));

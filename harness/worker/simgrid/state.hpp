@@ -1,11 +1,14 @@
 // The running case and its ranks, as the hooks see them.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <map>
 #include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <unordered_set>
@@ -115,17 +118,24 @@ struct Rank {
   std::vector<MPI_Request> freed_while_active;
   std::span<const MPI_Request> awaited;  // by the wait call that it is in
   std::shared_ptr<Transfer> latest_probe;
+  Transfer* starting = nullptr;
   int communicator = 0;  // the id of its latest call's
   std::vector<Write> writes;
   LoadedMpi mpi;
-  alloc::FailureSchedule allocations;
-  alloc::FailureSchedule communications;
+  std::array<alloc::FailureSchedule, 3> schedules;  // by Injection::Of
+  std::set<std::uint64_t> failable_sites;           // those that the trace has
+  std::vector<bool> has_taken;                      // for `paths`: by a branch's offset in the code
+  std::vector<std::uint32_t> taken_branches;        // the same as a list
   std::uint64_t sends = 0;
   std::int64_t call = -1;  // the index of its latest call
-  bool finished = false;   // it has made its calls and released what it kept
+  std::int64_t failed_call = -1;
+  bool finished = false;  // it has made its calls and released what it kept
 
   [[nodiscard]] bool is_checked() const { return phase != Phase::harness; }
-  [[nodiscard]] bool was_failed() const { return allocations.has_failed() || communications.has_failed(); }
+  alloc::FailureSchedule& schedule_for(Injection::Of of) { return schedules.at(static_cast<std::size_t>(of)); }
+  [[nodiscard]] bool was_failed() const {
+    return std::any_of(schedules.begin(), schedules.end(), std::mem_fn(&alloc::FailureSchedule::has_failed));
+  }
   [[nodiscard]] Frames current_site() const { return site == nullptr ? Frames() : *site; }
 };
 
@@ -144,6 +154,9 @@ struct World {
 // Ranks take turns on one processor, so plain globals do. `running` is null while the simulation kernel runs.
 inline World* world = nullptr;
 inline Rank* running = nullptr;
+
+// After an injected failure, a rank that is left waiting is not to blame for what it holds.
+inline bool is_judged(const Rank& rank) { return !world->gave_up || rank.finished; }
 
 // Actor ids start at 1 in every world. Null for a wildcard.
 inline Rank* rank_of_actor(aid_t actor) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <dlfcn.h>
 #include <algorithm>
 #include <map>
 #include <simgrid/s4u/Actor.hpp>
@@ -102,6 +103,8 @@ void on_start(smpi::Request* self) {
       transfer->message = static_cast<int>(world->trace.messages.size());
       world->trace.messages.push_back({rank.rank, rank_of_actor(transfer->peer)->rank, transfer->bytes, world->step});
     }
+    const Scoped starting(rank.starting, transfer);
+    return self->start();
   }
   self->start();
 }
@@ -162,11 +165,22 @@ void check_fit(const Transfer& send, const Transfer& receive) {
   if (send.bytes > receive.bytes) end_process();
 }
 
+// SimGrid makes a message forget its mailbox when a probe finds it, and would then crash on cancelling it.
+bool is_only_probed = false;
+constexpr const char* set_mailbox_symbol = "_ZN7simgrid6kernel8activity8CommImpl11set_mailboxEPNS1_11MailboxImplE";
+
+void* on_set_mailbox(void* message, void* mailbox) {
+  static auto* const original = reinterpret_cast<void (*)(void*, void*)>(dlsym(RTLD_DEFAULT, set_mailbox_symbol));
+  if (!std::exchange(is_only_probed, false) || mailbox != nullptr) original(message, mailbox);
+  return message;
+}
+
 bool on_match(void* receive_request, void* send_request, simgrid::kernel::activity::CommImpl* activity) {
   if (!smpi::Request::match_recv(receive_request, send_request, activity)) return false;
   Transfer* receive = transfer_of(static_cast<MPI_Request>(receive_request));
   Transfer* send = transfer_of(static_cast<MPI_Request>(send_request));
-  if (receive == nullptr || send == nullptr) return true;  // a probe
+  is_only_probed = receive == nullptr;
+  if (receive == nullptr || send == nullptr) return true;
   ++fired.matches;
   note_progress();
   receive->unmatched = send->unmatched = false;
@@ -197,7 +211,10 @@ void on_finish(MPI_Request* request, MPI_Status* status) {
     if (flow::is_on) flow::finishes(*transfer);
     if (transfer->receives()) set_bytes_of_next_unpacking(transfer->matched_bytes);
   }
+  const bool is_cancelled = transfer != nullptr && transfer->is_cancelled;
   smpi::Request::finish_wait(request, status);
+  // SimGrid would not say so of a message that has been probed.
+  if (is_cancelled && status != MPI_STATUS_IGNORE) status->cancelled = 1;
   set_bytes_of_next_unpacking(-1);
 }
 
@@ -205,7 +222,11 @@ void on_cancel(smpi::Request* self) {
   Transfer* transfer = transfer_of(self);
   // By the standard it is too late by then. SimGrid would break off the message, and throw in both ranks.
   if (transfer != nullptr && !transfer->unmatched) return;
-  if (transfer != nullptr && transfer->receives()) transfer->unmatched = false;
+  if (transfer != nullptr) {
+    transfer->unmatched = false;
+    transfer->is_cancelled = true;
+    if (const auto [counts, number] = transfer->number; counts != nullptr) counts->cancelled.insert(number);
+  }
   self->cancel();
 }
 
@@ -224,6 +245,7 @@ void hook_transfers() {
   hook(&smpi::Request::match_recv, &on_match);
   hook(&smpi::Request::finish_wait, &on_finish);
   hook(&smpi::Request::cancel, &on_cancel);
+  hook_if_called(set_mailbox_symbol, code_address(&on_set_mailbox));
   hook(&smpi::Request::unref, &release_request);
 }
 
@@ -264,11 +286,11 @@ const Transfer* pending_transfer_in(const Rank& rank, const std::byte* low, cons
 
 bool has_open_requests() { return !transfers_by_request.empty(); }
 
-void report_open_requests(const Rank* only) {
+void report_open_requests() {
   report_unanswered_collective();
   std::map<Stack, Symptom> leaks;
   for (const Transfer* transfer : checked_transfers_in_order()) {
-    if (only != nullptr && transfer->rank != only) continue;
+    if (!is_judged(*transfer->rank)) continue;
     // After an injected failure, a request whose peer is gone cannot be completed.
     if (world->gave_up && transfer->unmatched) continue;
     if (transfer->sends() && transfer->unmatched) {

@@ -9,6 +9,13 @@
 
 namespace collcheck::sim {
 
+// Of the messages with one communicator, source, destination and tag, which are received by their numbers.
+struct MessageCounts {
+  unsigned sent = 0;
+  unsigned received = 0;
+  std::set<unsigned> cancelled;  // SimGrid would keep all later ones waiting for these
+};
+
 struct Transfer {
   Rank* rank = nullptr;  // the one that made the request
   Frames site;
@@ -35,6 +42,9 @@ struct Transfer {
   const std::byte* first_byte = nullptr;  // of its data, if it has any
 
   [[nodiscard]] const TypeMap& signature() const;
+  std::pair<MessageCounts*, unsigned> number{};  // of a send
+  bool is_cancelled = false;
+
   [[nodiscard]] bool sends() const { return (flags & request_flag::send) != 0; }
   [[nodiscard]] bool receives() const { return (flags & request_flag::receive) != 0; }
 };
@@ -58,8 +68,8 @@ const Transfer* pending_transfer_in(const Rank& rank, const std::byte* low, cons
 // Whether SimGrid still holds a request, so that its state is not fit for another world.
 [[nodiscard]] bool has_open_requests();
 
-// Reports messages that nobody received and requests that nobody completed: those of `only`, or of every rank.
-void report_open_requests(const Rank* only);
+// Reports messages that nobody received and requests that nobody completed.
+void report_open_requests();
 
 std::vector<const Transfer*> checked_transfers_in_order();
 

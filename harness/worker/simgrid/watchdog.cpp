@@ -68,6 +68,8 @@ long yields_at_last_tick = 0;
 
 // The parent sends SIGALRM when it has found an overrun.
 void on_fatal_signal(int signal, siginfo_t* info, void* /*context*/) {
+  black_box().lacks_instruction =
+      signal == SIGILL && world != nullptr && !world->is_stock && is_for_other_processor(info->si_addr);
   record_and_exit(signal, black_box().overrun, info->si_addr);
 }
 
@@ -131,14 +133,15 @@ void watch_case(const Case& c, const RunOptions& options) {
   const auto ticks = [&](double seconds) { return static_cast<int>(std::min(seconds * slowdown / tick_seconds, 1e9)); };
   // A tool's slowdown is generous already.
   const auto patience = [&](double factor) {
-    return !options.patient ? 1 : memory_tool ? patient_tool_factor : factor;
+    return !options.has_long_limits() ? 1 : memory_tool ? patient_tool_factor : factor;
   };
   case_ticks.limit = ticks(whole * patience(patient_case_factor));
   stall_ticks.limit = ticks(stall * patience(patient_stall_factor));
   const std::size_t rank_bytes = rank_memory_allowance(static_cast<std::int64_t>(bytes));
-  black_box().allowance = {case_ticks.limit * tick_seconds,
-                           std::max<double>(seconds_asleep * slowdown, options.patient ? patient_seconds_asleep : 0),
-                           rank_bytes * static_cast<std::size_t>(c.world_size()), rank_bytes};
+  black_box().allowance = {
+      case_ticks.limit * tick_seconds,
+      std::max<double>(seconds_asleep * slowdown, options.has_long_limits() ? patient_seconds_asleep : 0),
+      rank_bytes * static_cast<std::size_t>(c.world_size()), rank_bytes};
   restart_watchdog();
 }
 

@@ -17,18 +17,7 @@ bool may_free_unless_predefined(const void* handle, bool is_null, bool is_predef
 
 }  // namespace
 
-// Once a rank has been failed, it only cleans up.
-bool is_to_fail() {
-  Rank& rank = *running;
-  if (rank.algorithm_depth == 0 || rank.allocations.has_failed() || !rank.communications.next_fails()) return false;
-  world->gave_up = true;
-  return true;
-}
-
-bool may_communicate() {
-  require(!running->mpi.is_in_op, "inside the function of an op");
-  return !is_to_fail();
-}
+void check_may_communicate() { require(!running->mpi.is_in_op, "inside the function of an op"); }
 
 void note_made(MPI_Comm made) {
   if (made != MPI_COMM_NULL) note_handle_made(made, "communicator");

@@ -4,14 +4,17 @@
 
 #include <algorithm>
 #include <string>
+#include <string_view>
 #include <tuple>
 #include <vector>
 
 #include "worker/simgrid/argument_checks.hpp"
 #include "worker/simgrid/callers.hpp"
 #include "worker/simgrid/debugger.hpp"
+#include "worker/simgrid/failures.hpp"
 #include "worker/simgrid/handles.hpp"
 #include "worker/simgrid/hooks.hpp"
+#include "worker/simgrid/threads.hpp"
 
 namespace collcheck::sim {
 
@@ -33,6 +36,7 @@ class MpiCall {
  public:
   MpiCall(const char* name, const Frames& site)
       : site_(site), at_(running->site, &site_), name_(running->mpi.call, name) {
+    if (is_in_own_thread) cannot_simulate("MPI calls from a second thread");
     pass_site(site);
   }
 
@@ -42,11 +46,8 @@ class MpiCall {
   Scoped<const char*> name_;
 };
 
-// Whether the case has this communication call fail.
-bool is_to_fail();
-
-// False if it is to fail. Inside an op it is erroneous.
-bool may_communicate();
+// Inside an op it is erroneous.
+void check_may_communicate();
 
 // Compares the running call with what the other ranks have called in its place: its name, and these arguments.
 void agree_on_call(MPI_Comm comm, std::vector<int> arguments = {});
@@ -73,6 +74,14 @@ bool may_free_own(const void* handle, const char* kind);
 template <std::size_t Length>
 struct CallName {
   constexpr CallName(const char (&name)[Length]) { std::copy_n(name, Length, text); }
+
+  // Code can do nothing about a failure of such a call, so none is injected.
+  [[nodiscard]] constexpr bool releases() const {
+    const auto words = {"_free", "_Cancel", "_delete", "_detach", "_unlock"};
+    return std::any_of(words.begin(), words.end(),
+                       [&](const char* word) { return std::string_view(text).find(word) != std::string_view::npos; });
+  }
+
   char text[Length]{};
 };
 
@@ -94,17 +103,23 @@ int watched(Args... args) {
   const MpiCall call(Name.text, can_leak ? loaded_caller(caller) : Frames(caller));
   if constexpr ((Roles & ignores_handles) == 0) (check_argument(args), ...);
   if constexpr ((Roles & ends_in_list) == 0) check_last_argument(last);
-  if ((Roles & communicates) != 0 && !may_communicate()) return MPI_ERR_OTHER;
-  if constexpr ((Roles & agreed) != 0) agree_on_call(std::get<MPI_Comm>(std::tuple(args...)));
-  if constexpr ((Roles & frees) != 0) {
-    if (!may_free(*last)) return MPI_SUCCESS;
-  }
-  const int code = Function(args...);
-  if constexpr ((Roles & checks_itself) != 0) require_success(code);
-  if constexpr ((Roles & makes) != 0) {
-    if (code == MPI_SUCCESS) note_made(*last);
-  }
-  return (Roles & completes) != 0 && is_to_fail() ? MPI_ERR_OTHER : code;
+  if constexpr ((Roles & communicates) != 0) check_may_communicate();
+  const auto carry_out = [&] {
+    if constexpr ((Roles & agreed) != 0) agree_on_call(std::get<MPI_Comm>(std::tuple(args...)));
+    if constexpr ((Roles & frees) != 0) {
+      if (!may_free(*last)) return int{MPI_SUCCESS};
+    }
+    const int code = Function(args...);
+    if constexpr ((Roles & checks_itself) != 0) require_success(code);
+    if constexpr ((Roles & makes) != 0) {
+      if (code == MPI_SUCCESS) note_made(*last);
+    }
+    return code;
+  };
+  constexpr bool is_local = (Roles & (communicates | completes)) == 0;
+  if (is_local && (Name.releases() || running->mpi.is_in_op)) return carry_out();
+  return unless_failed(is_local ? Injection::Of::local_call : Injection::Of::communication, caller,
+                       (Roles & completes) != 0, carry_out);
 }
 
 class CallTable {

@@ -14,6 +14,7 @@
 #include "worker/simgrid/loaded_code.hpp"
 #include "worker/simgrid/memory.hpp"
 #include "worker/simgrid/memory_hooks.hpp"
+#include "worker/simgrid/misuse.hpp"
 #include "worker/simgrid/mpi_repairs.hpp"
 #include "worker/simgrid/platform.hpp"
 #include "worker/simgrid/rank_host.hpp"
@@ -25,6 +26,7 @@
 #include "worker/simgrid/standstill.hpp"
 #include "worker/simgrid/starts.hpp"
 #include "worker/simgrid/stock_algorithms.hpp"
+#include "worker/simgrid/threads.hpp"
 #include "worker/simgrid/transfers.hpp"
 #include "worker/simgrid/type_repair.hpp"
 #include "worker/simgrid/watchdog.hpp"
@@ -40,18 +42,12 @@ constexpr std::int64_t most_idle_yields = 3000;
 // Leaked blocks stay where they are; past this many bytes of them a fresh process is cheaper.
 constexpr std::size_t most_left_behind = std::size_t{128} << 20;
 
-// After an injected failure only that rank is judged, and only if it got to its end.
 void judge_what_is_left() {
-  const Rank* only = nullptr;
-  if (world->gave_up) {
-    if (!world->c.fail) return;
-    only = &world->ranks[static_cast<std::size_t>(world->c.world_rank_of(world->c.fail->rank))];
-    if (!only->finished) return;
-  }
-  report_open_requests(only);
+  if (world->gave_up && !world->c.fail) return;
+  report_open_requests();
   // In stock code a handle lives as long as any request that uses it.
-  if (!world->is_stock || !has_open_requests()) report_leaked_handles(only);
-  report_leaks(only, !has_open_requests());
+  if (!world->is_stock || !has_open_requests()) report_leaked_handles();
+  report_leaks(!has_open_requests());
 }
 
 [[noreturn]] void on_standstill(Kind kind) {
@@ -62,6 +58,7 @@ void judge_what_is_left() {
 
 // Every switch from one rank to another passes through here.
 void on_yield(simgrid::kernel::actor::ActorImpl* self) {
+  if (live_threads > 0) cannot_simulate("threads that outlive a switch of ranks");
   ++fired.yields;
   if (++world->idle_yields > most_idle_yields * world->c.world_size()) on_standstill(Kind::hang);
   if (memory_tool) report_tool_errors();
@@ -115,8 +112,7 @@ void add_ranks(const Case& c) {
     Rank& member = world->ranks[static_cast<std::size_t>(c.world_rank_of(rank))];
     member.rank = rank;
     if (!c.fail || c.fail->rank != rank) continue;
-    (c.fail->of == Injection::Of::allocation ? member.allocations : member.communications) = {c.fail->ordinal,
-                                                                                              c.fail->onward};
+    member.schedule_for(c.fail->of) = {c.fail->ordinal, c.fail->onward};
   }
 }
 
@@ -201,9 +197,10 @@ void prepare_simulator(int most_ranks) {
 }
 
 void run_world(const Case& c, const RunOptions& options) {
-  if (const std::string why = memory_tool ? memory_tool->obstacle_to(c) : ""; !why.empty()) return report_refusal(why);
+  if (const std::string why = memory_tool ? memory_tool->obstacle_to(c) : ""; !why.empty())
+    return report_refusal(outside_contract(why));
   for (const Scalar* scalar : c.scalars()) {
-    if (scalar->is_fortran) return report_refusal("Fortran's types need MPICH or Open MPI");
+    if (scalar->is_fortran) return report_refusal(beyond_simulator("SimGrid lacks Fortran's types"));
   }
   const Doubts doubts = run_once(c, options, StartOrder::free, nullptr);
   if (!doubts.library_growth.empty()) run_once(c, options, StartOrder::free, &doubts);

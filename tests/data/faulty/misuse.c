@@ -44,7 +44,6 @@ static void close_window(MPI_Win window) {
 static void keep_left(void* in, void* in_out, int* count, MPI_Datatype* type) {
   memcpy(in_out, in, *count * sizeof(int));
 }
-static void keep_right(void* in, void* in_out, int* count, MPI_Datatype* type) {}
 static void ignore_error(MPI_Comm* comm, int* code, ...) {}
 
 // clang-format off
@@ -276,10 +275,10 @@ WRONG(broadcasts_another_type) {
 }
 WRONG(roots_differ) { MPI_Bcast(a, 0, MPI_INT, rank / 2, comm); } /* misuse: with root */
 WRONG(ops_differ) { MPI_Reduce(a, b, 1, MPI_INT, rank ? MPI_MAX : MPI_SUM, 0, comm); } /* misuse: MPI_MAX */
-WRONG(functions_differ) {
+WRONG(one_op_is_predefined) {
   MPI_Op op;
-  MPI_Op_create(rank ? keep_left : keep_right, 0, &op);
-  MPI_Allreduce(a, b, 1, MPI_INT, op, comm); /* misuse: another op */
+  MPI_Op_create(keep_left, 0, &op);
+  MPI_Allreduce(a, b, 1, MPI_INT, rank ? op : MPI_SUM, comm); /* misuse: a user's op */
 }
 WRONG(one_rank_is_in_place) { MPI_Allreduce(rank ? a : MPI_IN_PLACE, b, 1, MPI_INT, MPI_SUM, comm); } /* misuse: MPI_IN_PLACE */
 WRONG(forms_differ) {

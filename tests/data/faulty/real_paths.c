@@ -73,3 +73,24 @@ int careful(void* buffer, int count, MPI_Datatype type, int root, MPI_Comm comm)
   free(scratch);
   return code;
 }
+
+// Its persistent request is over when the second allocation fails, so nothing holds the first block any more.
+int restarter(void* buffer, int count, MPI_Datatype type, int root, MPI_Comm comm) {
+  int* lent = malloc(sizeof(int));
+  if (lent == NULL) return MPI_ERR_NO_MEM;
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Recv_init(lent, 1, MPI_INT, 0, 0, MPI_COMM_SELF, &request);
+  MPI_Start(&request);
+  MPI_Send(&root, 1, MPI_INT, 0, 0, MPI_COMM_SELF);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  MPI_Request_free(&request);
+  void* volatile second = malloc(8);
+  if (second == NULL) return MPI_ERR_NO_MEM;
+  free(second);
+  free(lent);
+  return MPI_Bcast(buffer, count, type, root, comm);
+}
+
+int regrower(void* buffer, int count, MPI_Datatype type, int root, MPI_Comm comm) {
+  return MPI_Bcast(realloc(buffer, 64), count, type, root, comm);
+}

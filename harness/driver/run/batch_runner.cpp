@@ -1,0 +1,142 @@
+#include "driver/run/batch_runner.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "common/keys/keys.hpp"
+
+namespace collcheck {
+namespace {
+
+// Fewer would say too little of what a new hang needs.
+constexpr std::size_t hangs_to_learn_from = 12;
+constexpr std::size_t most_ended_cases_kept = 400;
+constexpr std::size_t cases_between_lessons = 16;
+
+// The run has its finding by then, and no conditions tell the cases that hang from the others.
+constexpr std::size_t most_new_hangs = 200;
+
+Attributed left_out(const Case& c, Refusal refusal) { return {c, {std::move(refusal)}}; }
+
+}  // namespace
+
+bool BatchRunner::Ends::are_all_costly() const {
+  constexpr int enough = 4;
+  return costly >= enough && others == 0;
+}
+
+// A case that is recorded as passed is always run, since it would not repeat the fault.
+const Way* BatchRunner::foreseen_end_of(const Case& c) {
+  const std::optional<Match> foreseen = known_.foreseen_end_of(
+      c, [&](Kind kind) { return target_.engine->is_simulated ? kind == Kind::hang : has(kind, KindFact::ends_case); });
+  return foreseen && history_.where_passed(target_, c).empty() ? foreseen->way : nullptr;
+}
+
+// A process that ends costs a tool a leak check for the cases before, and real ranks a launch. So there the cases that
+// will probably end theirs run last, and the others share one.
+std::vector<std::size_t> BatchRunner::running_order(std::span<const Case> cases) const {
+  std::vector<std::size_t> order(cases.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (!has_tool_ && target_.engine->is_simulated) return order;
+  std::stable_partition(order.begin(), order.end(), [&](std::size_t position) {
+    return !known_.foreseen_end_of(cases[position], [](Kind kind) { return has(kind, KindFact::ends_case); });
+  });
+  // Each value of a parameter that takes a launch gets one turn.
+  for (const std::string& name : target_.launch_parameters) {
+    const Key& key = key_named(name);
+    std::stable_sort(order.begin(), order.end(),
+                     [&](std::size_t a, std::size_t b) { return key.print(cases[a]) < key.print(cases[b]); });
+  }
+  return order;
+}
+
+Attributed BatchRunner::run_foreseen(Checker& checker, const Case& c, const Way& way, Ends& ends, RunOptions options) {
+  if (ends.are_all_costly()) return left_out(c, outside_contract("left out, since it would repeat a known fault"));
+  if (ends.costly >= ends.others) options.stop_at = way.signature.kind;
+  Attributed result = std::move(checker.check_and_attribute(target_, std::span(&c, 1), options).front());
+  const auto is_costly_and_known = [&](const Fault& fault) {
+    return (fault.symptom.timed_out ||
+            (!target_.engine->is_simulated && has(fault.signature.kind, KindFact::ends_case))) &&
+           known_.match(c, fault.signature);
+  };
+  const std::vector<Fault>& faults = result.verdict.faults;
+  if (result.verdict.refusal.empty())
+    ++(std::any_of(faults.begin(), faults.end(), is_costly_and_known) ? ends.costly : ends.others);
+  return result;
+}
+
+Refusal BatchRunner::why_left_out(const Case& c) {
+  const std::lock_guard lock(mutex_);
+  if (new_hangs_.failing.size() >= most_new_hangs)
+    return unchecked(fmt::format("left out after {} cases that ran out of time; mend that first", most_new_hangs));
+  const bool would_hang = ends_within_needs_[moves_no_data(c)].are_all_costly() && hold_for_some_call(hang_needs_, c);
+  return would_hang ? unchecked("left out, since all cases like it ran out of time; mend that first") : Refusal();
+}
+
+void BatchRunner::learn_from(std::span<const Attributed> results) {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [c, verdict, of_binding] : results) {
+    if (verdict.timed_out()) {
+      const bool is_known =
+          known_.match(c, verdict.faults.back().signature) && history_.where_passed(target_, c).empty();
+      if (!is_known) new_hangs_.failing.push_back(c);
+    } else if (verdict.refusal.empty() && new_hangs_.passing.size() < most_ended_cases_kept) {
+      new_hangs_.passing.push_back(c);
+    }
+  }
+  const auto has_timed_out = [](const Attributed& result) { return result.verdict.timed_out(); };
+  if (new_hangs_.failing.size() < hangs_to_learn_from || std::none_of(results.begin(), results.end(), has_timed_out))
+    return;
+  hang_needs_ = infer_needs(new_hangs_);
+  ends_within_needs_.clear();
+  for (const Case& c : new_hangs_.failing) ++ends_within_needs_[moves_no_data(c)].costly;
+  for (const Case& c : new_hangs_.passing)
+    ends_within_needs_[moves_no_data(c)].others += static_cast<int>(hold_for_some_call(hang_needs_, c));
+}
+
+// At least the first of the cases.
+std::vector<Attributed> BatchRunner::run_some(Checker& checker, std::span<const Case> cases, RunOptions options) {
+  std::unique_lock lock(mutex_);
+  const bool has_new_hang = !new_hangs_.failing.empty();
+  lock.unlock();
+  if (has_new_hang) {
+    if (Refusal refusal = why_left_out(cases.front()); !refusal.empty()) return {left_out(cases.front(), refusal)};
+    cases = cases.first(std::min(cases.size(), cases_between_lessons));
+    cases = {cases.begin(),
+             std::find_if(cases.begin() + 1, cases.end(), [&](const Case& c) { return !why_left_out(c).empty(); })};
+  }
+  // The peers of a rank that is failed on purpose may well wait for ever.
+  options.patient =
+      !has_new_hang && std::none_of(cases.begin(), cases.end(), [](const Case& c) { return c.fail.has_value(); });
+  std::vector<Attributed> results = checker.check_and_attribute(target_, cases, options);
+  learn_from(results);
+  return results;
+}
+
+std::vector<Attributed> BatchRunner::run(Checker& checker, std::span<const Case> given, const RunOptions& options) {
+  const std::vector<std::size_t> order = running_order(given);
+  std::vector<Case> cases;
+  std::vector<const Way*> foreseen;
+  for (const std::size_t position : order) foreseen.push_back(foreseen_end_of(cases.emplace_back(given[position])));
+  // These are the batch's own, so that the same cases are left out with any number of threads.
+  std::map<std::pair<const Way*, bool>, Ends> known_ends;
+  std::vector<Attributed> results(cases.size());
+  for (std::size_t next = 0; next < cases.size();) {
+    if (const Way* way = foreseen[next]) {
+      results[order[next]] =
+          run_foreseen(checker, cases[next], *way, known_ends[{way, moves_no_data(cases[next])}], options);
+      ++next;
+      continue;
+    }
+    std::size_t end = next;
+    while (end < cases.size() && foreseen[end] == nullptr) ++end;
+    for (Attributed& result : run_some(checker, std::span(cases).subspan(next, end - next), options))
+      results[order[next++]] = std::move(result);
+  }
+  return results;
+}
+
+}  // namespace collcheck
