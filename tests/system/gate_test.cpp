@@ -125,8 +125,10 @@ int mine(MPI_Comm comm) {
 }
 
 TEST_F(Gate, PathsTakesEveryWayOutOrSaysWhichItHasNot) {
-  std::vector<std::string> words = {"paths", "--cases", "20", "--source", data_path("tests/data/faulty/ways_out.c")};
-  for (const char* name : {"tidy", "trusting", "after_message", "after_query", "after_peers_failure", "on_rare_count"})
+  std::vector<std::string> words = {
+      "paths", "--cases", "20", "--source", data_path("tests/data/faulty/ways_out.c"), "--entry", "ibarrier=starts"};
+  for (const char* name : {"tidy", "trusting", "returns_any_error", "after_message", "after_query",
+                           "after_peers_failure", "on_rare_count"})
     words.insert(words.end(), {"--entry", std::string("bcast=") + name});
   const Outcome outcome = collcheck(words);
   std::vector<std::string> found;
@@ -135,7 +137,7 @@ TEST_F(Gate, PathsTakesEveryWayOutOrSaysWhichItHasNot) {
                                  "leak user/bcast/after_query"))
       << outcome.output;
   EXPECT_THAT(outcome.output, HasSubstr("not reached: a branch in on_rare_count"));
-  EXPECT_THAT(outcome.output, HasSubstr("2 of 6 targets verified"));
+  EXPECT_THAT(outcome.output, HasSubstr("4 of 8 targets verified"));
 }
 
 TEST_F(Gate, EveryFlagThatMayChangeTheCodeIsKept) {

@@ -99,7 +99,7 @@ class RankProgram {
 
   bool make_calls(std::int64_t repeat) {
     if (!std::all_of(case_.after.begin(), case_.after.end(), [&](const Call& call) { return make_call(call); }))
-      return false;
+      return give_up();
     const std::int64_t round_bytes = 1 + buffer_bytes(case_.call, case_.shape()) * case_.calls;
     const std::int64_t stretch =
         std::max<std::int64_t>(1, std::min(most_calls_a_stretch / case_.calls, most_bytes_a_stretch / round_bytes));
@@ -114,10 +114,16 @@ class RankProgram {
     return true;
   }
 
+  // What the earlier calls still hold when one is failed on purpose is for their caller to release.
+  bool give_up() {
+    if (case_.fail) complete_pending();
+    return false;
+  }
+
   bool make_round() {
     if (case_.call.operation.form == Form::persistent) return restart_persistent_call();
     for (int made = 0; made < case_.calls; ++made) {
-      if (!make_call(case_.call)) return false;
+      if (!make_call(case_.call)) return give_up();
     }
     return complete_pending();
   }

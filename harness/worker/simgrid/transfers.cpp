@@ -292,7 +292,9 @@ void report_open_requests() {
   for (const Transfer* transfer : checked_transfers_in_order()) {
     if (!is_judged(*transfer->rank)) continue;
     // After an injected failure, a request whose peer is gone cannot be completed.
-    if (world->gave_up && transfer->unmatched) continue;
+    // And SimGrid holds on to that of a buffered send until its receiver, which may be stuck, has waited for it.
+    const bool is_callers = transfer->active || std::string_view(transfer->mpi_call).ends_with("_init");
+    if (world->gave_up && (transfer->unmatched || !is_callers)) continue;
     if (transfer->sends() && transfer->unmatched) {
       Symptom symptom = make_symptom(Kind::stray_message, transfer->rank,
                                      fmt::format("posts {}, which is never received", describe(*transfer)));

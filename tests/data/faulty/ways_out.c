@@ -1,4 +1,4 @@
-// Broadcasts through scratch. `tidy` and `trusting` are right; the others lose the scratch on one way out.
+// Broadcasts through scratch. The first four functions are right; the others lose the scratch on one way out.
 #include <mpi.h>
 #include <stdlib.h>
 
@@ -26,6 +26,10 @@ BCAST(trusting) {
   free(scratch);
   return MPI_SUCCESS;
 }
+
+BCAST(returns_any_error) { return MPI_Bcast(buffer, count, type, root, comm); }
+
+int starts(MPI_Comm comm, MPI_Request* request) { return MPI_Ibarrier(comm, request); }
 
 BCAST(after_message) {
   void* scratch = malloc(8);
