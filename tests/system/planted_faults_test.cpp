@@ -18,7 +18,7 @@ struct SourceEdit {
   std::string added;
 };
 
-// docs/bundled.md describes the file.
+// docs/architecture.md describes the file.
 struct FaultFile {
   Fields fields;
   std::vector<SourceEdit> edits;
