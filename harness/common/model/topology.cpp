@@ -127,13 +127,4 @@ std::vector<int> Topology::neighbours(int ranks, int rank, Side side) const {
   return others;
 }
 
-Topology::Adjacency Topology::adjacency(int ranks) const {
-  Adjacency lists;
-  for (int rank = 0; rank < ranks; ++rank) {
-    for (const int other : neighbours(ranks, rank, Side::send)) lists.neighbours.push_back(other);
-    lists.ends.push_back(static_cast<int>(lists.neighbours.size()));
-  }
-  return lists;
-}
-
 }  // namespace collcheck

@@ -43,13 +43,6 @@ struct Topology {
   // The destinations or the sources of a rank, in the order of its blocks.
   [[nodiscard]] std::vector<int> neighbours(int ranks, int rank, Side side) const;
 
-  // As MPI_Graph_create takes it: all ranks' neighbours in a row, and where each rank's end.
-  struct Adjacency {
-    std::vector<int> ends;
-    std::vector<int> neighbours;
-  };
-  [[nodiscard]] Adjacency adjacency(int ranks) const;
-
   bool operator==(const Topology&) const = default;
 };
 

@@ -215,8 +215,7 @@ void RankBuffers::verify_data(const RankBuffer& buffer, const Reference& referen
         if (skip < 0) return;
         const std::int64_t at = (next += skip) * scalar.size;
         if (bad++ == 0) {
-          flaw = Flaw{{}, found + at};
-          flaw->symptom.kind = is_result ? Kind::wrong_result : Kind::clobber;
+          flaw = Flaw{{is_result ? Kind::wrong_result : Kind::clobber, rank_}, found + at};
           flaw->symptom.what =
               fmt::format("{} element {}{}: expected {}, found {}", complaint, element_at(block, packed + at),
                           buffer.layout.blocks.size() > 1 ? fmt::format(" of block {}", index) : "",
@@ -254,12 +253,10 @@ void RankBuffers::verify_gaps(const RankBuffer& buffer, std::vector<Flaw>& flaws
     return;
   const std::byte* changed =
       std::find_if(buffer.memory, buffer.memory + buffer.size(), [&](std::byte b) { return b != mark; });
-  Symptom symptom;
-  symptom.kind = Kind::clobber;
-  symptom.what =
+  const std::string what =
       fmt::format("writes byte {} of the {} buffer, {}", changed - buffer.origin(),
                   &buffer == &send_ ? "send" : "receive", why_untouchable(buffer, changed - buffer.origin()));
-  flaws.push_back({symptom, changed});
+  flaws.push_back({{Kind::clobber, rank_, what}, changed});
 }
 
 std::vector<Flaw> RankBuffers::verify(const Reference& reference) {
@@ -269,7 +266,6 @@ std::vector<Flaw> RankBuffers::verify(const Reference& reference) {
     if (buffer->use != BufferUse::ignored) verify_data(*buffer, reference, flaws);
     if (!call_.huge) verify_gaps(*buffer, flaws);
   }
-  for (Flaw& flaw : flaws) flaw.symptom.rank = rank_;
   return flaws;
 }
 

@@ -2,16 +2,15 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 
 #include "common/basics/errors.hpp"
 #include "common/keys/case_line.hpp"
 #include "driver/cli/commands.hpp"
 #include "driver/export/c_program.hpp"
 #include "driver/export/exported_code.hpp"
-#include "driver/export/files_beside.hpp"
 #include "driver/export/launch.hpp"
 #include "driver/export/opening_comment.hpp"
-#include "driver/export/real_launch.hpp"
 #include "driver/real_mpi/mpi_launch.hpp"
 #include "driver/run/checker.hpp"
 #include "driver/run/replay.hpp"
@@ -41,6 +40,24 @@ std::vector<InnerChoice> algorithms_to_select(const Case& c, Catalog& catalog) {
     return catalog.select({fmt::format("simgrid/{}/*", choice.collective->name)}).size() <= default_and_binding;
   });
   return choices;
+}
+
+// The same communicator on the same nodes, in a world whose nodes hold consecutive ranks, as mpiexec places them.
+Case with_consecutive_nodes(const Case& c) {
+  if (std::is_sorted(c.nodes.begin(), c.nodes.end())) return c;
+  std::vector<int> old_ranks(c.nodes.size());
+  std::iota(old_ranks.begin(), old_ranks.end(), 0);
+  const auto node_of = [&](int world_rank) { return c.nodes[static_cast<std::size_t>(world_rank)]; };
+  std::stable_sort(old_ranks.begin(), old_ranks.end(), [&](int a, int b) { return node_of(a) < node_of(b); });
+  Case sorted = c;
+  std::sort(sorted.nodes.begin(), sorted.nodes.end());
+  sorted.comm = CommKind::listed;
+  sorted.members.clear();
+  for (int rank = 0; rank < c.comm_size(); ++rank) {
+    const auto place = std::find(old_ranks.begin(), old_ranks.end(), c.world_rank_of(rank));
+    sorted.members.push_back(static_cast<int>(place - old_ranks.begin()));
+  }
+  return sorted;
 }
 
 // One node needs no options, so it is best wherever it shows the same.

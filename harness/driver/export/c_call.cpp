@@ -1,22 +1,10 @@
 #include "driver/export/c_call.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <cstddef>
-#include <cstdint>
-#include <optional>
-#include <vector>
 
-#include "common/basics/random.hpp"
-#include "common/model/layout.hpp"
 #include "driver/export/c_buffers.hpp"
-#include "driver/export/c_communicator.hpp"
-#include "driver/export/c_lists.hpp"
-#include "driver/export/c_text.hpp"
-#include "driver/export/c_variables.hpp"
 
 namespace collcheck {
 namespace {
@@ -45,78 +33,55 @@ constexpr auto completion_calls = std::to_array<CompletionCall>({
 // In microseconds, a power of two in seconds: any other would bring in rounding errors, which stall the network model.
 constexpr int lateness = 15'625;
 
-// The arguments of one side on one rank.
-struct SideArguments {
-  std::string buffer;
-  std::string count;
-  std::string counts;
-  std::string displacements;
-  std::string type;
-  std::string types;
-};
-
-bool is_nonblocking(const Call& call) { return call.operation.form == Form::nonblocking; }
+// Past this, a loop is shorter than a table.
+constexpr int longest_constant_list = 24;
 
 class CallWriter {
  public:
-  CallWriter(CContext& context, const Call& call)
-      : context_(context),
-        case_(context.c),
-        call_(call),
-        collective_(*call.operation.collective),
-        shape_(context.c.shape()),
-        position_(&call == &case_.call ? std::ssize(case_.after) : &call - case_.after.data()),
-        repeats_(&call == &case_.call ? case_.calls : 1),
-        variables_{&call == &case_.call ? "" : fmt::format("_{}", position_ + 1), is_nonblocking(call) ? repeats_ : 1} {
-    if (collective_.moves_data()) buffers_.emplace(context, call, variables_);
-  }
+  CallWriter(CContext& context, const RankStep& step) : context_(context), scope_(context, step) {}
 
   CCall write() {
     std::string set_up;
-    std::string entry;
-    std::string checks = barrier_check();
-    if (buffers_) {
+    CBuffers buffers{.checks = barrier_check()};
+    if (collective_.moves_data()) {
+      const CData data(scope_);
       set_up = handles();
-      const CLists lists = c_lists(context_, call_, *buffers_, variables_);
-      set_up += lists.set_up;
-      set_up += buffers_->allocation();
-      entry = buffers_->filling();
-      checks = lists.checks + buffers_->checks();
+      set_up += lists();
+      buffers = c_buffers(scope_, data);
+      set_up += buffers.allocation;
     }
-    entry += arrival();
-    const std::string repeated = repeats_ > 1 ? fmt::format("for (int call = 0; call < {}; call++)", repeats_) : "";
+    const std::string entry = buffers.filling + arrival();
+    const std::string checks = list_checks_ + buffers.checks;
+    const int times = scope_.step.times;
+    const std::string each_time = repeated("call", times);
     const std::string early_frees = case_.free_early ? handle_frees_ : "";
     const std::string release = (case_.free_early ? "" : handle_frees_) + frees();
     if (call_.operation.form == Form::blocking)
-      return {braced(repeated, set_up + entry + invocation() + checks + handle_frees_ + frees())};
-    if (is_nonblocking(call_)) {
+      return {braced(each_time, set_up + entry + invocation() + checks + handle_frees_ + frees())};
+    if (scope_.is_nonblocking) {
       const std::string start = set_up + entry + new_request() + local(invocation()) + request_check() + early_frees;
-      return {variables_.declarations + braced(repeated, start), braced(repeated, completion() + checks + release)};
+      return {scope_.declarations + braced(each_time, start), braced(each_time, completion() + checks + release)};
     }
     const std::string restart = entry + local(context_.checked("MPI_Start(&request)")) +
-                                braced(repeats_ > 1 ? fmt::format("if (call == {})", repeats_ - 1) : "", early_frees) +
+                                braced(times > 1 ? fmt::format("if (call == {})", times - 1) : "", early_frees) +
                                 completion() + checks;
-    return {set_up + new_request() + invocation() + braced(repeated, restart) + "MPI_Request_free(&request);\n" +
+    return {set_up + new_request() + invocation() + braced(each_time, restart) + "MPI_Request_free(&request);\n" +
             release};
   }
 
  private:
   [[nodiscard]] bool has_user_op() const { return collective_.reduces() && is_user_op(call_.op); }
-  [[nodiscard]] std::string handle_of(const Datatype& type) const {
-    return c_handle(context_, call_, variables_, type);
-  }
 
   std::string handles() {
     std::string text;
     for (const Datatype* type : {&call_.type, call_.alt_type ? &*call_.alt_type : nullptr}) {
       if (type == nullptr || !type->is_derived()) continue;
-      text +=
-          variables_.define("MPI_Datatype", type == &call_.type ? "type" : "alt_type", context_.types.handle(*type));
-      handle_frees_ += fmt::format("MPI_Type_free(&{});\n", handle_of(*type));
+      text += scope_.define("MPI_Datatype", type == &call_.type ? "type" : "alt_type", context_.types.handle(*type));
+      handle_frees_ += fmt::format("MPI_Type_free(&{});\n", scope_.handle(*type));
     }
     if (!has_user_op()) return text;
     // The op is an argument of the call, so the program has to have it.
-    const std::string function = "user_op" + variables_.suffix;
+    const std::string function = "user_op" + scope_.suffix;
     const char* result = call_.op == Op::user ? "a + b" : "(a >> 4) * (b >> 4) << 4 | (((a >> 4) * b + a) & 15)";
     context_.definitions.add(function, fmt::format(R"(
 static void {0}(void* in, void* in_out, int* count, MPI_Datatype* type) {{
@@ -130,50 +95,109 @@ static void {0}(void* in, void* in_out, int* count, MPI_Datatype* type) {{
 }}
 )",
                                                    function, context_.types.shape(call_.type), result));
-    handle_frees_ += fmt::format("MPI_Op_free(&{});\n", variables_.name("op"));
-    return text + variables_.define("MPI_Op", "op", "MPI_OP_NULL") +
-           fmt::format("MPI_Op_create({}, {}, &{});\n", function, call_.op == Op::user ? 1 : 0, variables_.name("op"));
+    handle_frees_ += fmt::format("MPI_Op_free(&{});\n", scope_.name("op"));
+    return text + scope_.define("MPI_Op", "op", "MPI_OP_NULL") +
+           fmt::format("MPI_Op_create({}, {}, &{});\n", function, call_.op == Op::user ? 1 : 0, scope_.name("op"));
   }
 
   [[nodiscard]] std::string frees() const {
     std::vector<std::string> calls;
-    for (const std::string& block : variables_.allocated) calls.push_back("free(" + block + ")");
+    for (const std::string& block : scope_.allocated) calls.push_back("free(" + block + ")");
     return calls.empty() ? "" : fmt::format("{};\n", fmt::join(calls, context_.brevity.is_terse ? ", " : ";\n"));
+  }
+
+  // A constant table is shortest, and a write to it crashes. But only on the heap does a memory checker guard its end.
+  [[nodiscard]] bool has_constant_lists() const {
+    return case_.comm_size() <= longest_constant_list && !context_.reproducer.shows(Kind::overflow) &&
+           (context_.brevity.is_terse || !context_.reproducer.shows(Kind::clobber));
+  }
+
+  // The arrays of counts, displacements and types. A rank with fewer blocks leaves the rest of them unused.
+  std::string lists() {
+    for (const int rank : all_ranks_) {
+      for (const Side side : {Side::send, Side::receive})
+        list_length_ = std::max(list_length_, static_cast<int>(scope_.buffer(rank, side).layout.blocks.size()));
+    }
+    std::string text = collective_.takes(Parameter::sendcounts) ? lists_of(Side::send) : "";
+    if (collective_.takes(Parameter::recvcounts)) text += lists_of(Side::receive);
+    const std::string loop = fmt::format("for (int peer = 0; peer < {}; peer++)", list_length_);
+    list_checks_ = braced(loop, list_checks_);
+    return text + braced(loop, list_filling_);
+  }
+
+  std::string lists_of(Side side) {
+    const std::string prefix = prefix_of(side);
+    // The ranks on which MPI ignores a list may as well pass the root's.
+    const bool is_roots = collective_.direction(side).who == Who::root && context_.brevity.is_terse;
+    std::vector<std::vector<Block>> blocks;
+    for (const int rank : all_ranks_) {
+      blocks.push_back(scope_.arguments(is_roots ? call_.root : rank, side).listed);
+      blocks.back().resize(static_cast<std::size_t>(list_length_), {0, &call_.type});
+    }
+    const auto numbers = [&](const char* type, const std::string& name, std::int64_t Block::*member) -> std::string {
+      const auto value_at = [&](std::size_t rank, std::size_t peer) { return blocks[rank][peer].*member; };
+      if (!has_constant_lists())
+        return heap_list(type, name, expressions_.number("all_" + name, all_ranks_, list_length_, value_at), true);
+      scope_.lists[name] = expressions_.row(type, name, list_length_,
+                                            [&](int rank, int peer) { return std::to_string(value_at(rank, peer)); });
+      return "";
+    };
+    std::string text = numbers(call_.large_count ? "MPI_Count" : "int", prefix + "counts", &Block::count);
+    const bool are_wide = call_.large_count || collective_.has_wide_displacements();
+    if (collective_.has_displacements())
+      text += numbers(are_wide ? "MPI_Aint" : "int", prefix + "displs", &Block::displacement);
+    if (!collective_.has_type_lists()) return text;
+    if (has_constant_lists() && !call_.type.is_derived() && !call_.alt_type) {
+      scope_.lists[prefix + "types"] =
+          expressions_.row("MPI_Datatype", "types", list_length_, [&](int, int) { return scope_.handle(call_.type); });
+      return text;
+    }
+    const auto uses_alt = [&](std::size_t rank, std::size_t peer) { return blocks[rank][peer].type != &call_.type; };
+    const std::string type =
+        scope_.either(expressions_.number(prefix + "_uses_alt_type", all_ranks_, list_length_, uses_alt),
+                      [&](const Datatype& one) { return scope_.handle(one); });
+    return text + heap_list("MPI_Datatype", prefix + "types", type, !case_.free_early);
+  }
+
+  // `element` is an expression in `peer`. Lists with the same content are one.
+  std::string heap_list(const std::string& type, const std::string& name, const std::string& element, bool can_check) {
+    const auto [known, is_new] = heap_lists_.try_emplace(type + element, scope_.name(name));
+    const std::string& list = scope_.lists[name] = known->second;
+    if (!is_new) return "";
+    list_filling_ += fmt::format("{}[peer] = {};\n", list, element);
+    if (can_check && context_.looks_for(Kind::clobber)) {
+      list_checks_ += complain_if(fmt::format("{}[peer] != ({})", list, element), "clobbered",
+                                  "CLOBBER: rank %d, element %d of " + name, "rank, peer");
+    }
+    scope_.allocated.push_back(list);
+    return scope_.define(type + "*", name, fmt::format("malloc({} * sizeof({}))", list_length_, type));
   }
 
   // Counts all the calls of the case.
   [[nodiscard]] std::string call_index() const {
-    return sum_of({product_of(case_.comms > 1 ? "pass" : "0", std::to_string(std::ssize(case_.after) + case_.calls)),
-                   repeats_ > 1 ? "call" : "0", std::to_string(position_)});
+    return sum_of({scope_.counter(plan_.calls), std::to_string(scope_.step.calls_before)});
   }
 
-  // The rank that enters each call long after the others, or -1.
-  [[nodiscard]] int late_rank() const {
-    return case_.late.value_or(case_.call.operation->moves_data() ? -1 : case_.comm_size() - 1);
+  [[nodiscard]] bool checks_barrier() const {
+    return !collective_.moves_data() && plan_.late_rank >= 0 && context_.checks_results();
   }
-  [[nodiscard]] bool checks_barrier() const { return !buffers_ && late_rank() >= 0 && context_.checks_results(); }
 
   std::string arrival() {
     const bool is_real = context_.reproducer.is_real();
     const bool is_clocked = is_real && checks_barrier();
-    std::string text = is_clocked ? variables_.define("double", "entered", "MPI_Wtime()") : "";
-    if (late_rank() >= 0)
-      text += fmt::format("if (rank == {}) {};\n", late_rank(),
+    std::string text = is_clocked ? scope_.define("double", "entered", "MPI_Wtime()") : "";
+    if (plan_.late_rank >= 0)
+      text += fmt::format("if (rank == {}) {};\n", plan_.late_rank,
                           is_clocked ? "sleep(1)" : fmt::format("usleep({})", lateness));
     if (case_.timing == 0) return text;
-    constexpr std::int64_t most_listed_calls = 16;
-    constexpr int longest_jitter = 20;
-    const auto calls =
-        static_cast<int>(std::min(most_listed_calls, (std::ssize(case_.after) + case_.calls) * case_.comms));
-    const auto jitter_at = [&](int rank, int index) {
-      return Random({static_cast<std::uint64_t>(case_.timing), static_cast<std::uint64_t>(rank),
-                     static_cast<std::uint64_t>(index)})
-          .below(longest_jitter);
-    };
-    const std::string jitter = context_.expressions.number("jitter", context_.expressions.ranks_where(), calls,
-                                                           jitter_at, fmt::format("({}) % {}", call_index(), calls));
+    constexpr int most_listed_calls = 16;
+    const int calls =
+        static_cast<int>(std::min<std::int64_t>(most_listed_calls, std::int64_t{plan_.calls} * case_.comms));
+    const auto jitter_at = [&](int rank, int index) { return jitter(case_, rank, index); };
+    const std::string delay =
+        expressions_.number("jitter", all_ranks_, calls, jitter_at, fmt::format("({}) % {}", call_index(), calls));
     // Under SimGrid the unit is the time of one message.
-    return text + (is_real ? "usleep(" + jitter : "sg_actor_sleep_for(" + product_of(jitter, "0x1p-20")) + ");\n";
+    return text + (is_real ? "usleep(" + delay : "sg_actor_sleep_for(" + product_of(delay, "0x1p-20")) + ");\n";
   }
 
   // The simulated clock starts at 0.
@@ -181,25 +205,25 @@ static void {0}(void* in, void* in_out, int* count, MPI_Datatype* type) {{
     if (!checks_barrier()) return "";
     const std::string is_early =
         context_.reproducer.is_real()
-            ? fmt::format("MPI_Wtime() - {} < 0.3", variables_.name("entered"))
+            ? fmt::format("MPI_Wtime() - {} < 0.3", scope_.name("entered"))
             : "MPI_Wtime() < " + product_of(sum_of({call_index(), "0.9"}), fmt::format("{}e-6", lateness));
     // Between two groups, a rank waits only for the other one.
     const std::string must_wait =
-        !shape_.is_inter()
+        !scope_.shape.is_inter()
             ? ""
-            : fmt::format("rank {} {} && ", shape_.is_in_second_group(late_rank()) ? "<" : ">=", shape_.first_group);
+            : fmt::format("rank {} {} && ",
+                          scope_.shape.is_in_second_group(plan_.late_rank) ? "<" : ">=", scope_.shape.first_group);
     return complain_if(must_wait + is_early, "wrong",
                        "WRONG: rank %d leaves a barrier before the last rank has entered", "rank");
   }
 
-  [[nodiscard]] int requests() const { return is_nonblocking(call_) ? pending_calls(case_) : 1; }
+  [[nodiscard]] int requests() const { return scope_.is_nonblocking ? plan_.requests : 1; }
   [[nodiscard]] std::string request() const {
-    if (requests() == 1) return is_nonblocking(call_) ? "request" + variables_.suffix : "request";
-    const auto earlier = std::count_if(case_.after.begin(), case_.after.begin() + position_, is_nonblocking);
-    return fmt::format("requests[{}]", sum_of({repeats_ > 1 ? "call" : "0", std::to_string(earlier)}));
+    if (requests() == 1) return scope_.is_nonblocking ? "request" + scope_.suffix : "request";
+    return fmt::format("requests[{}]", sum_of({scope_.counter(0), std::to_string(scope_.step.requests_before)}));
   }
   [[nodiscard]] bool checks_request() const {
-    return is_nonblocking(call_) && context_.looks_for(Kind::wrong_result) && case_.target.family->is_loaded();
+    return scope_.is_nonblocking && context_.looks_for(Kind::wrong_result) && case_.target.family->is_loaded();
   }
 
   [[nodiscard]] std::string new_request() const {
@@ -233,75 +257,61 @@ static void {0}(void* in, void* in_out, int* count, MPI_Datatype* type) {{
         std::find_if(findings.begin(), findings.end(), [](const Finding& f) { return f.kind() == Kind::not_local; });
     if (finding == findings.end()) return statement;
     const int early = std::max(0, finding->fault.symptom.rank);
-    return fmt::format("if (rank != {}) sleep(1);\n", early) + variables_.define("double", "started", "MPI_Wtime()") +
+    return fmt::format("if (rank != {}) sleep(1);\n", early) + scope_.define("double", "started", "MPI_Wtime()") +
            statement +
-           complain_if(fmt::format("rank == {} && MPI_Wtime() - {} > 0.5", early, variables_.name("started")), "waits",
+           complain_if(fmt::format("rank == {} && MPI_Wtime() - {} > 0.5", early, scope_.name("started")), "waits",
                        "NOT LOCAL: rank %d waits for another before its call returns", "rank");
   }
 
-  [[nodiscard]] SideArguments side_arguments(const CBuffers& buffers, int rank, Side side) const {
-    const std::string prefix = side == Side::send ? "send" : "recv";
+  // The rank's first six arguments in the order of Parameter, or the next six.
+  [[nodiscard]] std::array<std::string, 6> side_texts(int rank, Side side, const std::string& own_count) const {
+    const SideArguments planned = scope_.arguments(rank, side);
     const auto list = [&](const char* what) -> std::string {
-      if (buffers.blocks(rank, side).empty() && call_.ignored != Ignored::valid) return "NULL";
-      return variables_.lists.contains(prefix + what) ? variables_.lists.at(prefix + what) : "";
+      const auto found = scope_.lists.find(prefix_of(side) + what);
+      return planned.has_arrays && found != scope_.lists.end() ? found->second : "NULL";
     };
-    const Block first = buffers.first_block(rank, side);
-    SideArguments arguments{buffers.pointer(rank, side),
-                            std::to_string(first.count),
-                            list("counts"),
-                            list("displs"),
-                            handle_of(*first.type),
-                            list("types")};
-    // A ragged collective's one block differs from rank to rank.
-    if (collective_.is_ragged() && buffers.blocks(rank, side).size() == 1) arguments.count = own_count_;
-    if (call_.ignored != Ignored::junk || is_significant(call_, shape_, rank, side) ||
-        collective_.takes(Parameter::datatype))
-      return arguments;
-    const std::int64_t variant = std::int64_t{rank} + case_.data;
-    const std::array<std::string, 3> wrong_counts = {arguments.count + " + 7", "-1", "0"};
-    const char* wrong_type = arguments.type == "MPI_DOUBLE" ? "MPI_CHAR" : "MPI_DOUBLE";
-    return {arguments.buffer, wrong_counts.at(static_cast<std::size_t>(variant % 3)), "NULL",
-            "NULL",           variant % 2 == 0 ? "MPI_DATATYPE_NULL" : wrong_type,    "NULL"};
+    std::string buffer =
+        scope_.memory(rank, side).use == BufferUse::absent ? "NULL" : scope_.name(scope_.buffer_name(side));
+    if (passes_in_place(call_, rank, side)) buffer = "MPI_IN_PLACE";
+    std::string type = scope_.handle(*planned.type);
+    if (planned.junk == SideArguments::Junk::null_type) type = "MPI_DATATYPE_NULL";
+    if (planned.junk == SideArguments::Junk::wrong_type) type = type == "MPI_DOUBLE" ? "MPI_CHAR" : "MPI_DOUBLE";
+    const bool is_own = !own_count.empty() && planned.junk == SideArguments::Junk::none;
+    return {buffer,       is_own ? own_count : std::to_string(planned.count), list("counts"), list("displs"), type,
+            list("types")};
   }
 
-  [[nodiscard]] std::string argument(int rank, Parameter parameter) const {
-    if (!buffers_ || parameter == Parameter::comm) return context_.comm();
-    const SideArguments send = side_arguments(*buffers_, rank, Side::send);
-    const SideArguments receive = side_arguments(*buffers_, rank, Side::receive);
-    const SideArguments& both = leading_side(call_, shape_, rank) == Side::send ? send : receive;
+  // In the order of Parameter.
+  [[nodiscard]] std::vector<std::string> argument_texts(int rank, const std::string& own_count) const {
+    std::vector<std::string> all;
+    for (const Side side : {Side::send, Side::receive}) {
+      for (const std::string& text : side_texts(rank, side, own_count)) all.push_back(text);
+    }
+    const auto both = side_texts(rank, leading_side(call_, scope_.shape, rank), own_count);
     std::string op = "MPI_" + name_of(call_.op);
     for (char& letter : op) letter = static_cast<char>(std::toupper(letter));
-    // In the order of Parameter.
-    const std::array<std::string, 17> all = {send.buffer,
-                                             send.count,
-                                             send.counts,
-                                             send.displacements,
-                                             send.type,
-                                             send.types,
-                                             receive.buffer,
-                                             receive.count,
-                                             receive.counts,
-                                             receive.displacements,
-                                             receive.type,
-                                             receive.types,
-                                             both.buffer,
-                                             both.count,
-                                             both.type,
-                                             has_user_op() ? variables_.name("op") : op,
-                                             c_root(call_, shape_, rank)};
-    return all.at(static_cast<std::size_t>(parameter));
+    const int root = root_argument(call_, scope_.shape, rank);
+    all.insert(all.end(), {both[0], both[1], both[4], has_user_op() ? scope_.name("op") : op,
+                           root == root_is_self     ? "MPI_ROOT"
+                           : root == root_is_beside ? "MPI_PROC_NULL"
+                                                    : std::to_string(root),
+                           context_.comm()});
+    return all;
   }
 
   std::string invocation() {
-    CExpressions& expressions = context_.expressions;
-    if (buffers_ && collective_.is_ragged()) {
-      const Side side = collective_.send.holds == Holds::one ? Side::send : Side::receive;
-      own_count_ = expressions.number("own_counts", expressions.ranks_where(), 1,
-                                      [&](int rank, int) { return buffers_->first_block(rank, side).count; });
-    }
+    // A ragged collective's one block differs from rank to rank.
+    const Side single = collective_.send.holds == Holds::one ? Side::send : Side::receive;
+    const auto count_on = [&](int rank) { return scope_.buffer(rank, single).layout.first(call_).count; };
+    const std::string own_count =
+        collective_.is_ragged() ? expressions_.number("own_counts", all_ranks_, count_on) : "";
+    std::vector<std::vector<std::string>> texts;
+    for (const int rank : all_ranks_) texts.push_back(argument_texts(rank, own_count));
     std::vector<std::string> arguments;
-    for (const Parameter parameter : collective_.parameters)
-      arguments.push_back(expressions.choice(call_.root, [&](int rank) { return argument(rank, parameter); }));
+    for (const Parameter parameter : collective_.parameters) {
+      const auto text_on = [&](std::size_t rank) { return texts[rank].at(static_cast<std::size_t>(parameter)); };
+      arguments.push_back(expressions_.choice(call_.root, text_on));
+    }
     if (call_.operation.form == Form::persistent) arguments.emplace_back("MPI_INFO_NULL");
     if (call_.operation.form != Form::blocking) arguments.push_back("&" + request());
     const bool is_loaded = case_.target.family->is_loaded() && call_.operation == case_.target.operation;
@@ -311,25 +321,22 @@ static void {0}(void* in, void* in_out, int* count, MPI_Datatype* type) {{
   }
 
   CContext& context_;
-  const Case& case_;
-  const Call& call_;
-  const Collective& collective_;
-  CommShape shape_;
-  std::ptrdiff_t position_;  // among the calls on one communicator
-  int repeats_;
-  CVariables variables_;
-  std::optional<CBuffers> buffers_;
+  CScope scope_;
+  const Case& case_ = context_.c;
+  const RankPlan& plan_ = context_.plan;
+  CExpressions& expressions_ = context_.expressions;
+  const CExpressions::Ranks all_ranks_ = expressions_.ranks_where();
+  const Call& call_ = scope_.call;
+  const Collective& collective_ = scope_.collective;
   std::string handle_frees_;
-  std::string own_count_;
+  int list_length_ = 1;
+  std::map<std::string, std::string> heap_lists_;  // variables, by the type of and the expression for their elements
+  std::string list_filling_;
+  std::string list_checks_;
 };
 
 }  // namespace
 
-CCall c_call(CContext& context, const Call& call) { return CallWriter(context, call).write(); }
-
-int pending_calls(const Case& c) {
-  return static_cast<int>(std::count_if(c.after.begin(), c.after.end(), is_nonblocking)) +
-         (is_nonblocking(c.call) ? c.calls : 0);
-}
+CCall c_call(CContext& context, const RankStep& step) { return CallWriter(context, step).write(); }
 
 }  // namespace collcheck

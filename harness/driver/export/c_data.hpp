@@ -1,21 +1,41 @@
-// The data of one call as a C table. It is all the Reference's: the program computes no input and no result.
+// The data of one call as C. It is all the Reference's: the program computes no input and no result.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <string>
-#include <vector>
-
-#include "common/model/layout.hpp"
-#include "common/reference/reference.hpp"
+#include "common/reference/compare.hpp"
 #include "driver/export/c_context.hpp"
-#include "driver/export/c_values.hpp"
 
 namespace collcheck {
 
-// A row is one block that is sent; in a reduction, all that one rank puts in, or one fold of such rows. Every op works
-// value by value, so if all rows take their values from the same few columns, each result is still the right one. Where
-// no fold is looked at, all rows can draw on one pool. That keeps a large case small.
+// How values are written, compared and printed. A value is an element of a predefined type. With derived or mixed
+// types, or a user's op, it is a byte of data, and padding is none.
+struct CValues {
+  explicit CValues(const CScope& scope);
+
+  const Call& call;
+  Likeness likeness = likeness_of_results(call);
+  bool are_bytes = call.type.is_derived() || call.alt_type.value_or(call.type) != call.type ||
+                   (call.operation->reduces() && is_user_op(call.op));
+  int unit = are_bytes ? 1 : call.type.scalar().size;  // the size of `type`
+  std::string type = "unsigned char";
+  std::string format = "0x%02x";
+  std::string printed = "{0}";  // the arguments of that format, for the value {0}
+  std::string unequal = "{0} != {1}";
+  std::string spoiler = "~";  // an operator; none where a buffer's filler cannot be right by chance
+  std::int64_t in_an_element = 0;
+
+  // Both are about whole elements of the call's type, packed.
+  [[nodiscard]] std::int64_t count_in(std::int64_t bytes) const {
+    return bytes == 0 ? 0 : bytes / call.type.map().size() * in_an_element;
+  }
+  [[nodiscard]] std::vector<std::string> literals(const std::byte* packed, std::int64_t bytes, std::int64_t most) const;
+
+  // The condition that the result `found` does not pass for `expected`.
+  [[nodiscard]] std::string differ(int ranks) const;
+};
+
+// The table of values. A row is one block that is sent; in a reduction, all that one rank puts in, or one fold of such
+// rows. Every op works value by value, so if all rows take their values from the same few columns, each result is still
+// the right one. Where no fold is looked at, all rows can draw on one pool. That keeps a large case small.
 class CData {
  public:
   // Where a block's values start.
@@ -24,8 +44,9 @@ class CData {
     std::int64_t start = 0;
   };
 
-  // `call` is one of the case's own. `suffix` ends the name that is defined.
-  CData(CContext& context, const Call& call, const CValues& values, const std::string& suffix);
+  explicit CData(const CScope& scope);
+
+  const CValues values;
 
   // One for each block of that side, but one for all of a reduction's input unless that is sampled. None if the rank
   // has no data there.
@@ -46,9 +67,8 @@ class CData {
   void choose_form(const std::vector<Row>& rows, int turns);
   [[nodiscard]] std::string table_of(const std::vector<Row>& rows) const;
 
-  CContext& context_;
-  const Call& call_;
-  const CValues& values_;
+  const CScope& scope_;
+  CContext& context_ = scope_.context;
   std::string name_;
   std::string turn_;  // an expression that counts the times that the call is made
   std::vector<std::vector<Place>> inputs_;

@@ -68,7 +68,7 @@ std::string CExpressions::condition(const Ranks& ranks) {
   if (others.empty()) return "1";
   if (ranks.size() == 1) return fmt::format("rank == {}", ranks.front());
   if (others.size() == 1) return fmt::format("rank != {}", others.front());
-  return number("takes_part", ranks_where(), 1, [&](int rank, int) { return is_in(rank) ? 1 : 0; });
+  return number("takes_part", ranks_where(), is_in);
 }
 
 std::string CExpressions::number(const std::string& name, const Ranks& ranks, int columns,

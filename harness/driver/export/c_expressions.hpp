@@ -29,6 +29,10 @@ class CExpressions {
   std::string number(const std::string& name, const Ranks& ranks, int columns,
                      const std::function<std::int64_t(int rank, int column)>& value_at,
                      const std::string& column = "peer");
+  std::string number(const std::string& name, const Ranks& ranks,
+                     const std::function<std::int64_t(int rank)>& value_on) {
+    return number(name, ranks, 1, [&](int rank, int) { return value_on(rank); });
+  }
 
   // The rank's row of a constant table.
   std::string row(const std::string& type, const std::string& name, int columns,

@@ -25,6 +25,7 @@ inline constexpr auto headers = std::to_array<Part>({
 });
 
 inline constexpr auto definitions = std::to_array<Part>({
+    {"Complex32", "typedef float complex __attribute__((mode(TC))) Complex32;\n"},
     {"require", R"(static void require(int code) {
   if (code == MPI_SUCCESS) return;
   fprintf(stderr, "ERROR: a call returns %d\n", code);

@@ -6,14 +6,11 @@
 #include <array>
 #include <set>
 #include <string_view>
-#include <vector>
+#include <utility>
 
 #include "common/basics/text.hpp"
 #include "driver/export/c_call.hpp"
-#include "driver/export/c_communicator.hpp"
-#include "driver/export/c_context.hpp"
 #include "driver/export/c_library.hpp"
-#include "driver/export/c_text.hpp"
 #include "driver/export/launch.hpp"
 #include "driver/export/opening_comment.hpp"
 #include "driver/project/c_binding.hpp"
@@ -32,6 +29,11 @@ std::vector<std::string_view> used_names(std::string_view names, const std::set<
   std::vector<std::string_view> used = split(names, ' ');
   std::erase_if(used, [&](std::string_view name) { return !in_code.contains(std::string(name)); });
   return used;
+}
+
+// C has no empty array.
+std::string int_array(const std::vector<int>& numbers) {
+  return numbers.empty() ? "(int[]){0}" : fmt::format("(int[]){{{}}}", fmt::join(numbers, ", "));
 }
 
 class ProgramWriter {
@@ -58,7 +60,6 @@ class ProgramWriter {
   [[nodiscard]] bool has_cut_data() const { return context_.has_cut_data; }
 
  private:
-  [[nodiscard]] bool measures_growth() const { return reproducer_.is_real() && reproducer_.shows(Kind::leak); }
   [[nodiscard]] std::string gap() const { return context_.brevity.is_terse ? "" : "\n"; }
   [[nodiscard]] const char* world_rank() const { return case_.comm == CommKind::listed ? "world_rank" : "rank"; }
 
@@ -82,35 +83,40 @@ class ProgramWriter {
     return text;
   }
 
-  std::string calls() {
-    const int pending = pending_calls(case_);
-    CCall all{pending > 1 ? fmt::format("MPI_Request requests[{}];\n", pending) : ""};
-    const auto add = [&](const Call& call) {
-      const CCall one = c_call(context_, call);
-      all = {all.start + one.start, all.finish + one.finish};
-    };
-    std::for_each(case_.after.begin(), case_.after.end(), add);
-    add(case_.call);
-    return all.start + all.finish;
+  std::string steps() {
+    const int requests = context_.plan.requests;
+    std::string declared = requests > 1 ? fmt::format("MPI_Request requests[{}];\n", requests) : "";
+    std::string text;
+    std::string finishes;
+    for (const RankStep& step : context_.plan.steps) {
+      if (step.call == nullptr) {
+        text += traffic_step(step.does, text.empty());
+        continue;
+      }
+      const CCall call = c_call(context_, step);
+      text += std::exchange(declared, "") + call.start;
+      finishes += call.finish;
+      if (step.does == RankStep::Does::round) text += std::exchange(finishes, "");
+    }
+    return text;
   }
 
-  // The application's own messages, which the collective must leave alone.
-  [[nodiscard]] std::string amid_traffic(const std::string& calls) const {
-    const int peers = std::min(case_.comm_size(), 8);
+  [[nodiscard]] std::string traffic_step(RankStep::Does does, bool is_first) const {
+    const int peers = context_.plan.traffic_peers;
     const std::string loop = fmt::format("for (int i = 0; i < {}; i++)", peers);
-    const std::string sends =
-        under(loop, fmt::format("MPI_Isend(&mark, 1, MPI_INT, (rank + i) % {}, 0, {}, &own[i]);\n", case_.comm_size(),
-                                context_.comm()));
-    const std::string receives =
-        under(loop, fmt::format("MPI_Irecv(&got[i], 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, {}, &own[{} + i]);\n",
-                                context_.comm(), peers));
-    const bool receives_first = case_.traffic == Traffic::receives;
-    return fmt::format("int mark = 0x7AFF1C, got[{}];  // the application's own messages\nMPI_Request own[{}];\n",
-                       peers, 2 * peers) +
-           (receives_first ? receives + calls + sends : sends + calls + receives) +
-           fmt::format("for (int i = 0; i < {}; i++) MPI_Wait(&own[i], MPI_STATUS_IGNORE);\n", 2 * peers) +
-           under(loop,
-                 complain_if("got[i] != mark", "strays", "STRAY: rank %d gets a message of the collective", "rank"));
+    if (does == RankStep::Does::await_traffic) {
+      return fmt::format("for (int i = 0; i < {}; i++) MPI_Wait(&own[i], MPI_STATUS_IGNORE);\n", 2 * peers) +
+             under(loop,
+                   complain_if("got[i] != mark", "strays", "STRAY: rank %d gets a message of the collective", "rank"));
+    }
+    const std::string variables =
+        fmt::format("int mark = 0x{:X}, got[{}];  // the application's own messages\nMPI_Request own[{}];\n",
+                    traffic_mark, peers, 2 * peers);
+    const char* post = does == RankStep::Does::post_sends
+                           ? "MPI_Isend(&mark, 1, MPI_INT, (rank + i) % {1}, 0, {0}, &own[i]);\n"
+                           : "MPI_Irecv(&got[i], 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, {0}, &own[{2} + i]);\n";
+    return (is_first ? variables : "") +
+           under(loop, fmt::format(fmt::runtime(post), context_.comm(), case_.comm_size(), peers));
   }
 
   [[nodiscard]] std::string stray_check() const {
@@ -126,17 +132,15 @@ class ProgramWriter {
     const std::string barrier = case_.traffic == Traffic::none ? "" : "MPI_Barrier(" + context_.comm() + ");\n";
     return "double drift = 0, others;  // from the expected values\n" + calls + barrier +
            fmt::format(
-               "MPI_Sendrecv(&drift, 1, MPI_DOUBLE, (rank + 1) % {0}, 1, &others, 1, MPI_DOUBLE, (rank + {1}) % {0}, "
-               "1, "
-               "{2}, MPI_STATUS_IGNORE);\n",
+               "MPI_Sendrecv(&drift, 1, MPI_DOUBLE, (rank + 1) % {0}, 1, "
+               "&others, 1, MPI_DOUBLE, (rank + {1}) % {0}, 1, {2}, MPI_STATUS_IGNORE);\n",
                case_.comm_size(), case_.comm_size() - 1, context_.comm()) +
            complain_if("others != drift", "wrong", "WRONG: rank %d gets other bits than the rank before it", "rank") +
            barrier;
   }
 
   std::string on_one_communicator() {
-    std::string text = calls();
-    if (case_.traffic != Traffic::none) text = amid_traffic(text);
+    std::string text = steps();
     if (names_in_code(text).contains("drift")) text = with_agreement(text);
     if (reproducer_.shows(Kind::stray_message) && case_.traffic == Traffic::none) text += stray_check();
     if (code_.comm_setup.empty()) return text;
@@ -144,8 +148,45 @@ class ProgramWriter {
            context_.checked(code_.comm_cleanup + "(" + context_.comm() + ")");
   }
 
+  // The arguments of a distributed graph for one direction: how many neighbours, which, and their weights.
+  std::string adjacent(const std::string& name, std::vector<int> Shaping::*direction) {
+    CExpressions& expressions = context_.expressions;
+    std::vector<std::vector<int>> lists;
+    int width = 1;
+    for (const int rank : expressions.ranks_where())
+      width = std::max(width, static_cast<int>(lists.emplace_back(shaping_of(case_, rank).*direction).size()));
+    const std::string degree = expressions.number("number_of_" + name, expressions.ranks_where(),
+                                                  [&](std::size_t rank) { return std::ssize(lists[rank]); });
+    const std::string ranks = expressions.row("int", name, width, [&](std::size_t rank, std::size_t at) {
+      return std::to_string(at < lists[rank].size() ? lists[rank][at] : 0);
+    });
+    return fmt::format("{}, {}, {}", degree, ranks,
+                       expressions.row("int", "weights", width, [](int, int) { return "1"; }));
+  }
+
+  std::string on_shaped_communicator(const std::string& body) {
+    const auto [into, first, second] = shaping_of(case_, 0);
+    if (into == Shaping::Into::nothing) return body;
+    const std::string old = context_.unshaped_comm();
+    std::string making;
+    if (into == Shaping::Into::two_groups) {
+      making = fmt::format(
+          "MPI_Comm group;\nMPI_Comm_split({0}, rank >= {1}, rank, &group);\n"
+          "MPI_Intercomm_create(group, 0, {0}, rank >= {1} ? 0 : {1}, {2}, &{3});\nMPI_Comm_free(&group);\n",
+          old, case_.first_group, intercomm_tag, context_.comm());
+    } else if (into == Shaping::Into::distributed_graph) {
+      const std::string sources = adjacent("sources", &Shaping::first);
+      making = fmt::format("MPI_Dist_graph_create_adjacent({}, {}, {}, MPI_INFO_NULL, 0, &{});\n", old, sources,
+                           adjacent("destinations", &Shaping::second), context_.comm());
+    } else {
+      making = fmt::format("MPI_{}_create({}, {}, {}, {}, 0, &{});\n", into == Shaping::Into::grid ? "Cart" : "Graph",
+                           old, first.size(), int_array(first), int_array(second), context_.comm());
+    }
+    return fmt::format("MPI_Comm {0};\n{1}{2}MPI_Comm_free(&{0});\n", context_.comm(), making, body);
+  }
+
   std::string on_all_communicators() {
-    std::string body = on_shaped_communicator(context_, on_one_communicator());
+    std::string body = on_shaped_communicator(on_one_communicator());
     if (case_.comm == CommKind::world && case_.comms == 1) return body;
     std::string making = "MPI_Comm comm;\nMPI_Comm_dup(MPI_COMM_WORLD, &comm);\n";
     body += "MPI_Comm_free(&comm);\n";
@@ -157,22 +198,20 @@ class ProgramWriter {
       making = fmt::format(R"(MPI_Comm comm;
 MPI_Group world, members;
 MPI_Comm_group(MPI_COMM_WORLD, &world);
-MPI_Group_incl(world, {}, (int[]){{{}}}, &members);
+MPI_Group_incl(world, {}, {}, &members);
 MPI_Comm_create(MPI_COMM_WORLD, members, &comm);
 MPI_Group_free(&members);
 MPI_Group_free(&world);
 )",
-                           case_.comm_size(), fmt::join(case_.members, ", "));
+                           case_.comm_size(), int_array(case_.members));
       body = braced("if (comm != MPI_COMM_NULL)", "int rank;\nMPI_Comm_rank(comm, &rank);\n" + body);
     }
-    const auto passes = [](int count) {
-      return count > 1 ? fmt::format("for (int pass = 0; pass < {}; pass++)", count) : "";
-    };
-    if (!measures_growth()) return braced(passes(case_.comms), making + body);
+    if (!reproducer_.is_real() || !reproducer_.shows(Kind::leak))
+      return braced(repeated("pass", case_.comms), making + body);
     const int stretch = runs_in_a_stretch * case_.comms;
     return "long held[3];  // after each third of the passes; pools fill in the first\n" +
            braced(
-               passes(3 * stretch),
+               repeated("pass", 3 * stretch),
                making + body + fmt::format("held[pass / {}] = mallinfo2().uordblks + mallinfo2().hblkhd;\n", stretch)) +
            complain_if(
                fmt::format("held[1] - held[0] >= {0} && held[2] - held[1] >= {0}", smallest_block * runs_in_a_stretch),

@@ -66,7 +66,9 @@ std::string braced(const std::string& head, const std::string& body) {
   return head.empty() || body.empty() ? body : head + " {\n" + indented(body) + "}\n";
 }
 
-std::string if_head(const std::string& condition) { return condition == "1" ? "" : "if (" + condition + ")"; }
+std::string repeated(const char* index, int bound) {
+  return bound > 1 ? fmt::format("for (int {0} = 0; {0} < {1}; {0}++)", index, bound) : "";
+}
 
 std::string complain_if(const std::string& condition, const std::string& counter, const std::string& format,
                         const std::string& arguments) {
@@ -132,22 +134,22 @@ std::string wrapped(const std::string& text, const std::string& indent) {
 }
 
 void CDefinitions::add(const std::string& name, std::string_view text) {
-  if (!has(name)) all_.push_back({name, std::string(text)});
+  if (!has(name)) all_.emplace_back(name, text);
 }
 
 bool CDefinitions::has(const std::string& name) const {
-  return std::any_of(all_.begin(), all_.end(), [&](const Definition& known) { return known.name == name; });
+  return std::any_of(all_.begin(), all_.end(), [&](const auto& known) { return known.first == name; });
 }
 
 std::string CDefinitions::used_by(const std::string& code) const {
   std::set<std::string> used = names_in_code(code);
   std::string text;
   for (auto definition = all_.rbegin(); definition != all_.rend(); ++definition) {
-    if (!used.contains(definition->name)) continue;
-    used.merge(names_in_code(definition->text));
+    const auto& [name, own] = *definition;
+    if (!used.contains(name)) continue;
+    used.merge(names_in_code(own));
     // Short tables share a declaration.
     constexpr std::string_view table = "static const int ";
-    const std::string& own = definition->text;
     if (own.starts_with(table) && text.starts_with(table) &&
         own.size() + text.find('\n') - table.size() <= line_width) {
       text.replace(0, table.size(), own.substr(0, own.rfind(';')) + ", ");

@@ -12,8 +12,8 @@ namespace collcheck {
 std::string under(const std::string& head, const std::string& statement);
 std::string braced(const std::string& head, const std::string& body);
 
-// The head of an `if`; none for the condition "1".
-std::string if_head(const std::string& condition);
+// The head of a loop in which `index` counts to `bound`; none if that is 1.
+std::string repeated(const char* index, int bound);
 
 // Prints the first time that `condition` holds, and counts in the variable `counter`.
 std::string complain_if(const std::string& condition, const std::string& counter, const std::string& format,
@@ -42,12 +42,7 @@ class CDefinitions {
   [[nodiscard]] std::string used_by(const std::string& code) const;
 
  private:
-  struct Definition {
-    std::string name;
-    std::string text;
-  };
-
-  std::vector<Definition> all_;
+  std::vector<std::pair<std::string, std::string>> all_;  // names and texts
 };
 
 }  // namespace collcheck

@@ -9,23 +9,17 @@
 namespace collcheck {
 namespace {
 
-struct ByteRun {
-  std::int64_t at;
-  std::int64_t bytes;
-};
-
-std::vector<ByteRun> byte_runs_of(const TypeMap& map, bool with_padding) {
-  std::vector<ByteRun> runs;
-  const auto add = [&](ByteRun run) {
-    if (runs.empty() || runs.back().at + runs.back().bytes != run.at) return runs.push_back(run);
-    runs.back().bytes += run.bytes;
+std::vector<ByteRange> byte_runs_of(const TypeMap& map, bool with_padding) {
+  std::vector<ByteRange> runs;
+  const auto add = [&](std::int64_t at, std::int64_t bytes) {
+    if (runs.empty() || runs.back().high != at) runs.push_back({at, at});
+    runs.back().high += bytes;
   };
   for (const ScalarRun& run : map.runs()) {
-    for (std::int64_t start = run.offset; start < run.offset + run.bytes() && !with_padding;
-         start += run.scalar->size) {
-      for (const Field& field : run.scalar->fields) add({start + field.offset, field.value_bytes});
+    if (with_padding) add(run.offset, run.bytes());
+    for (std::int64_t at = run.offset; at < run.offset + run.bytes() && !with_padding; at += run.scalar->size) {
+      for (const Field& field : run.scalar->fields) add(at + field.offset, field.value_bytes);
     }
-    if (with_padding) add({run.offset, run.bytes()});
   }
   return runs;
 }
@@ -92,9 +86,9 @@ std::string CTypes::shape(const Datatype& type, bool with_padding) {
   if (ordinal_in(shaped_, type) == 0) shaped_.push_back(type);
   std::int64_t size = 0;
   std::vector<std::string> runs;
-  for (const ByteRun& run : byte_runs_of(type.map(), with_padding)) {
-    size += run.bytes;
-    runs.push_back(fmt::format("{{{}, {}}}", run.at, run.bytes));
+  for (const ByteRange run : byte_runs_of(type.map(), with_padding)) {
+    size += run.size();
+    runs.push_back(fmt::format("{{{}, {}}}", run.low, run.size()));
   }
   // One that leaves nothing out serves for both.
   std::string name = fmt::format("{}{}", size == type.map().size() ? "shape" : "unpadded", ordinal_in(shaped_, type));
@@ -117,22 +111,6 @@ std::string CTypes::self_checks() {
                               "\"" + type.text() + "\"");
   }
   return statements;
-}
-
-std::string CTypes::either(const Call& call, const std::string& is_alt,
-                           const std::function<std::string(const Datatype&)>& text_of) {
-  if (is_alt == "0" || !call.alt_type) return text_of(call.type);
-  if (is_alt == "1") return text_of(*call.alt_type);
-  return fmt::format("{} ? {} : {}", is_alt, text_of(*call.alt_type), text_of(call.type));
-}
-
-bool may_need_type_repair(const Datatype& type) {
-  if (!type.is_derived()) return false;
-  const Recipe& recipe = type.recipe();
-  if (recipe.members.empty() || recipe.members.front().is_derived()) return true;
-  if (recipe.constructor == Constructor::vector) return recipe.numbers[2] < 0;
-  if (recipe.constructor == Constructor::resized) return recipe.numbers[0] != 0;
-  return recipe.constructor != Constructor::contiguous;
 }
 
 }  // namespace collcheck

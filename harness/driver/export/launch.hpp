@@ -1,9 +1,7 @@
-// How an exported program is built and run.
+// How an exported program is built and run, and the files that those commands need beside it.
 #pragma once
 
-#include <string>
-#include <vector>
-
+#include "driver/catalog/catalog.hpp"
 #include "driver/export/reproducer.hpp"
 
 namespace collcheck {
@@ -11,15 +9,14 @@ namespace collcheck {
 // Shell commands, each on one line, for the directory that holds the program.
 std::vector<std::string> launch_commands(const Reproducer& reproducer);
 
-// Whether the run command fails on SimGrid's list of leaked handles and on a deadlock, after which SimGrid exits with
-// 0.
+// Whether the run command looks for SimGrid's list of leaked handles and for a deadlock, which SimGrid itself passes.
 bool scans_output(const Reproducer& reproducer);
 
-// The same world as worker/simgrid/platform.cpp makes.
-std::string platform_file(const Case& c);
-std::string host_file(const Case& c);
+// Their texts, by name.
+std::map<std::string, std::string> files_beside(const Reproducer& reproducer);
 
-// The first of those commands.
-std::string build_command(const Reproducer& reproducer, const std::string& compiler);
+// Throws InputError if one that the case may need is there, and is not from an earlier export.
+void protect_files_beside(const std::filesystem::path& program, const std::string& stem, const Case& c,
+                          const Catalog& catalog);
 
 }  // namespace collcheck

@@ -6,8 +6,8 @@
 #include <set>
 
 #include "common/keys/keys.hpp"
+#include "common/model/plan.hpp"
 #include "driver/export/c_text.hpp"
-#include "driver/export/c_types.hpp"
 #include "driver/export/launch.hpp"
 
 namespace collcheck {
@@ -38,17 +38,23 @@ void add_caveats_on_keys(const Case& c, std::vector<std::string>& caveats) {
   add_if_given("poison", "this program does not fill fresh memory. Valgrind sees a read of it whatever it holds.");
 }
 
+// False for the shapes that SimGrid is known to get right without collcheck's repairs.
+bool may_need_type_repair(const Datatype& type) {
+  if (!type.is_derived()) return false;
+  const Recipe& recipe = type.recipe();
+  if (recipe.members.empty() || recipe.members.front().is_derived()) return true;
+  if (recipe.constructor == Constructor::vector) return recipe.numbers[2] < 0;
+  if (recipe.constructor == Constructor::resized) return recipe.numbers[0] != 0;
+  return recipe.constructor != Constructor::contiguous;
+}
+
 void add_caveats_on_repairs(const Reproducer& reproducer, std::vector<std::string>& caveats) {
   const Case& c = reproducer.c;
   std::set<std::string> doubtful;
   bool has_padded_pair = false;
-  std::vector<Call> calls = c.after;
-  calls.push_back(c.call);
-  for (const Call& call : calls) {
-    for (const Datatype& type : {call.type, call.alt_type.value_or(Datatype())}) {
-      if (may_need_type_repair(type)) doubtful.insert(type.text());
-      has_padded_pair |= type.scalar().group == TypeGroup::pair && type.scalar().has_padding();
-    }
+  for (const Datatype& type : RankPlan(c).types) {
+    if (may_need_type_repair(type)) doubtful.insert(type.text());
+    has_padded_pair |= type.scalar().group == TypeGroup::pair && type.scalar().has_padding();
   }
   if (!doubtful.empty()) {
     caveats.push_back(fmt::format(

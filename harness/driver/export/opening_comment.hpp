@@ -1,8 +1,5 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "driver/export/reproducer.hpp"
 
 namespace collcheck {

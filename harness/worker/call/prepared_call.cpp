@@ -3,11 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <functional>
 
-#include "worker/call/shaped_communicator.hpp"
+#include "common/model/plan.hpp"
 
 namespace collcheck {
 
@@ -28,7 +27,8 @@ PreparedCall::PreparedCall(Host& host, const Case& c, const Call& call, int rank
   const Description receive = describe(Side::receive);
   const Description& both = leading_side(call, shape_, rank) == Side::send ? send : receive;
   const auto count = [](const Description& side) { return static_cast<int>(side.count); };
-  const int root = root_argument(call, shape_, rank);
+  const int named = root_argument(call, shape_, rank);
+  const int root = named == root_is_self ? MPI_ROOT : named == root_is_beside ? MPI_PROC_NULL : named;
   arguments_ = {send.buffer,    count(send),
                 send.counts,    send.displacements,
                 send.type,      send.types,
@@ -50,61 +50,42 @@ std::byte* PreparedCall::allocate(std::size_t bytes, BufferUse use, const char* 
 }
 
 template <class T, class Field>
-const T* PreparedCall::list_of(const Layout& layout, const char* name, Field field) {
-  // A rank without neighbours needs no array.
-  if (layout.blocks.empty() && call_.ignored != Ignored::valid) return nullptr;
-  const std::size_t bytes = sizeof(T[1]) * layout.blocks.size();
+const T* PreparedCall::list_of(const std::vector<Block>& blocks, const char* name, Field field) {
+  const std::size_t bytes = sizeof(T[1]) * blocks.size();
   std::byte* memory = allocate(bytes, BufferUse::list, name);
   auto* list = reinterpret_cast<T*>(memory);
-  std::transform(layout.blocks.begin(), layout.blocks.end(), list, field);
+  std::transform(blocks.begin(), blocks.end(), list, [&](const Block& block) { return static_cast<T>(field(block)); });
   lists_.push_back({name, memory, sizeof(T[1]), {memory, memory + bytes}});
   host_.seal(memory);
   return list;
 }
 
-const int* PreparedCall::numbers_of(const Layout& layout, const char* name, std::int64_t Block::*field, bool are_wide) {
-  if (are_wide) return reinterpret_cast<const int*>(list_of<std::int64_t>(layout, name, std::mem_fn(field)));
-  return list_of<int>(layout, name, [&](const Block& block) { return static_cast<int>(block.*field); });
-}
-
 PreparedCall::Description PreparedCall::describe(Side side) {
-  const bool sending = side == Side::send;
   RankBuffer& buffer = buffers_.buffer(side);
   if (buffer.use != BufferUse::absent) {
-    buffer.memory = allocate(buffer.size(), buffer.use, sending ? "send buffer" : "receive buffer");
+    buffer.memory = allocate(buffer.size(), buffer.use, side == Side::send ? "send buffer" : "receive buffer");
     if (call_.huge) host_.spare_memory(buffer, buffers_.unchecked_memory(side));
   }
-  const auto handle = [&](const Block& block) { return block.type == &call_.type ? type_.get() : alt_type_->get(); };
-  const Block first = buffer.layout.first(call_);
-  Description description{passes_in_place(call_, rank_, side) ? MPI_IN_PLACE : buffer.origin(), first.count,
-                          handle(first)};
+  const auto handle = [&](const auto& typed) { return typed.type == &call_.type ? type_.get() : alt_type_->get(); };
+  const SideArguments planned = side_arguments(case_, call_, rank_, side, buffer.layout);
+  Description description{passes_in_place(call_, rank_, side) ? MPI_IN_PLACE : buffer.origin(), planned.count,
+                          handle(planned)};
+  if (planned.junk == SideArguments::Junk::null_type) description.type = MPI_DATATYPE_NULL;
+  if (planned.junk == SideArguments::Junk::wrong_type)
+    description.type = description.type == MPI_DOUBLE ? MPI_CHAR : MPI_DOUBLE;
+  if (!planned.has_arrays) return description;
+  const auto numbers = [&](const char* name, std::int64_t Block::*field, bool are_wide) {
+    return are_wide ? reinterpret_cast<const int*>(list_of<std::int64_t>(planned.listed, name, std::mem_fn(field)))
+                    : list_of<int>(planned.listed, name, std::mem_fn(field));
+  };
   const Collective& collective = *call_.operation.collective;
-  // A `count` and a `datatype` are the same on all ranks, even on one that stands by.
-  if (call_.ignored == Ignored::junk && !is_significant(call_, shape_, rank_, side) &&
-      !collective.takes(Parameter::datatype)) {
-    spoil(description);
-    return description;
+  description.counts = numbers("array of counts", &Block::count, call_.large_count);
+  if (collective.has_displacements()) {
+    description.displacements = numbers("array of displacements", &Block::displacement,
+                                        call_.large_count || collective.has_wide_displacements());
   }
-  if (collective.takes(sending ? Parameter::sendcounts : Parameter::recvcounts)) {
-    // Reduce_scatter's counts cut up what a peer sends to this rank's group.
-    const Layout counted =
-        collective.reduces() ? layout_of(call_, shape_, shape_.peers(rank_).first, Side::send) : buffer.layout;
-    description.counts = numbers_of(counted, "array of counts", &Block::count, call_.large_count);
-  }
-  if (collective.takes(sending ? Parameter::sdispls : Parameter::rdispls)) {
-    description.displacements = numbers_of(buffer.layout, "array of displacements", &Block::displacement,
-                                           call_.large_count || collective.has_wide_displacements());
-  }
-  if (collective.has_type_lists()) description.types = list_of<MPI_Datatype>(buffer.layout, "array of types", handle);
+  if (collective.has_type_lists()) description.types = list_of<MPI_Datatype>(planned.listed, "array of types", handle);
   return description;
-}
-
-void PreparedCall::spoil(Description& ignored) const {
-  const int variant = rank_ + case_.data;
-  const std::array<std::int64_t, 3> wrong_counts = {ignored.count + 7, -1, 0};
-  ignored.count = wrong_counts.at(static_cast<std::size_t>(variant) % wrong_counts.size());
-  MPI_Datatype wrong_type = ignored.type == MPI_DOUBLE ? MPI_CHAR : MPI_DOUBLE;
-  ignored.type = variant % 2 == 0 ? MPI_DATATYPE_NULL : wrong_type;
 }
 
 void PreparedCall::fill(std::int64_t index) {
@@ -115,8 +96,8 @@ void PreparedCall::fill(std::int64_t index) {
 }
 
 std::vector<Flaw> PreparedCall::find_flaws() {
-  const auto flaw = [](Kind kind, std::string what, const std::byte* address = nullptr) {
-    return Flaw{{kind, -1, std::move(what)}, address};
+  const auto flaw = [&](Kind kind, std::string what, const std::byte* address = nullptr) {
+    return Flaw{{kind, rank_, std::move(what)}, address};
   };
   if (!call_.operation->moves_data()) {
     const auto absent = host_.rank_yet_to_enter(index_);
@@ -153,7 +134,6 @@ void PreparedCall::verify() {
       symptom.places.push_back({symptom.kind == Kind::clobber ? "written" : "last written", std::move(writer)});
     if (case_.calls > 1 || !case_.after.empty() || index_ > 0)
       symptom.what += fmt::format(", in call {} ({})", index_ + 1, call_.operation.name());
-    symptom.rank = rank_;
     if (symptom.wrong_value) symptom.wrong_value->call = index_;
     host_.report(std::move(symptom));
   }

@@ -16,7 +16,6 @@ class PreparedCall {
   PreparedCall& operator=(const PreparedCall&) = delete;
   ~PreparedCall();
 
-  [[nodiscard]] const Call& call() const { return call_; }
   [[nodiscard]] const Arguments& arguments() const { return arguments_; }
 
   // Puts the data of call number `index` into the buffers.
@@ -49,10 +48,8 @@ class PreparedCall {
 
   [[nodiscard]] std::vector<Flaw> find_flaws();
   Description describe(Side side);
-  void spoil(Description& ignored) const;
   template <class T, class Field>
-  const T* list_of(const Layout& layout, const char* name, Field field);
-  const int* numbers_of(const Layout& layout, const char* name, std::int64_t Block::*field, bool are_wide);
+  const T* list_of(const std::vector<Block>& blocks, const char* name, Field field);
   std::byte* allocate(std::size_t bytes, BufferUse use, const char* name);
 
   Host& host_;

@@ -7,38 +7,21 @@
 #include <memory>
 #include <utility>
 
-#include "common/basics/random.hpp"
+#include "common/model/plan.hpp"
+#include "worker/call/communicators.hpp"
 #include "worker/call/completion.hpp"
 #include "worker/call/mpi_error_text.hpp"
 #include "worker/call/prepared_call.hpp"
-#include "worker/call/shaped_communicator.hpp"
-#include "worker/call/traffic.hpp"
 
 namespace collcheck {
 namespace {
 
 // Long enough for the other ranks to get as far as they can.
 constexpr int lateness = 5000;
-constexpr int longest_jitter = 20;
 
 // Between rendezvous, so that an engine can recycle memory.
 constexpr std::int64_t most_calls_a_stretch = 256;
 constexpr std::int64_t most_bytes_a_stretch = std::int64_t{4} << 20;
-
-MPI_Comm make_communicator(const Case& c, MPI_Comm world, bool is_last) {
-  MPI_Comm comm = world;
-  if (c.comm == CommKind::dup || (c.comm == CommKind::world && !is_last)) MPI_Comm_dup(world, &comm);
-  if (c.comm == CommKind::listed) {
-    MPI_Group everyone = MPI_GROUP_NULL;
-    MPI_Group members = MPI_GROUP_NULL;
-    MPI_Comm_group(world, &everyone);
-    MPI_Group_incl(everyone, c.comm_size(), c.members.data(), &members);
-    MPI_Comm_create(world, members, &comm);
-    MPI_Group_free(&members);
-    MPI_Group_free(&everyone);
-  }
-  return comm;
-}
 
 // What the caller's variable happens to hold. No library has such a handle.
 MPI_Request unset_request() {
@@ -47,9 +30,16 @@ MPI_Request unset_request() {
   return request;
 }
 
+// The application's own messages, pending while the collectives run. Those must leave them alone.
+struct OwnTraffic {
+  int payload = traffic_mark;
+  std::vector<int> received;
+  std::vector<MPI_Request> requests;
+};
+
 class RankProgram {
  public:
-  RankProgram(const Case& c, Host& host, StartOrder order) : case_(c), host_(host), order_(order) {}
+  RankProgram(const Case& c, Host& host, StartOrder order) : case_(c), plan_(c), host_(host), order_(order) {}
 
   // False if the rank has given the case up.
   bool run(MPI_Comm comm, std::int64_t repeat) {
@@ -58,53 +48,73 @@ class RankProgram {
     comm_ = shaped_communicator(case_, comm, rank_);
     // Set-up messages must be out of the way before the checked ones start, and must make no rank late.
     if (has_checked_types || comm_ != host_.world()) host_.rendezvous();
-    const bool has_made_all = make_calls_between_steps(repeat);
+    const bool has_made_all = follow_plan_within_entry(repeat);
     if (comm_ != comm) host_.invoke([&] { return MPI_Comm_free(&comm_); });
     return has_made_all;
   }
 
  private:
-  bool make_calls_between_steps(std::int64_t repeat) {
+  bool follow_plan_within_entry(std::int64_t repeat) {
     LoadedEntry* entry = host_.entry();
-    if (entry == nullptr || !entry->code().has_steps) return make_calls_amid_traffic(repeat);
+    if (entry == nullptr || !entry->code().has_steps) return follow_plan(repeat);
     if (!succeeded(host_.invoke([&] { return entry->begin(comm_); }))) return false;
     host_.rendezvous();
-    const bool has_made_all = make_calls_amid_traffic(repeat);
+    const bool has_made_all = follow_plan(repeat);
     return succeeded(host_.invoke([&] { return entry->end(comm_); })) && has_made_all;
   }
 
-  bool make_calls_amid_traffic(std::int64_t repeat) {
-    ApplicationTraffic traffic(case_.traffic, comm_, case_.comm_size(), rank_);
-    const bool has_made_all = make_calls(repeat);
-    host_.note_calls_over();
-    end_turn();
-    if (has_made_all) traffic.finish(host_);
-    return has_made_all;
+  bool follow_plan(std::int64_t repeat) {
+    OwnTraffic traffic;
+    for (const RankStep& step : plan_.steps) {
+      if (step.call == nullptr) {
+        take_traffic_step(step.does, traffic);
+        continue;
+      }
+      const bool is_round = step.does == RankStep::Does::round;
+      const bool has_made_all = is_round ? make_rounds(repeat) : make_calls(*step.call, step.times);
+      if (has_made_all && !is_round) continue;
+      host_.note_calls_over();
+      end_turn();
+      if (!has_made_all) return false;
+    }
+    return true;
+  }
+
+  void take_traffic_step(RankStep::Does does, OwnTraffic& own) {
+    if (does == RankStep::Does::post_receives) {
+      own.received.resize(static_cast<std::size_t>(plan_.traffic_peers));
+      for (int& value : own.received)
+        MPI_Irecv(&value, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, comm_, &own.requests.emplace_back());
+    } else if (does == RankStep::Does::post_sends) {
+      for (int peer = rank_; peer < rank_ + plan_.traffic_peers; ++peer)
+        MPI_Isend(&own.payload, 1, MPI_INT, peer % case_.comm_size(), 0, comm_, &own.requests.emplace_back());
+    } else {
+      for (MPI_Request& request : own.requests) MPI_Wait(&request, MPI_STATUS_IGNORE);
+      if (std::count(own.received.begin(), own.received.end(), traffic_mark) == plan_.traffic_peers) return;
+      host_.report(
+          {Kind::stray_message, rank_, "gets one of the collective's messages in the application's own receive"});
+    }
   }
 
   // Whether there were any to check. The last rank does it, so that the ranks go on in the order in which they came.
   bool check_types(MPI_Comm comm) {
     bool any = false;
-    const auto check = [&](const Call& call) {
-      for (const Datatype& type : {call.type, call.alt_type.value_or(Datatype())}) {
-        any |= type.is_derived();
-        if (!type.is_derived() || rank_ != case_.comm_size() - 1) continue;
-        if (const auto why = check_type_by_message(type, TypeHandle(type).get(), comm)) host_.distrust_library(*why);
-      }
-    };
-    std::for_each(case_.after.begin(), case_.after.end(), check);
-    check(case_.call);
+    for (const Datatype& type : plan_.types) {
+      any |= type.is_derived();
+      if (!type.is_derived() || rank_ != case_.comm_size() - 1) continue;
+      if (const auto why = check_type_by_message(type, TypeHandle(type).get(), comm)) host_.distrust_library(*why);
+    }
     return any;
   }
 
-  bool make_calls(std::int64_t repeat) {
-    if (!std::all_of(case_.after.begin(), case_.after.end(), [&](const Call& call) { return make_call(call); }))
-      return give_up();
+  bool make_rounds(std::int64_t repeat) {
+    const bool is_persistent = case_.call.operation.form == Form::persistent;
     const std::int64_t round_bytes = 1 + buffer_bytes(case_.call, case_.shape()) * case_.calls;
     const std::int64_t stretch =
         std::max<std::int64_t>(1, std::min(most_calls_a_stretch / case_.calls, most_bytes_a_stretch / round_bytes));
     for (std::int64_t round = 1; round <= repeat; ++round) {
-      if (!make_round()) return false;
+      if (!(is_persistent ? restart_persistent_call() : make_calls(case_.call, case_.calls) && complete_pending()))
+        return false;
       if (round % stretch != 0 || round == repeat) continue;
       host_.rendezvous();
       const bool stop = host_.has_reported();
@@ -114,18 +124,14 @@ class RankProgram {
     return true;
   }
 
-  // What the earlier calls still hold when one is failed on purpose is for their caller to release.
-  bool give_up() {
-    if (case_.fail) complete_pending();
-    return false;
-  }
-
-  bool make_round() {
-    if (case_.call.operation.form == Form::persistent) return restart_persistent_call();
-    for (int made = 0; made < case_.calls; ++made) {
-      if (!make_call(case_.call)) return give_up();
+  bool make_calls(const Call& call, int times) {
+    for (int made = 0; made < times; ++made) {
+      if (make_call(call)) continue;
+      // What the earlier calls still hold when one is failed on purpose is for their caller to release.
+      if (case_.fail) complete_pending();
+      return false;
     }
-    return complete_pending();
+    return true;
   }
 
   // One request, started `calls` times. No start finds the data that the buffers held before.
@@ -139,8 +145,7 @@ class RankProgram {
     if (!succeeded(host_.invoke(case_.call.operation, prepared.arguments(), &request)) || !check_is_set(request))
       return false;
     for (int made = 0; made < case_.calls; ++made) {
-      prepared.fill(next_index_);
-      arrive(next_index_++);
+      arrive(prepared);
       if (!start(case_.call, [&] { return host_.invoke([&] { return MPI_Start(&request); }); })) return false;
       end_turn();
       // The standard clearly allows this only while the request is active, and then for that one time.
@@ -156,25 +161,21 @@ class RankProgram {
     return succeeded(host_.invoke([&] { return MPI_Request_free(&request); })) && complete_pending();
   }
 
-  void arrive(std::int64_t index) {
-    // A barrier is only put to the test if somebody is late.
-    const bool is_barrier = !case_.call.operation->moves_data();
-    if (rank_ == case_.late.value_or(is_barrier ? case_.comm_size() - 1 : -1)) {
+  // Fills the buffers for the rank's next call, and waits until that is due.
+  void arrive(PreparedCall& prepared) {
+    const std::int64_t index = next_index_++;
+    prepared.fill(index);
+    if (rank_ == plan_.late_rank) {
       host_.pause(lateness);
-      if (is_barrier) host_.let_others_get_ahead(index);
+      if (!case_.call.operation->moves_data()) host_.let_others_get_ahead(index);
     }
-    if (case_.timing != 0) {
-      Random random({static_cast<std::uint64_t>(case_.timing), static_cast<std::uint64_t>(rank_),
-                     static_cast<std::uint64_t>(index)});
-      host_.pause(random.below(longest_jitter));
-    }
+    if (case_.timing != 0) host_.pause(jitter(case_, rank_, index));
     host_.entering(index);
   }
 
   bool make_call(const Call& call) {
     auto prepared = std::make_unique<PreparedCall>(host_, case_, call, rank_, comm_);
-    prepared->fill(next_index_);
-    arrive(next_index_++);
+    arrive(*prepared);
     if (call.operation.form == Form::blocking) {
       end_turn();
       if (!succeeded(host_.invoke(call.operation, prepared->arguments(), nullptr))) return false;
@@ -200,13 +201,13 @@ class RankProgram {
     if (!start(call, [&] { return host_.invoke(call.operation, arguments, &request); })) return false;
     end_turn();
     if (case_.free_early) prepared.free_handles();
-    const bool polls = entry.code().has_test && case_.complete >= Completion::test;
+    const bool tests = entry.code().has_test && is_polling(case_.complete);
     int flag = 0;
     do {
       if (!succeeded(host_.invoke(
-              [&] { return entry.step(polls ? glue::Step::test : glue::Step::wait, arguments, &request, &flag); })))
+              [&] { return entry.step(tests ? glue::Step::test : glue::Step::wait, arguments, &request, &flag); })))
         return false;
-    } while (polls && flag == 0);
+    } while (tests && flag == 0);
     prepared.verify();
     return true;
   }
@@ -261,17 +262,15 @@ class RankProgram {
     if (result && *result != MPI_SUCCESS) {
       const bool is_mpi_code = *result > 0 && *result <= MPI_ERR_LASTCODE;
       const std::string text = is_mpi_code ? mpi_error_text(*result) : "";
-      Symptom symptom;
-      symptom.kind = Kind::error_return;
-      symptom.rank = rank_;
-      symptom.what =
-          fmt::format("gets error {} ({}) for legal arguments", *result, text.empty() ? "no MPI code" : text);
-      host_.report(symptom);
+      host_.report(
+          {Kind::error_return, rank_,
+           fmt::format("gets error {} ({}) for legal arguments", *result, text.empty() ? "no MPI code" : text)});
     }
     return result == MPI_SUCCESS;
   }
 
   const Case& case_;
+  RankPlan plan_;
   Host& host_;
   StartOrder order_;
   bool has_turn_ = false;

@@ -1,4 +1,4 @@
-// What one rank does in a case, between MPI_Init and MPI_Finalize. It uses standard MPI only.
+// Carries out a case's plan on one rank, between MPI_Init and MPI_Finalize. It uses standard MPI only.
 #pragma once
 
 #include "worker/call/host.hpp"
