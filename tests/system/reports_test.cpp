@@ -6,8 +6,7 @@
 
 #include "common/keys/case_line.hpp"
 #include "driver/causes/causes.hpp"
-#include "driver/report/html_report.hpp"
-#include "driver/report/junit_report.hpp"
+#include "driver/report/reports.hpp"
 #include "support/sandbox.hpp"
 
 namespace collcheck::test {
@@ -22,7 +21,7 @@ const std::string hostile_bytes = hostile_markup + "\x01\xff\xef\xbf\xbf";
 Finding made_up_finding(const std::string& line, Kind kind) {
   Finding finding;
   finding.c = parse_case(line);
-  finding.fault.signature = {kind, "site"};
+  finding.fault.signature = {kind, Site::parse("site")};
   finding.fault.symptom = {kind, 0, "goes wrong"};
   return finding;
 }

@@ -172,7 +172,7 @@ TEST(Needs, HoldEvenIfAnotherFaultEndsEveryCaseThatLacksThem) {
 
 TEST(Needs, ANonCommutativeOpIsAboutTheArgumentsAndNodesAreNot) {
   EXPECT_THAT(topics_of_arguments(topics_of(parse_conditions("noncommutative shared_node odd_ranks"))),
-              ElementsAre("noncommutative=yes"));
+              ElementsAre(Topic(Condition::parse("noncommutative=yes"))));
 }
 
 TEST(SuppressionFile, OneThatWouldTakeTooMuchMemoryIsRefused) {

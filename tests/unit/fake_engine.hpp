@@ -15,7 +15,9 @@ namespace collcheck::test {
 struct FakeProcess {
   std::vector<Case> before;
   bool has_long_limits = false;
-  bool thorough = false;
+  bool is_fresh = false;
+  GrowthTest growth = GrowthTest::usual;
+  bool has_plain_collectives = false;
 };
 
 using Behaviour = std::function<Observation(const Case&, const FakeProcess&)>;
@@ -43,7 +45,7 @@ class FakeEngine : public Engine {
   std::vector<Observation> run(std::span<const Case> cases, const CodeLocation& /*code*/,
                                const RunOptions& options) override {
     std::vector<Observation> observations;
-    FakeProcess process{{}, options.has_long_limits(), options.thorough};
+    FakeProcess process{{}, options.has_long_limits(), options.fresh, options.growth, options.plain_collectives};
     for (const Case& c : cases) {
       const std::size_t cases_before = process.before.size();
       process.before.insert(process.before.end(), c.earlier.begin(), c.earlier.end());

@@ -181,13 +181,13 @@ TEST(SuppressionFile, GarbageIsRefusedWithItsLine) {
 TEST(SuppressionFile, EntryMatchesOnlyItsTargetKindSiteAndConditions) {
   const SuppressionSet known(parse_suppressions("user/reduce/f leak f:malloc#1 ranks>=2 scalar=MPI_INT # why", "file"),
                              {});
-  const Signature leak{Kind::leak, "f:malloc#1"};
+  const Signature leak{Kind::leak, Site::parse("f:malloc#1")};
   EXPECT_TRUE(known.match(parse_case("user/reduce/f ranks=2"), leak));
   EXPECT_FALSE(known.match(parse_case("user/reduce/f"), leak));
   EXPECT_FALSE(known.match(parse_case("user/reduce/f ranks=2 type=long"), leak));
   EXPECT_FALSE(known.match(parse_case("user/reduce/g ranks=2"), leak));
-  EXPECT_FALSE(known.match(parse_case("user/reduce/f ranks=2"), {Kind::leak, "f:malloc#2"}));
-  EXPECT_FALSE(known.match(parse_case("user/reduce/f ranks=2"), {Kind::overflow, "f:malloc#1"}));
+  EXPECT_FALSE(known.match(parse_case("user/reduce/f ranks=2"), {Kind::leak, Site::parse("f:malloc#2")}));
+  EXPECT_FALSE(known.match(parse_case("user/reduce/f ranks=2"), {Kind::overflow, Site::parse("f:malloc#1")}));
 }
 
 TEST(SuppressionFile, SiteMayHaveAnyCaller) {
@@ -195,7 +195,7 @@ TEST(SuppressionFile, SiteMayHaveAnyCaller) {
   EXPECT_THAT(print_suppressions(entries, {}), testing::HasSubstr(" f:malloc#1<* anywhere "));
   const auto matches = [&](const char* build, const char* site) {
     return SuppressionSet(entries, {{&engine_named("mpich"), build}})
-        .match(parse_case("mpich/gather/b"), {Kind::leak, site})
+        .match(parse_case("mpich/gather/b"), {Kind::leak, Site::parse(site)})
         .has_value();
   };
   EXPECT_TRUE(matches("aa", "f:malloc#1<MPI_Gather"));
@@ -211,34 +211,36 @@ TEST(SuppressionFile, EntryListsTheWaysOfOneCause) {
   EXPECT_THAT(print_suppressions(entries, {}), testing::HasSubstr("format 4\n" + line + "  # why\n"));
   const SuppressionSet known(entries, {});
   const std::string gaps = " type=resized(int,0,8)";
-  EXPECT_TRUE(known.match(parse_case("simgrid/bcast/c" + gaps), {Kind::clobber, "bcast__c"}));
-  EXPECT_TRUE(known.match(parse_case("simgrid/bcast/automatic" + gaps), {Kind::clobber, "bcast__automatic"}));
-  EXPECT_FALSE(known.match(parse_case("simgrid/bcast/c"), {Kind::clobber, "bcast__c"}));
-  EXPECT_FALSE(known.match(parse_case("simgrid/bcast/b" + gaps), {Kind::clobber, "bcast__b"}));
-  EXPECT_FALSE(known.match(parse_case("simgrid/gather/d" + gaps), {Kind::clobber, "bcast__c"}));
-  EXPECT_TRUE(known.match(parse_case("simgrid/allreduce/d in_place=yes"), {Kind::overflow, "f"}));
-  EXPECT_FALSE(known.match(parse_case("simgrid/allreduce/d"), {Kind::overflow, "f"}));
-  EXPECT_FALSE(known.match(parse_case("mpich/allreduce/d in_place=yes"), {Kind::overflow, "f"}));
+  EXPECT_TRUE(known.match(parse_case("simgrid/bcast/c" + gaps), {Kind::clobber, Site::parse("bcast__c")}));
+  EXPECT_TRUE(
+      known.match(parse_case("simgrid/bcast/automatic" + gaps), {Kind::clobber, Site::parse("bcast__automatic")}));
+  EXPECT_FALSE(known.match(parse_case("simgrid/bcast/c"), {Kind::clobber, Site::parse("bcast__c")}));
+  EXPECT_FALSE(known.match(parse_case("simgrid/bcast/b" + gaps), {Kind::clobber, Site::parse("bcast__b")}));
+  EXPECT_FALSE(known.match(parse_case("simgrid/gather/d" + gaps), {Kind::clobber, Site::parse("bcast__c")}));
+  EXPECT_TRUE(known.match(parse_case("simgrid/allreduce/d in_place=yes"), {Kind::overflow, Site::parse("f")}));
+  EXPECT_FALSE(known.match(parse_case("simgrid/allreduce/d"), {Kind::overflow, Site::parse("f")}));
+  EXPECT_FALSE(known.match(parse_case("mpich/allreduce/d in_place=yes"), {Kind::overflow, Site::parse("f")}));
 }
 
 TEST(SuppressionFile, EntryForAnOpMatchesThroughoutItsLibrary) {
   const SuppressionSet known(
       parse_suppressions("mpich/allreduce/default wrong-result MPI_Reduce_local op=max # why", "file"), {});
-  const Signature of_op{Kind::wrong_result, "MPI_Reduce_local"};
+  const Signature of_op{Kind::wrong_result, Site::parse("MPI_Reduce_local")};
   EXPECT_TRUE(known.match(parse_case("mpich/iscan/tsp_tree op=max"), of_op));
   EXPECT_FALSE(known.match(parse_case("mpich/iscan/tsp_tree op=min"), of_op));
   EXPECT_FALSE(known.match(parse_case("openmpi/allreduce/default op=max"), of_op));
-  EXPECT_FALSE(known.match(parse_case("mpich/allreduce/default op=max"), {Kind::wrong_result, "allreduce__default"}));
+  EXPECT_FALSE(known.match(parse_case("mpich/allreduce/default op=max"),
+                           {Kind::wrong_result, Site::parse("allreduce__default")}));
 }
 
 TEST(SuppressionFile, EntryForUnsetMemoryMatchesOnlyItsOwnPlaceUnderValgrind) {
   const SuppressionSet known(parse_suppressions("user/reduce/f uninitialized wrong-result~f # why", "file"), {});
   const Case c = parse_case("user/reduce/f");
-  EXPECT_TRUE(known.match(c, {Kind::wrong_result, "f"}));
-  EXPECT_TRUE(known.match(c, {Kind::uninitialized, "f"}));
-  EXPECT_FALSE(known.match(c, {Kind::uninitialized, "f:load#2"}));
+  EXPECT_TRUE(known.match(c, {Kind::wrong_result, Site::parse("f")}));
+  EXPECT_TRUE(known.match(c, {Kind::uninitialized, Site::parse("f")}));
+  EXPECT_FALSE(known.match(c, {Kind::uninitialized, Site::parse("f:load#2")}));
   const SuppressionSet by_valgrind(parse_suppressions("user/reduce/f uninitialized f:load#2 # why", "file"), {});
-  EXPECT_FALSE(by_valgrind.match(c, {Kind::uninitialized, "wrong-result~f"}));
+  EXPECT_FALSE(by_valgrind.match(c, {Kind::uninitialized, Site::parse("wrong-result~f")}));
 }
 
 TEST(SuppressionFile, EachLibraryHasABuildOfItsOwn) {
@@ -246,7 +248,7 @@ TEST(SuppressionFile, EachLibraryHasABuildOfItsOwn) {
   const std::string text = print_suppressions(
       parse_suppressions("mpich/bcast/a leak f:malloc#1 # why\nsimgrid/bcast/a leak f:malloc#1 # why", "file"), builds);
   EXPECT_THAT(text, testing::ContainsRegex("library-build bb\nmpich/.*library-build aa\nsimgrid/"));
-  const Signature other_call{Kind::leak, "f:malloc#2"};
+  const Signature other_call{Kind::leak, Site::parse("f:malloc#2")};
   const SuppressionSet known(parse_suppressions(text, "file"), {{&simulator, "cc"}, {&engine_named("mpich"), "bb"}});
   EXPECT_FALSE(known.match(parse_case("mpich/bcast/a"), other_call));
   EXPECT_TRUE(known.match(parse_case("simgrid/bcast/a"), other_call));
@@ -254,11 +256,12 @@ TEST(SuppressionFile, EachLibraryHasABuildOfItsOwn) {
 
 TEST(SuppressionFile, CoversAnInnerAlgorithmOnlyWhereItIsChosen) {
   const SuppressionSet known(parse_suppressions("simgrid/bcast/a wrong-result . ranks>=9 # why", "file"), {});
-  const Signature wrong{Kind::wrong_result, "allreduce__b"};
+  const Signature wrong{Kind::wrong_result, Site::parse("allreduce__b")};
   EXPECT_TRUE(known.match(parse_case("simgrid/allreduce/b inner=bcast/a"), wrong));
   EXPECT_FALSE(known.match(parse_case("simgrid/allreduce/b inner=bcast/c"), wrong));
   EXPECT_FALSE(known.match(parse_case("simgrid/allreduce/b ranks=9"), wrong));
-  EXPECT_FALSE(known.match(parse_case("simgrid/allreduce/b inner=bcast/a"), {Kind::deadlock, "allreduce__b"}));
+  EXPECT_FALSE(
+      known.match(parse_case("simgrid/allreduce/b inner=bcast/a"), {Kind::deadlock, Site::parse("allreduce__b")}));
 }
 
 TEST(SuppressionFile, ForeseesOnlyFaultsThatEndAProcess) {
@@ -272,6 +275,18 @@ TEST(SuppressionFile, ForeseesOnlyFaultsThatEndAProcess) {
   EXPECT_TRUE(known.foreseen_end_of(parse_case("simgrid/reduce/b in_place=yes"), is_an_end));
   EXPECT_FALSE(known.foreseen_end_of(parse_case("simgrid/reduce/a ranks=3"), is_an_end));
   EXPECT_FALSE(known.foreseen_end_of(parse_case("simgrid/reduce/b ranks=2"), is_an_end));
+}
+
+TEST(Sites, PrintAsTheyWereReadAndKnowTheirOuterFunction) {
+  for (const auto& [text, function] : {std::pair("f", "f"),
+                                       {"f:malloc#1", "f"},
+                                       {"g:new[]#1<a::f#2", "a::f"},
+                                       {"crash~A::~A:free#1", "A::~A"},
+                                       {"f:free#01<*", "f"},
+                                       {"f<", ""}}) {
+    EXPECT_EQ(Site::parse(text).text(), text);
+    EXPECT_EQ(Site::parse(text).outer_function(), function);
+  }
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 #include "common/keys/case_line.hpp"
 #include "common/keys/rows.hpp"
 #include "driver/generate/generator.hpp"
-#include "driver/shrink/shrinker.hpp"
+#include "shrinking.hpp"
 
 namespace collcheck {
 namespace {
@@ -66,14 +66,8 @@ TEST(Keys, AParameterIsDrawnShrunkAndPrintedLikeAnyKey) {
   EXPECT_THAT(values_drawn({with_radix(), Settings({"param.radix=4"}), 1}, "param.radix"), testing::ElementsAre("4"));
   Case c(with_radix());
   parse_keys(c, {"param.radix=4", "ranks=9"});
-  const auto first_failing = [](std::span<const Case> tried) -> std::optional<std::size_t> {
-    const auto found = std::find_if(tried.begin(), tried.end(),
-                                    [](const Case& each) { return Condition::parse("param.radix>=3").holds(each); });
-    return found == tried.end() ? std::nullopt : std::optional<std::size_t>(found - tried.begin());
-  };
-  EXPECT_EQ(case_line(shrink(
-                c, first_failing, [](const Case&) { return true; }, 50)),
-            "user/allreduce/f param.radix=3");
+  const auto fails = [](const Case& each) { return Condition::parse("param.radix>=3").holds(each); };
+  EXPECT_EQ(case_line(shrink_within(50, c, fails)), "user/allreduce/f param.radix=3");
   EXPECT_THROW(parse_keys(c, {"param.radix=5"}), InputError);
   EXPECT_THROW(parse_keys(c, {"param.depth=1"}), InputError);
 }

@@ -11,7 +11,7 @@
 #include "common/keys/case_line.hpp"
 #include "common/reference/fold.hpp"
 #include "driver/generate/generator.hpp"
-#include "driver/shrink/shrinker.hpp"
+#include "shrinking.hpp"
 
 namespace collcheck {
 namespace {
@@ -65,12 +65,7 @@ TEST(RealDraws, ASegmentSizeShrinksToItsDefaultWithALargerCount) {
     const Trait& size = key_named("param.han_segsize").traits.back();
     return each.call.count * each.call.type.map().size() > size.number(each);
   };
-  const auto first_failing = [&](std::span<const Case> tried) -> std::optional<std::size_t> {
-    const auto found = std::find_if(tried.begin(), tried.end(), has_two_segments);
-    return found == tried.end() ? std::nullopt : std::optional<std::size_t>(found - tried.begin());
-  };
-  const auto always_admissible = [](const Case& /*each*/) { return true; };
-  EXPECT_EQ(case_line(shrink(c, first_failing, always_admissible, 25)), "openmpi/allreduce/han count=16385");
+  EXPECT_EQ(case_line(shrink_within(25, c, has_two_segments)), "openmpi/allreduce/han count=16385");
 }
 
 TEST(Reference, FoldsFortransTypesAsGfortranHasThem) {

@@ -35,7 +35,7 @@ TEST(RealRun, LeavesOutOnlyCasesThatAKnownFaultWouldEnd) {
 
 TEST(RealRun, GrowthThatStopsInTheLongerTestIsAPoolOnlyInTheLibrarysOwnCode) {
   FakeRun run = on_mpich([](const Case& c, const FakeProcess& process) {
-    return showing(Kind::leak, !process.thorough && holds("in_place=yes ranks<=2", c));
+    return showing(Kind::leak, process.growth != GrowthTest::whole && holds("in_place=yes ranks<=2", c));
   });
   const Results results = run();
   EXPECT_THAT(results.findings, testing::IsEmpty());
@@ -60,6 +60,61 @@ TEST(RealRun, ACaseThatEndsItsJobIsNotRunAgainAsEvidence) {
       EXPECT_LE(ends[case_line(neighbour)], 1) << case_line(neighbour);
     }
   }
+}
+
+Verdict verdict_on_mpich(const Behaviour& behaviour, const std::string& line, const std::string& to_keep = "") {
+  Symbolizer symbolizer;
+  Checker checker([&](const Target& /*target*/) { return std::make_unique<FakeEngine>(behaviour); }, symbolizer);
+  const Case c = parse_case(line);
+  return checker.check_one({.name = c.target, .engine = &engine_named("mpich"), .to_keep = parse_conditions(to_keep)},
+                           c);
+}
+
+TEST(RealRun, WhatGoesAwayWithPlainCollectivesIsNotTheFaultOfTheirCaller) {
+  const Behaviour of_library = [](const Case& /*c*/, const FakeProcess& process) {
+    return process.has_plain_collectives ? Observation{{}, outside_contract("the library's")} : showing(Kind::crash);
+  };
+  EXPECT_EQ(verdict_on_mpich(of_library, "user/reduce/f").refusal.why, "the library's");
+  EXPECT_TRUE(verdict_on_mpich(of_library, "mpich/reduce/default").failed());
+  EXPECT_TRUE(verdict_on_mpich(fails_if("", Kind::crash), "user/reduce/f").failed());
+}
+
+TEST(RealRun, ADeathBeforeAnyCollectiveIsTriedOnFreshRanks) {
+  bool dies_if_fresh = false;
+  const Behaviour dies = [&](const Case& /*c*/, const FakeProcess& process) {
+    Observation seen = showing(Kind::crash, !process.is_fresh || dies_if_fresh);
+    seen.has_called = seen.symptoms.empty();
+    return seen;
+  };
+  EXPECT_TRUE(verdict_on_mpich(dies, "mpich/reduce/default").passed());
+  dies_if_fresh = true;
+  EXPECT_THAT(verdict_on_mpich(dies, "mpich/reduce/default").refusal.why, testing::HasSubstr("before any collective"));
+}
+
+TEST(RealRun, ACallThatIsHandedOnMayFailButCannotPass) {
+  const Behaviour behaviour = fails_if("in_place");
+  EXPECT_TRUE(verdict_on_mpich(behaviour, "mpich/reduce/default ranks=2", "ranks>=2").passed());
+  EXPECT_TRUE(verdict_on_mpich(behaviour, "mpich/reduce/default in_place=yes", "ranks>=2").failed());
+  EXPECT_THAT(verdict_on_mpich(behaviour, "mpich/reduce/default", "ranks>=2").refusal.why,
+              testing::HasSubstr("hands the call"));
+}
+
+TEST(RealRun, GrowthIsFollowedFurtherUntilItsSiteHasLeakedInTwoCases) {
+  int longer_tests = 0;
+  const Behaviour behaviour = [&](const Case& c, const FakeProcess& process) {
+    longer_tests += static_cast<int>(process.growth != GrowthTest::brief);
+    // In place, it is only a pool that fills.
+    Observation seen = showing(Kind::leak, !c.call.in_place || process.growth == GrowthTest::brief);
+    for (Symptom& symptom : seen.symptoms) symptom.places = {{"allocated", {{"absent.so", c.call.in_place ? 1U : 2U}}}};
+    return seen;
+  };
+  Symbolizer symbolizer;
+  Checker checker([&](const Target& /*target*/) { return std::make_unique<FakeEngine>(behaviour); }, symbolizer);
+  const Target target = on_mpich(behaviour).target;
+  for (const Verdict& verdict : checker.check(target, std::vector(10, Case(target.name))))
+    EXPECT_TRUE(verdict.failed());
+  EXPECT_EQ(longer_tests, 2);
+  EXPECT_TRUE(checker.check_one(target, parse_case("mpich/reduce/default in_place=yes")).passed());
 }
 
 TEST(RealRun, AWrongOpNeedsJustItsOpAndType) {

@@ -7,6 +7,7 @@
 #include "common/basics/random.hpp"
 #include "common/keys/case_line.hpp"
 #include "driver/run/replay.hpp"
+#include "driver/run/trials.hpp"
 #include "fake_engine.hpp"
 
 namespace collcheck::test {
@@ -146,6 +147,35 @@ TEST(Run, AFaultThatNeedsEarlierCasesIsSteadyWithThem) {
   EXPECT_THAT(new_findings(run()), IsEmpty());
 }
 
+// How often each case is run while a fault is shrunk, which is done twice unless the case is huge.
+std::map<std::string, int> runs_to_shrink(const std::string& line, const std::string& needs) {
+  std::map<std::string, int> runs;
+  const Behaviour behaviour = [&](const Case& c, const FakeProcess& /*process*/) {
+    ++runs[case_line(c)];
+    return showing(Kind::crash, holds(needs + " count>=1000", c));
+  };
+  Symbolizer symbolizer;
+  Checker checker([&](const Target& /*target*/) { return std::make_unique<FakeEngine>(behaviour); }, symbolizer);
+  const Case c = parse_case(line);
+  const Target target{.name = c.target, .engine = c.target.family->engine};
+  Trials trials(checker, target, {Kind::crash, entry_site(c.target)});
+  trials.shrink(c, [](const Case& /*each*/) { return true; });
+  if (!c.call.huge) trials.shrink(c, [](const Case& /*each*/) { return true; });
+  return runs;
+}
+
+TEST(Trials, RunNoCaseTwice) {
+  EXPECT_THAT(runs_to_shrink("mpich/bcast/default ranks=7 count=5000", "ranks>=3"),
+              testing::AllOf(testing::Not(IsEmpty()), testing::Each(testing::Pair(testing::_, 1))));
+}
+
+TEST(Trials, AffordFewHugeCases) {
+  const auto runs = runs_to_shrink("mpich/bcast/default ranks=4 count=5000 huge=yes", "huge");
+  const auto huge = std::ranges::count_if(runs, [](const auto& each) { return parse_case(each.first).call.huge; });
+  EXPECT_GT(huge, 0);
+  EXPECT_LE(huge, 13);
+}
+
 TEST(Unsteady, AFailureThatNeverShowsAgainIsAFinding) {
   std::atomic<int> runs = 0;
   const Results results = FakeRun{
@@ -168,7 +198,7 @@ TEST(Unsteady, OneThatComesAndGoesIsOneFindingThatSaysHowOften) {
 TEST(Unsteady, OneThatChangesAndThenVanishesIsStillAFinding) {
   std::atomic<int> fresh_runs = 0;
   FakeRun run{[&](const Case& /*c*/, const FakeProcess& process) {
-    if (process.thorough) return showing(Kind::crash, ++fresh_runs == 1);
+    if (process.is_fresh) return showing(Kind::crash, ++fresh_runs == 1);
     return showing(Kind::wrong_result, process.before.size() == 50);
   }};
   run.cases = 100;

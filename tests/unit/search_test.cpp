@@ -10,8 +10,8 @@
 #include "driver/judge/judge.hpp"
 #include "driver/shrink/needs.hpp"
 #include "driver/shrink/neighbours.hpp"
-#include "driver/shrink/shrinker.hpp"
 #include "driver/shrink/widening.hpp"
+#include "shrinking.hpp"
 
 namespace collcheck {
 namespace {
@@ -131,8 +131,8 @@ Verdict verdict_on(const std::vector<Kind>& kinds, const std::string& refusal = 
 TEST(Judge, KeepsCausesAndDropsEffectsAndRepeats) {
   const Verdict verdict = verdict_on({Kind::overflow, Kind::wrong_result, Kind::overflow, Kind::crash, Kind::leak});
   ASSERT_EQ(verdict.faults.size(), 2);
-  EXPECT_NE(verdict.find({Kind::overflow, "f"}), nullptr);
-  EXPECT_NE(verdict.find({Kind::leak, "f"}), nullptr);
+  EXPECT_NE(verdict.find({Kind::overflow, Site::parse("f")}), nullptr);
+  EXPECT_NE(verdict.find({Kind::leak, Site::parse("f")}), nullptr);
   EXPECT_EQ(verdict_on({Kind::wrong_result, Kind::overflow}).faults.size(), 2);
 }
 
@@ -149,12 +149,7 @@ Case shrunk(
   std::erase_if(cases, [&](const Case& c) { return !fails(c) || !admissible(c); });
   std::stable_sort(cases.begin(), cases.end(),
                    [](const Case& a, const Case& b) { return case_line(a).size() > case_line(b).size(); });
-  const auto first_failing = [&](std::span<const Case> tried) -> std::optional<std::size_t> {
-    EXPECT_TRUE(std::all_of(tried.begin(), tried.end(), is_valid));
-    const auto found = std::find_if(tried.begin(), tried.end(), fails);
-    return found == tried.end() ? std::nullopt : std::optional<std::size_t>(found - tried.begin());
-  };
-  return shrink(cases.at(0), first_failing, admissible, 200);
+  return shrink_within(200, cases.at(0), fails, admissible);
 }
 
 TEST(Shrinker, KeepsOnlyWhatTheFaultNeeds) {

@@ -9,7 +9,7 @@
 #include "common/reference/fold.hpp"
 #include "common/reference/reference.hpp"
 #include "driver/generate/generator.hpp"
-#include "driver/shrink/shrinker.hpp"
+#include "shrinking.hpp"
 
 namespace collcheck {
 namespace {
@@ -55,12 +55,7 @@ int meeting(const std::vector<Case>& cases, const std::string& conditions) {
 
 std::string smallest_with(const std::string& conditions, const std::string& line) {
   const Conditions wanted = parse_conditions(conditions);
-  const auto first_failing = [&](std::span<const Case> tried) -> std::optional<std::size_t> {
-    const auto found = std::find_if(tried.begin(), tried.end(), [&](const Case& c) { return all_hold(wanted, c); });
-    return found == tried.end() ? std::nullopt : std::optional<std::size_t>(found - tried.begin());
-  };
-  return case_line(shrink(
-      parse_case(line), first_failing, [](const Case&) { return true; }, 100));
+  return case_line(shrink_within(100, parse_case(line), [&](const Case& c) { return all_hold(wanted, c); }));
 }
 
 TEST(Neighbourhoods, OnAGridWhatGoesDownComesFromAbove) {

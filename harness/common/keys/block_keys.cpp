@@ -137,9 +137,8 @@ std::vector<int> used_counts(const Call& call, int ranks) {
 CaseTest any_count(bool (*test)(int count, int first, int ranks)) {
   return [=](const Case& c) {
     const std::vector<int> counts = used_counts(c.call, c.comm_size());
-    return c.call.operation->moves_data() && std::any_of(counts.begin(), counts.end(), [&](int count) {
-             return test(count, counts.front(), c.comm_size());
-           });
+    return c.call.operation->moves_data() &&
+           std::ranges::any_of(counts, [&](int count) { return test(count, counts.front(), c.comm_size()); });
   };
 }
 

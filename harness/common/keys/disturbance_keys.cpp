@@ -122,7 +122,7 @@ Key fail_key() {
 void parse_earlier(Case& c, std::string_view text) {
   const auto [name, words] = parse_group(text);
   const auto nests = [](const std::string& word) { return parse_word(word).first->name == "earlier"; };
-  if (name != "case" || std::any_of(words.begin(), words.end(), nests))
+  if (name != "case" || std::ranges::any_of(words, nests))
     throw InputError("expected earlier=case(KEY=VALUE;...), with no earlier= inside");
   parse_keys(c.earlier.emplace_back(c.target), words);
 }

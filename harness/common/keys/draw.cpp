@@ -11,7 +11,7 @@ void draw_unpinned(const DrawPlan& plan, bool only_call, Case& c) {
     return !key->draw.run || (only_call && !key->syntax.of_call) ||
            (plan.settings.pins(key->name) && !key->draw.runs_if_pinned);
   });
-  std::stable_sort(keys.begin(), keys.end(), [](const Key* a, const Key* b) { return a->draw.stage < b->draw.stage; });
+  std::ranges::stable_sort(keys, [](const Key* a, const Key* b) { return a->draw.stage < b->draw.stage; });
   for (const Key* key : keys) {
     const auto redraws = plan.redraws.find(key);
     Draw draw{plan, Random({plan.seed, stable_hash(key->name), redraws == plan.redraws.end() ? 0 : redraws->second}),

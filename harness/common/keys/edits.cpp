@@ -51,7 +51,7 @@ std::vector<int> counts_among(const Call& call, int ranks, const std::vector<int
 }  // namespace
 
 void edit_calls(Case& c, const std::function<void(Call&)>& edit) {
-  std::for_each(c.after.begin(), c.after.end(), edit);
+  std::ranges::for_each(c.after, edit);
   edit(c.call);
 }
 

@@ -11,8 +11,7 @@ bool spans_groups(const TargetName& target) { return target.operation->scope == 
 
 // Of bundled and user code it is asked only with --set.
 void draw_intercomm(Draw& draw, Case& c) {
-  const Family& family = *c.target.family;
-  if (family.is_loaded() || family.engine->is_simulated) return;
+  if (!c.target.family->is_real_library) return;
   // All but the size are as --set has pinned them.
   if (c.comm_size() < 2 || c.comm_size() > limits::shaped_ranks || c.call.in_place || c.traffic != Traffic::none)
     return;

@@ -44,7 +44,7 @@ const std::vector<Key>& all_keys() {
                              selection_keys, disturbance_keys}) {
       for (Key& key : group()) all.push_back(std::move(key));
     }
-    std::for_each(all.begin(), all.end(), claim_traits);
+    std::ranges::for_each(all, claim_traits);
     return all;
   }();
   return keys;
@@ -68,7 +68,7 @@ const Key& key_named(std::string_view name) {
 
 bool is_key(std::string_view name) {
   const auto has_name = [lower = lower_case(name)](const Key& key) { return key.name == lower; };
-  return names_parameter(name) || std::any_of(all_keys().begin(), all_keys().end(), has_name);
+  return names_parameter(name) || std::ranges::any_of(all_keys(), has_name);
 }
 
 std::pair<const Key*, std::string_view> parse_word(std::string_view word) {
@@ -80,8 +80,7 @@ std::pair<const Key*, std::string_view> parse_word(std::string_view word) {
 void parse_keys(Case& c, const Words& words) {
   std::vector<std::pair<const Key*, std::string_view>> given;
   std::transform(words.begin(), words.end(), std::back_inserter(given), parse_word);
-  std::stable_sort(given.begin(), given.end(),
-                   [](const auto& a, const auto& b) { return place_of(a.first) < place_of(b.first); });
+  std::ranges::stable_sort(given, [](const auto& a, const auto& b) { return place_of(a.first) < place_of(b.first); });
   const Key* previous = nullptr;
   for (const auto& [key, value] : given) {
     if (key == previous && !key->syntax.repeats) throw InputError("{} is given twice", key->name);
@@ -114,7 +113,7 @@ Words print_keys(const Case& c) {
 std::string keys_help() {
   std::string text;
   const auto add = [&](const Key& key) { text += fmt::format("  {:<12}{}\n", key.name, key.help); };
-  std::for_each(all_keys().begin(), all_keys().end(), add);
+  std::ranges::for_each(all_keys(), add);
   add(key_named("param.NAME"));
   return text;
 }

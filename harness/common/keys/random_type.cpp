@@ -1,6 +1,6 @@
 #include "common/keys/random_type.hpp"
 
-#include <algorithm>
+#include "common/basics/ranges.hpp"
 
 namespace collcheck {
 namespace {
@@ -9,8 +9,7 @@ const Scalar& random_member_scalar(Random& random) {
   if (random.percent(50)) return all_scalars().front();
   // Pairs come last, and cannot be members.
   const auto scalars = c_scalars();
-  const auto pairs =
-      std::find_if(scalars.begin(), scalars.end(), [](const Scalar& s) { return s.group == TypeGroup::pair; });
+  const auto pairs = std::ranges::find_if(scalars, [](const Scalar& s) { return s.group == TypeGroup::pair; });
   return scalars[static_cast<std::size_t>(random.below(static_cast<std::size_t>(pairs - scalars.begin())))];
 }
 
@@ -46,7 +45,7 @@ Datatype placed_blocks(Random& random, const Datatype& member, const std::vector
   }
   if (random.percent(30)) random.shuffle(blocks);
   Recipe recipe{in_bytes ? Constructor::hindexed : Constructor::indexed, {}, {member}};
-  for (const auto& [length, at] : blocks) recipe.numbers.insert(recipe.numbers.end(), {length, at});
+  for (const auto& [length, at] : blocks) append(recipe.numbers, {length, at});
   return Datatype(recipe);
 }
 
@@ -65,7 +64,7 @@ Datatype random_struct(Random& random) {
     if (random.percent(20)) member = Datatype({Constructor::vector, {2, 1, 2}, {member}});
     const std::int64_t length = random.between(1, 2);
     const std::int64_t at = align_up(next + random.pick({0, 0, 4}), member.map().alignment());
-    recipe.numbers.insert(recipe.numbers.end(), {length, at + shift});
+    append(recipe.numbers, {length, at + shift});
     recipe.members.push_back(member);
     next = at + length * member.map().extent();
   }

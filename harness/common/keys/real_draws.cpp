@@ -61,7 +61,7 @@ std::optional<int> draw_large_count(Draw& draw, const Case& c) {
   const Call& call = c.call;
   const std::int64_t size = call.type.map().size();
   const int percent = is_wide(draw, c) ? (has_one_input(call) ? 50 : 15) : is_chosen_by_library(c.target) ? 3 : 0;
-  if (engine_for(draw, c).is_simulated || draw.bounds || size == 0 || !draw.random.percent(percent))
+  if (!engine_for(draw, c).has_whole_mpi || draw.bounds || size == 0 || !draw.random.percent(percent))
     return std::nullopt;
   constexpr int sample = 64;
   const std::int64_t budget = std::int64_t{has_one_input(call) ? 256 : 48} << 20;
@@ -75,7 +75,7 @@ std::optional<int> draw_large_count(Draw& draw, const Case& c) {
 
 std::vector<const Scalar*> draw_scalar_choices(Draw& draw, const Case& c) {
   const bool is_fortran =
-      !engine_for(draw, c).is_simulated && draw.random.percent(c.call.operation->reduces() ? 45 : 15);
+      engine_for(draw, c).has_whole_mpi && draw.random.percent(c.call.operation->reduces() ? 45 : 15);
   std::vector<const Scalar*> choices;
   for (const Scalar& scalar : is_fortran ? fortran_scalars() : c_scalars()) {
     // The others have a twin in C, whose code a library uses.
@@ -86,8 +86,8 @@ std::vector<const Scalar*> draw_scalar_choices(Draw& draw, const Case& c) {
 
 bool is_segment_size(std::string_view parameter) {
   const auto endings = {"_segsize", "_segmentsize", "_segment_size", "_chunk_size", "_pipeline_msg_size"};
-  return std::any_of(endings.begin(), endings.end(),
-                     [name = lower_case(parameter)](const char* ending) { return name.ends_with(ending); });
+  return std::ranges::any_of(endings,
+                             [name = lower_case(parameter)](const char* ending) { return name.ends_with(ending); });
 }
 
 int count_within_segments(const Case& c, int segments) {

@@ -1,7 +1,7 @@
 // Which code runs behind the target, and with which parameters of its own.
-#include <algorithm>
 #include <charconv>
 
+#include "common/basics/ranges.hpp"
 #include "common/keys/real_draws.hpp"
 #include "common/keys/rows.hpp"
 
@@ -106,7 +106,7 @@ std::string value_in(const Case& c, const std::string& parameter) {
 void set_parameter(Case& c, const std::string& parameter, std::string_view text) {
   if (!is_parameter_word(text)) throw InputError("{} takes a number or a name, not '{:.100}'", parameter, text);
   const Words& values = values_of(parameter, c.target);
-  if (!values.empty() && std::count(values.begin(), values.end(), text) == 0) {
+  if (!values.empty() && !contains(values, text)) {
     const bool is_users = c.target.family->is_users;
     if (is_users || !is_segment_size(parameter)) {
       throw InputError("{} is one of {}{}, not '{:.100}'", parameter, fmt::join(values, ", "),
@@ -169,8 +169,7 @@ Key parameter_key(std::string_view word) {
           .help = "a parameter of an entry in the project file, or of a real library's algorithm",
           .applies =
               [=](const TargetName& target) {
-                const Family& family = *target.family;
-                const bool has_any = family.is_users || (!family.is_loaded() && !family.engine->is_simulated);
+                const bool has_any = target.family->is_users || target.family->is_real_library;
                 return has_any && (!target.parameters || target.parameters->contains(name));
               },
           .syntax = {[=](Case& c, std::string_view text) { set_parameter(c, name, text); }, word_syntax(name).print},

@@ -28,7 +28,7 @@ void Settings::assign(const std::string& assignment) {
   const std::size_t sign = assignment.find_first_of("<>=");
   if (sign == std::string::npos) throw InputError("--set takes KEY=VALUE or a condition, not '{}'", assignment);
   const std::string name = assignment.substr(0, sign);
-  if (assignment[sign] != '=' || (!is_key(name) && is_condition(name))) {
+  if (assignment[sign] != '=' || (!is_key(name) && find_trait(name) != nullptr)) {
     conditions_.push_back(Condition::parse(assignment));
     return;
   }
@@ -89,8 +89,8 @@ Call Settings::pinned_call(const TargetName& target) const {
 }
 
 bool Settings::makes_huge(const TargetName& target) const {
-  return std::any_of(choices().begin(), choices().end(),
-                     [&](const Settings& choice) { return choice.pins("huge") && choice.pinned_call(target).huge; });
+  return std::ranges::any_of(
+      choices(), [&](const Settings& choice) { return choice.pins("huge") && choice.pinned_call(target).huge; });
 }
 
 bool Settings::apply(const std::string& key, Case& c) const {
@@ -111,8 +111,7 @@ void Settings::apply_to_call(Case& c) const {
 }
 
 bool Settings::admits(const Case& c) const {
-  if (!choices_.empty())
-    return std::any_of(choices_.begin(), choices_.end(), [&](const Settings& choice) { return choice.admits(c); });
+  if (!choices_.empty()) return std::ranges::any_of(choices_, [&](const Settings& choice) { return choice.admits(c); });
   if (!hold_for_every_call(conditions_on(c.target), c)) return false;
   const bool is_sized = has("ranks") || has("nodes") || has("comm") || has("root") || has("late");
   if (const EngineRow& engine = engine_of(c.target); engine.is_wide(c.world_size()) && !is_sized) {
@@ -131,9 +130,9 @@ bool Settings::admits(const Case& c) const {
     std::vector<int> numbers = key_named(bound.first).syntax.numbers(c);
     if (bound.first == "ranks" && has("comm")) numbers.pop_back();
     return !key_named(bound.first).applies(c.target) ||
-           std::all_of(numbers.begin(), numbers.end(), [&](int number) { return bound.second.contains(number); });
+           std::ranges::all_of(numbers, [&](int number) { return bound.second.contains(number); });
   };
-  return std::all_of(pins_.begin(), pins_.end(), pin_holds) && std::all_of(bounds_.begin(), bounds_.end(), bound_holds);
+  return std::ranges::all_of(pins_, pin_holds) && std::ranges::all_of(bounds_, bound_holds);
 }
 
 }  // namespace collcheck

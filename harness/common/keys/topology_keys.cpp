@@ -1,7 +1,7 @@
 // Who is whose neighbour.
-#include <algorithm>
 #include <set>
 
+#include "common/basics/ranges.hpp"
 #include "common/keys/rows.hpp"
 
 namespace collcheck {
@@ -29,9 +29,7 @@ Topology random_graph(Random& random, int ranks) {
   const bool is_simple = random.percent(35);
   const int joined = ranks > 1 && random.percent(25) ? ranks - 1 : ranks;
   const int first = random.between(0, ranks - joined);
-  const auto has = [&](int from, int to) {
-    return std::count(graph.pairs.begin(), graph.pairs.end(), std::pair(from, to)) > 0;
-  };
+  const auto has = [&](int from, int to) { return contains(graph.pairs, std::pair(from, to)); };
   for (int left = random.between(1, std::min(2 * joined + 1, limits::graph_edges)); left > 0; --left) {
     std::pair edge(random.between(first, first + joined - 1), 0);
     edge.second = random.between(first, first + joined - 1);
@@ -106,7 +104,7 @@ CaseTest of_topology(bool (*test)(const Topology& topology, int ranks)) {
 
 template <class Item, class Predicate>
 bool has_one(const std::vector<Item>& items, Predicate predicate) {
-  return std::any_of(items.begin(), items.end(), predicate);
+  return std::ranges::any_of(items, predicate);
 }
 
 bool has_short_ring(const Topology& topology, int ranks) {

@@ -2,24 +2,13 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "common/basics/errors.hpp"
+#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "common/keys/keys.hpp"
 
 namespace collcheck {
 namespace {
-
-// Null if no row has it.
-const Trait* find_trait(std::string_view name) {
-  for (const std::string lower = lower_case(name); const Key& key : all_keys()) {
-    for (const Trait& trait : key.traits) {
-      if (trait.name == lower) return &trait;
-    }
-  }
-  return nullptr;
-}
 
 // A parameter has two: its word, and its number.
 const Trait& trait_named(std::string_view name, bool is_compared) {
@@ -39,11 +28,23 @@ std::vector<const Trait*> traits_of(const TargetName& target) {
   for (const Key* key : keys_of(target)) {
     for (const Trait& trait : key->traits) traits.push_back(&trait);
   }
-  std::stable_sort(traits.begin(), traits.end(), [](const Trait* a, const Trait* b) { return a->order < b->order; });
+  std::ranges::stable_sort(traits, [](const Trait* a, const Trait* b) { return a->order < b->order; });
   return traits;
 }
 
-bool is_condition(std::string_view name) { return find_trait(name) != nullptr; }
+const Trait* find_trait(std::string_view name) {
+  for (const std::string lower = lower_case(name); const Key& key : all_keys()) {
+    for (const Trait& trait : key.traits) {
+      if (trait.name == lower) return &trait;
+    }
+  }
+  return nullptr;
+}
+
+Condition Condition::as_in(const Case& c, const Trait& trait) {
+  const bool is_flag = trait.type == Trait::Type::flag;
+  return {&trait, Relation::equal, is_flag ? trait.number(c) : 0, is_flag ? "" : trait.word(c)};
+}
 
 Condition Condition::parse(std::string_view text) {
   const std::size_t sign = std::min(text.find_first_of("<>="), text.size());
@@ -77,8 +78,7 @@ bool Condition::holds(const Case& c) const {
     const std::string actual = trait->word(c);
     const std::vector<std::string_view> items = split(actual, ',');
     const std::vector<std::string_view> wanted = split(word, ',');
-    return std::all_of(wanted.begin(), wanted.end(),
-                       [&](auto item) { return std::count(items.begin(), items.end(), item) > 0; });
+    return std::ranges::all_of(wanted, [&](auto item) { return contains(items, item); });
   }
   const std::int64_t actual = trait->number(c);
   if (relation == Relation::equal) return actual == number;
@@ -112,18 +112,17 @@ bool hold_for_some_call(const Conditions& conditions, const Case& c) {
   const auto hold = [&](const Case& view) { return all_hold(conditions, view); };
   if (hold(c)) return true;
   const std::vector<Case> views = views_of_earlier_calls(c);
-  return std::any_of(views.begin(), views.end(), hold);
+  return std::ranges::any_of(views, hold);
 }
 
 bool hold_for_every_call(const Conditions& conditions, const Case& c) {
   const auto hold = [&](const Case& view) { return all_hold(conditions, view); };
   const std::vector<Case> views = views_of_earlier_calls(c);
-  return hold(c) && std::all_of(views.begin(), views.end(), hold);
+  return hold(c) && std::ranges::all_of(views, hold);
 }
 
 bool all_hold(const Conditions& conditions, const Case& c) {
-  return std::all_of(conditions.begin(), conditions.end(),
-                     [&](const Condition& condition) { return condition.holds(c); });
+  return std::ranges::all_of(conditions, [&](const Condition& condition) { return condition.holds(c); });
 }
 
 Conditions parse_conditions(std::string_view text) {

@@ -32,7 +32,8 @@ struct Trait {
 // In their order, with those of the target's parameters.
 std::vector<const Trait*> traits_of(const TargetName& target);
 
-bool is_condition(std::string_view name);
+// Null if no row has it.
+const Trait* find_trait(std::string_view name);
 
 enum class Relation { equal, at_least, at_most };
 
@@ -44,10 +45,14 @@ struct Condition {
   std::string word;
 
   static Condition parse(std::string_view text);
+
+  // That a flag or a word is as the case has it.
+  static Condition as_in(const Case& c, const Trait& trait);
+
   [[nodiscard]] bool holds(const Case& c) const;
   [[nodiscard]] std::string text() const;
   [[nodiscard]] std::string phrase() const;
-  bool operator==(const Condition&) const = default;
+  auto operator<=>(const Condition&) const = default;
 };
 
 using Conditions = std::vector<Condition>;

@@ -1,7 +1,7 @@
 // What the elements are, and how they are combined.
-#include <algorithm>
 #include <cstring>
 
+#include "common/basics/ranges.hpp"
 #include "common/keys/random_type.hpp"
 #include "common/keys/real_draws.hpp"
 #include "common/keys/rows.hpp"
@@ -44,12 +44,12 @@ std::pair<std::ptrdiff_t, std::size_t> awkwardness(const Datatype& type) {
   // One unsigned type stands for all, so that a fault of theirs reads the same in every report.
   const std::size_t length = type.text() == "unsigned_long" ? std::strlen("uint8_t") - 1 : type.text().size();
   const std::size_t foreignness = type.scalar().is_fortran ? std::strlen("unsigned_long") : 0;
-  return {std::find(model_types().begin(), model_types().end(), type) - model_types().begin(), length + foreignness};
+  return {std::ranges::find(model_types(), type) - model_types().begin(), length + foreignness};
 }
 
 Calls plainer_types(const Call& call) {
   std::vector<Datatype> types = model_types();
-  types.insert(types.end(), call.type.recipe().members.begin(), call.type.recipe().members.end());
+  append(types, call.type.recipe().members);
   for (const char* name : {"char", "double", "unsigned_long"}) types.emplace_back(scalar_named(name));
   Calls calls;
   if (call.alt_type) {

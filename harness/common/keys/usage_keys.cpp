@@ -217,7 +217,7 @@ void draw_traffic(Draw& draw, Case& c) {
   const Family& family = *c.target.family;
   // A real library's other collectives may take the application's messages, which is their own targets' fault.
   const auto is_bystander = [&](const Call& call) { return call.operation != c.call.operation; };
-  if (!family.has_checked_siblings && std::any_of(c.after.begin(), c.after.end(), is_bystander)) return;
+  if (!family.has_checked_siblings && std::ranges::any_of(c.after, is_bystander)) return;
   if (!family.is_loaded() && !c.intercomm && draw.strays(10))
     c.traffic = draw.random.pick({Traffic::receives, Traffic::messages});
 }

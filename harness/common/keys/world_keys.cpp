@@ -14,7 +14,7 @@ namespace collcheck {
 namespace {
 
 bool has_one_rank_a_node(const Case& c) {
-  return std::all_of(c.nodes.begin(), c.nodes.end(), [rank = 0](int node) mutable { return node == rank++; });
+  return std::ranges::all_of(c.nodes, [rank = 0](int node) mutable { return node == rank++; });
 }
 
 std::vector<int> one_rank_a_node(int ranks) {
@@ -42,7 +42,7 @@ bool is_blocked(const Case& c) {
 
 bool root_leads_node(const Case& c) {
   const std::vector<int> nodes = c.comm_nodes();
-  return std::find(nodes.begin(), nodes.end(), c.node_of(c.call.root)) - nodes.begin() == c.call.root;
+  return std::ranges::find(nodes, c.node_of(c.call.root)) - nodes.begin() == c.call.root;
 }
 
 bool is_power_of_two(std::int64_t number) { return std::has_single_bit(static_cast<std::uint64_t>(number)); }
@@ -148,7 +148,7 @@ Cases plainer_layouts(const Case& c) {
   if (c.nodes == apart) return {};
   if (c.nodes == together) return {with_nodes(c, apart)};
   std::vector<int> sorted = c.nodes;
-  std::sort(sorted.begin(), sorted.end());
+  std::ranges::sort(sorted);
   return {with_nodes(c, apart), with_nodes(c, together), with_nodes(c, sorted)};
 }
 
@@ -221,7 +221,7 @@ void draw_comm(Draw& draw, Case& c) {
   c.members = one_rank_a_node(c.world_size());
   draw.random.shuffle(c.members);
   c.members.resize(static_cast<std::size_t>(ranks));
-  if (style == subset) std::sort(c.members.begin(), c.members.end());
+  if (style == subset) std::ranges::sort(c.members);
 }
 
 Cases plainer_communicators(const Case& c) {
@@ -234,7 +234,7 @@ Cases plainer_communicators(const Case& c) {
     cases.push_back(with_nodes(whole, c.comm_nodes()));
   }
   std::vector<int>& sorted = cases.emplace_back(c).members;
-  std::sort(sorted.begin(), sorted.end());
+  std::ranges::sort(sorted);
   for (int outsider = 0; outsider < c.world_size(); ++outsider) {
     if (c.rank_of(outsider) >= 0) continue;
     Case& fewer = cases.emplace_back(c);

@@ -11,40 +11,65 @@ namespace collcheck {
 struct EngineRow {
   std::string_view name;
   std::string_view title;
-  int usual_ranks = 0;          // at most, unless the user asks for more
-  int wide_ranks = 0;           // at most, in the few wide cases, which have more than that
-  bool is_simulated = false;    // otherwise a rank is a process, and a case that ends one costs a new launch
-  bool is_repeatable = false;   // a case runs the same way each time
-  bool shares_scratch = false;  // scratch=shared
+  bool is_simulated = false;  // only for the code that picks or starts an engine
+
+  // What it costs. The unit is one of its small cases, in a process that is there already.
+  int process_cost = 0;  // of a fresh process, which is also what a case that ends its process costs
+  int fresh_tries = 0;   // the fresh processes that are spent to learn how steadily a fault shows
+  int usual_ranks = 0;   // at most, unless the user asks for more
+  int wide_ranks = 0;    // at most, in the few wide cases, which have more than that
+
+  // What it can do.
+  bool is_repeatable = false;     // a case runs the same way each time, whatever has run before it
+  bool has_whole_mpi = false;     // Fortran's types, intercommunicators, neighbourhoods and messages of any size
+  bool has_large_counts = false;  // the functions that end in _c
+  bool has_stand_ins = false;     // loaded code calls the library's collectives, unless plain ones are asked for
+  bool sees_each_block = false;   // it tells each block of the checked code from the library's, and needs no growth
+  bool shares_scratch = false;    // scratch=shared
   bool fails_communications = false;
   bool takes_asan = false;
+  bool takes_debugger = false;
   bool gives_coverage = false;
-  bool has_large_counts = false;  // the functions that end in _c
-  std::string_view unchecked;     // what it cannot see
+  bool gives_flow = false;
+  std::string_view unchecked;  // what it cannot see
 
+  // A run that costs this much is avoided where that can be done.
+  static constexpr int dear = 100;
+
+  [[nodiscard]] constexpr bool has_dear_processes() const { return process_cost >= dear; }
   [[nodiscard]] constexpr bool is_wide(int ranks) const { return wide_ranks > 0 && ranks > usual_ranks; }
 };
 
 inline constexpr auto engines = [] {
-  constexpr std::string_view by_processes =
-      "on real ranks: blocks lost only once, open handles and unreceived messages";
+  const auto real = [](std::string_view name, std::string_view title, bool has_large_counts) {
+    return EngineRow{.name = name,
+                     .title = title,
+                     .process_cost = 100,
+                     .fresh_tries = 6,
+                     .usual_ranks = 8,
+                     .wide_ranks = 16,
+                     .has_whole_mpi = true,
+                     .has_large_counts = has_large_counts,
+                     .has_stand_ins = true,
+                     .unchecked = "on real ranks: blocks lost only once, open handles and unreceived messages"};
+  };
   return std::to_array<EngineRow>({
       {.name = "simgrid",
        .title = "SimGrid",
-       .usual_ranks = 64,
        .is_simulated = true,
+       .process_cost = 10,
+       .fresh_tries = 20,
+       .usual_ranks = 64,
        .is_repeatable = true,
+       .sees_each_block = true,
        .shares_scratch = true,
        .fails_communications = true,
        .takes_asan = true,
-       .gives_coverage = true},
-      {.name = "mpich",
-       .title = "MPICH",
-       .usual_ranks = 8,
-       .wide_ranks = 16,
-       .has_large_counts = true,
-       .unchecked = by_processes},
-      {.name = "openmpi", .title = "Open MPI", .usual_ranks = 8, .wide_ranks = 16, .unchecked = by_processes},
+       .takes_debugger = true,
+       .gives_coverage = true,
+       .gives_flow = true},
+      real("mpich", "MPICH", true),
+      real("openmpi", "Open MPI", false),
   });
 }();
 
@@ -52,9 +77,9 @@ inline constexpr const EngineRow& simulator = engines[0];
 
 // How much is done for a target, unless the user says otherwise.
 struct Effort {
-  std::uint64_t simulated_cases = 0;
-  std::uint64_t real_cases = 0;
-  std::uint64_t real_cases_of_default = 0;  // the algorithm that every user of a library gets
+  std::uint64_t cases = 0;
+  std::uint64_t dear_cases = 0;             // on an engine whose processes are dear
+  std::uint64_t dear_cases_of_default = 0;  // the algorithm that every user of a library gets
   std::uint64_t traced_cases = 0;           // by `paths`, as are the rest
   bool fails_allocations = false;
   bool fails_communications = false;
@@ -63,11 +88,11 @@ struct Effort {
 
 struct Family {
   std::string_view name;
-  const EngineRow* engine =
-      nullptr;                     // the library that the code is a part of; null if collcheck loads it, on any engine
-  std::string_view function_name;  // a format for the operation and the algorithm
-  bool is_users = false;           // the command line says where the code is
-  bool has_binding = false;        // calls pass through SimGrid's MPI functions, which can select any algorithm
+  const EngineRow* engine = nullptr;  // whose library has the code; null if collcheck loads it, on any engine
+  std::string_view function_name;     // a format for the operation and the algorithm
+  bool is_users = false;              // the command line says where the code is
+  bool is_real_library = false;       // it has pools, parameters and plug-ins, and names few of its places
+  bool has_binding = false;           // calls pass through SimGrid's MPI functions, which can select any algorithm
   bool takes_sync_sends = true;
   bool has_checked_siblings = false;  // its other collectives keep out of the application's messages, or are repaired
   Effort effort;
@@ -87,6 +112,7 @@ inline constexpr auto families = [] {
     return Family{.name = engine.name,
                   .engine = &engine,
                   .function_name = "{0}__{1}",
+                  .is_real_library = true,
                   .takes_sync_sends = false,
                   .effort = {0, 100, 300, 40, true}};
   };

@@ -190,6 +190,8 @@ struct Observation {
   std::size_t cases_before = 0;   // how many cases the same process had run
   Trace trace;                    // only when asked for
   Feedback feedback;              // likewise
+  bool has_called = true;         // false if a real rank died before any collective
+  bool has_injected = false;      // on real ranks, the failure that the case asks for
 };
 
 }  // namespace collcheck

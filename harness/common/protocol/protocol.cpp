@@ -9,7 +9,6 @@
 #include <span>
 
 #include "common/basics/errors.hpp"
-#include "common/basics/random.hpp"
 
 template <class T>
 struct nlohmann::adl_serializer<std::optional<T>> {
@@ -80,9 +79,9 @@ CROSSES_AS(Control, variable, value, word, is_constant, is_switch)
 CROSSES_AS(Demands, to_take, to_keep)
 CROSSES_AS(Greeting, library, version, algorithms, controls, parameters, components)
 CROSSES_AS(CodeLocation, library, symbol, cleanup, companions, has_steps, has_wait, has_test, parameters)
-CROSSES_AS(RunOptions, repeat, trace, paths, flow, coverage, comparisons, patient, thorough, repoisoned_site,
-           other_poison, stop_at, plain_collectives, failed_call, debug, debugged_site)
-CROSSES_AS(Order, lines, code, options, job_ranks, controls, familiar_leaks, core)
+CROSSES_AS(RunOptions, repeat, trace, paths, flow, coverage, comparisons, patient, long_limits, fresh, growth,
+           repoisoned_site, other_poison, stop_at, plain_collectives, failed_call, debug, debugged_site)
+CROSSES_AS(Order, lines, code, options, job_ranks, controls, core)
 CROSSES_AS(Refusal, why, is_unchecked)
 CROSSES_AS(Observation, symptoms, refusal, binding_involved, trace, feedback)
 
@@ -122,11 +121,6 @@ Event event_from(std::size_t index, const json& fields) {
 }
 
 }  // namespace
-
-std::uint64_t hash_of(const Stack& stack) {
-  // Enough to get past an allocator's wrapper, and the function that the caller has called.
-  return stable_hash(one_line(stack.size() > 4 ? Stack{stack[0], stack[1], stack[2], stack.back()} : stack));
-}
 
 std::string encode(const Order& order) { return one_line(order); }
 

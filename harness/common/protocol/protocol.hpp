@@ -33,6 +33,9 @@ struct CodeLocation {
 // What becomes of the MPI call that a case fails. The last two show whether the code looks at its result.
 enum class FailedCall { fails, works_but_reports_error, works };
 
+// How long a real rank follows the growth of its memory before it reports a leak.
+enum class GrowthTest { brief, usual, whole };
+
 struct RunOptions {
   std::int64_t repeat = 1;
   bool trace = false;
@@ -40,8 +43,10 @@ struct RunOptions {
   bool flow = false;   // the trace has every move of data
   bool coverage = false;
   bool comparisons = false;
-  bool patient = false;   // cases get the long time limits, and the first to run out of them ends the order
-  bool thorough = false;  // the long time limits for all cases; on real ranks, a fresh job and the whole test for leaks
+  bool patient = false;      // cases get the long time limits, and the first to run out of them ends the order
+  bool long_limits = false;  // the long time limits, for all cases
+  bool fresh = false;        // the first case gets processes that have run nothing, and a deadlock is told in full
+  GrowthTest growth = GrowthTest::usual;
   Stack repoisoned_site;  // blocks from here get `other_poison`, to find out which is read unset
   std::uint8_t other_poison = 0;
   std::optional<Kind> stop_at;     // skip the cases after the first that shows this kind
@@ -50,11 +55,18 @@ struct RunOptions {
   bool debug = false;   // stop for a debugger at the first fault
   Stack debugged_site;  // ...of the kind `stop_at` that has this first place
 
-  [[nodiscard]] bool has_long_limits() const { return patient || thorough; }
+  [[nodiscard]] bool has_long_limits() const { return patient || long_limits; }
   [[nodiscard]] bool stops_after(const Symptom& symptom) const {
     return symptom.kind == stop_at || (patient && symptom.timed_out);
   }
 };
+
+// For a run whose verdict is final.
+inline RunOptions thorough(RunOptions options = {}) {
+  options.long_limits = options.fresh = true;
+  options.growth = GrowthTest::whole;
+  return options;
+}
 
 // A control variable of a real MPI library, and one of its values.
 struct Control {
@@ -78,12 +90,8 @@ struct Order {
   RunOptions options;
   std::vector<int> job_ranks;  // the process that stands for each of the case's world ranks
   std::vector<Control> controls;
-  std::vector<std::uint64_t> familiar_leaks;  // for a real rank: sites that have leaked in several cases, by hash_of
-  std::optional<int> core;                    // likewise: the one to keep to
+  std::optional<int> core;  // for a real rank: the one to keep to
 };
-
-// The same in every process.
-std::uint64_t hash_of(const Stack& stack);
 
 // A worker's first words.
 struct Greeting {

@@ -2,10 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "common/basics/errors.hpp"
 #include "common/basics/random.hpp"
+#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "common/keys/keys.hpp"
 
@@ -90,7 +89,7 @@ void Catalog::add_bundled_targets() {
     for (const auto& file : fs::directory_iterator(colls_ / collective.name, absent)) {
       if (file.path().extension() == ".c") algorithms.push_back(file.path().stem());
     }
-    std::sort(algorithms.begin(), algorithms.end());
+    std::ranges::sort(algorithms);
     for (const std::string& algorithm : algorithms)
       names_.push_back({&family_named("bundled"), {&collective}, algorithm});
   }
@@ -125,7 +124,7 @@ InnerOptions Catalog::inner_options(const TargetName& name) const {
       // Whether an inner call is within a restriction is not known, and `automatic` runs all the others.
       const TargetName inner{name.family, {&collective}, algorithm};
       const auto restricts = [&](const Restriction& r) { return matches_pattern(r.pattern, inner.text()); };
-      if (!inner.runs_siblings() && std::none_of(restrictions_.begin(), restrictions_.end(), restricts))
+      if (!inner.runs_siblings() && std::ranges::none_of(restrictions_, restricts))
         choices.push_back({&collective, algorithm});
     }
   }
@@ -141,14 +140,15 @@ Target Catalog::complete(const TargetName& name) const {
       name.family->is_loaded() && (!name.family->is_users || !project_.sources.empty() || project_.libraries.empty());
   target.has_prebuilt_code = !target.is_compiled || (name.family->is_users && !project_.libraries.empty());
   target.allows_kept = name.family->is_loaded() && project_.allow_kept;
-  std::copy_if(restrictions_.begin(), restrictions_.end(), std::back_inserter(target.restrictions),
-               [&](const Restriction& restriction) { return matches_pattern(restriction.pattern, name.text()); });
+  std::ranges::copy_if(restrictions_, std::back_inserter(target.restrictions), [&](const Restriction& restriction) {
+    return matches_pattern(restriction.pattern, name.text());
+  });
   if (const MpiLibrary* library = real_library_of(name)) {
     const Demands demands = library->demands_of(name);
     if (!demands.to_take.empty())
       target.restrictions.push_back(
           {name.text(), parse_conditions(demands.to_take), "the component declines other communicators"});
-    target.preferences = parse_conditions(demands.to_keep);
+    target.to_keep = parse_conditions(demands.to_keep);
     target.launch_parameters = library->launch_parameters_of(name);
   }
   return target;
@@ -167,7 +167,7 @@ std::string Catalog::no_such_target(const std::string& name) {
   for (const TargetName& each : names_) known.push_back(each.text());
   for (const std::string& completed : {name + "/*", "*/" + name, "*/" + name + "/*"}) {
     const auto matches = [&](const std::string& each) { return matches_pattern(completed, each); };
-    if (std::any_of(known.begin(), known.end(), matches))
+    if (std::ranges::any_of(known, matches))
       return fmt::format("unknown target '{}'; did you mean '{}'?", name, completed);
   }
   return unknown_name("target", name, known) + " (`collcheck list` shows them all)";
@@ -175,7 +175,7 @@ std::string Catalog::no_such_target(const std::string& name) {
 
 Target Catalog::find(const TargetName& name) {
   open_libraries_for(name.text());
-  const auto found = std::find(names_.begin(), names_.end(), name);
+  const auto found = std::ranges::find(names_, name);
   if (found == names_.end()) throw InputError("{}", no_such_target(name.text()));
   return complete(*found);
 }
@@ -208,7 +208,7 @@ std::vector<Target> Catalog::select(const std::vector<std::string>& patterns) {
     for (const TargetName& name : names_) {
       if (!matches_pattern(pattern, name.text()) || !is_in_reach(name, pattern)) continue;
       matched = true;
-      auto target = std::find_if(targets.begin(), targets.end(), [&](const Target& t) { return t.name == name; });
+      auto target = std::ranges::find(targets, name, &Target::name);
       if (target == targets.end()) target = targets.insert(target, complete(name));
       target->named |= pattern == name.text();
     }
@@ -220,8 +220,7 @@ std::vector<Target> Catalog::select(const std::vector<std::string>& patterns) {
 std::vector<TargetName> Catalog::entries_left_out(const std::vector<Target>& targets) const {
   std::vector<TargetName> left_out;
   for (const UserEntry& entry : project_.entries) {
-    const auto is_it = [&](const Target& target) { return target.name == entry.target; };
-    if (entry.line == 0 && std::none_of(targets.begin(), targets.end(), is_it)) left_out.push_back(entry.target);
+    if (entry.line == 0 && !contains(targets, entry.target, &Target::name)) left_out.push_back(entry.target);
   }
   return left_out;
 }
@@ -263,7 +262,7 @@ void Catalog::build(std::vector<Target>& targets, Compilation compilation) {
       target.doubts = doubts_;
     } else {
       if (!fs::exists(compilation.output)) compile_bundled(colls_, compilation);
-      target.code = {compilation.output, entry_site(target.name), "colls_release_tables"};
+      target.code = {compilation.output, entry_function(target.name), "colls_release_tables"};
     }
   }
 }
@@ -271,7 +270,7 @@ void Catalog::build(std::vector<Target>& targets, Compilation compilation) {
 std::optional<std::uint64_t> Catalog::code_hash(const Target& target) {
   const bool is_loaded = target.name.family->is_loaded();
   // Much of a real library's code lies in plug-ins, which nothing lists.
-  if (!is_loaded && !target.engine->is_simulated) return std::nullopt;
+  if (target.name.family->is_real_library) return std::nullopt;
   // Such a target is never green, whatever its code was before.
   if (!target.obstacle.empty() || !target.doubts.empty()) return std::nullopt;
   return Random({hasher_.of_program(fs::canonical("/proc/self/exe")),

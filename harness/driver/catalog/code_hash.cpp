@@ -6,6 +6,7 @@
 
 #include "common/basics/errors.hpp"
 #include "common/basics/random.hpp"
+#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "common/protocol/glue.hpp"
 #include "driver/project/flags.hpp"

@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <atomic>
 #include <future>
 #include <set>
 
 #include "common/basics/errors.hpp"
+#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "driver/catalog/fidelity.hpp"
 #include "driver/catalog/object_cache.hpp"
@@ -61,8 +61,7 @@ std::optional<std::size_t> place_of_main(const std::string& text) {
   const std::vector<CFunction> functions =
       text.find("main") == std::string::npos ? std::vector<CFunction>() : functions_in(text);
   const auto is_main = [](const CFunction& function) { return function.name == "main" && function.has_body; };
-  return std::any_of(functions.begin(), functions.end(), is_main) ? std::optional(only_code(text).rfind("main"))
-                                                                  : std::nullopt;
+  return std::ranges::any_of(functions, is_main) ? std::optional(only_code(text).rfind("main")) : std::nullopt;
 }
 
 // A source's own flags are for compiling, but some bring a library with them.
@@ -75,13 +74,12 @@ Words runtime_flags(const std::vector<SourceFile>& sources, const std::vector<fs
   }
   const auto calls_openmp = [](const fs::path& object) {
     const std::set<std::string> needed = elf_symbols(object).needed;
-    return std::any_of(needed.begin(), needed.end(),
-                       [](const std::string& name) { return name.starts_with("__kmpc_") || name.starts_with("omp_"); });
+    return std::ranges::any_of(
+        needed, [](const std::string& name) { return name.starts_with("__kmpc_") || name.starts_with("omp_"); });
   };
   const auto is_of_openmp = [](const std::string& flag) { return flag.starts_with("-fopenmp"); };
   // Its library need not be installed for code that only asks whether there is OpenMP.
-  if (std::erase_if(flags, is_of_openmp) > 0 && std::any_of(objects.begin(), objects.end(), calls_openmp))
-    flags.insert("-fopenmp");
+  if (std::erase_if(flags, is_of_openmp) > 0 && std::ranges::any_of(objects, calls_openmp)) flags.insert("-fopenmp");
   return {flags.begin(), flags.end()};
 }
 
@@ -126,8 +124,7 @@ class Builder {
   void link(const std::vector<fs::path>& objects, const std::vector<fs::path>& libraries,
             const Words& own_flags = {}) const {
     Words command = {clang_, "--driver-mode=g++", "-shared", "-Qunused-arguments"};
-    std::copy_if(objects.begin(), objects.end(), std::back_inserter(command),
-                 [](const fs::path& object) { return !object.empty(); });
+    std::ranges::copy_if(objects, std::back_inserter(command), [](const fs::path& object) { return !object.empty(); });
     for (const fs::path& library : libraries) {
       append(command,
              is_archive(library) ? Words{"-Wl,--whole-archive", library, "-Wl,--no-whole-archive"} : Words{library});
@@ -154,12 +151,12 @@ class Builder {
         clang_, "-c", "-Qunused-arguments", "-DCOLLCHECK_TRACKING", "-isystem", data_path("allocators/include")};
     // SimGrid's header needs POSIX types, also under a strict -std.
     command.emplace_back(source.is_cxx ? "-std=gnu++20" : "-D_DEFAULT_SOURCE");
-    const bool is_simulated = compilation_.real_mpi_flags.empty();
-    append(command, is_simulated ? simgrid_include_flags() : compilation_.real_mpi_flags);
+    const bool is_for_simgrid = compilation_.real_mpi_flags.empty();
+    append(command, is_for_simgrid ? simgrid_include_flags() : compilation_.real_mpi_flags);
     append(command, without_other_mpi(flags_for(source.is_cxx, source.flags)));
     append(command, without_other_mpi(flags_for(source.is_cxx, flags_)));
     append(command, faithful_flags);
-    if (is_simulated) {
+    if (is_for_simgrid) {
       append(command, compilation_.tool == Tool::asan ? asan_flags : bare_sanitizer_flags);
       append(command, access_check_flags);
       if (!compilation_.coverage.empty()) command.push_back("-fsanitize-coverage=" + compilation_.coverage);
@@ -226,7 +223,7 @@ void compile_bundled(const fs::path& colls, const Compilation& compilation) {
   for (const auto& entry : fs::recursive_directory_iterator(colls)) {
     if (entry.path().extension() == ".c") files.push_back(entry.path().lexically_relative(colls));
   }
-  std::sort(files.begin(), files.end());
+  std::ranges::sort(files);
   std::string unit;
   for (const fs::path& file : files) unit += fmt::format("#include <{}>\n", file.string());
   Builder builder(compilation, {"-I" + fs::absolute(colls).lexically_normal().string()});

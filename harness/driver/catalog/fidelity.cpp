@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <map>
 #include <regex>
 #include <set>
 
+#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "driver/project/flags.hpp"
 #include "driver/symbols/elf_symbols.hpp"
@@ -26,15 +26,14 @@ bool clang_follows(const std::string& clang, const std::vector<std::string>& fla
   const CommandResult result = capture_output_of(command);
   const auto macros = {"__x86_64__", "__LP64__", "__linux__"};
   // Clang takes this one for a matter of optimising, and ignores it.
-  return result.succeeded && std::count(flags.begin(), flags.end(), "-fsingle-precision-constant") == 0 &&
-         std::all_of(macros.begin(), macros.end(),
-                     [&](const char* macro) { return result.output.find(macro) != std::string::npos; });
+  return result.succeeded && !contains(flags, "-fsingle-precision-constant") &&
+         std::ranges::all_of(macros, [&](const char* macro) { return result.output.find(macro) != std::string::npos; });
 }
 
 std::string flags_only_in(const SourceFile& source, const SourceFile& other) {
   std::vector<std::string> own;
   for (const std::string& flag : source.flags) {
-    if (std::count(other.flags.begin(), other.flags.end(), flag) == 0) own.push_back(readable_word(flag));
+    if (!contains(other.flags, flag)) own.push_back(readable_word(flag));
   }
   return own.empty() ? "no flag of its own" : fmt::to_string(fmt::join(own, " "));
 }
@@ -57,12 +56,12 @@ std::vector<std::string> drop_unfollowed_flags(const std::string& clang, std::ve
     // Any compiler takes macros and include paths. The other language's -std is left out later.
     const auto is_in_question = [&](const std::string& flag) {
       const auto starts = {"-D", "-U", "-I", "-isystem", "-iquote", "-idirafter", "-include", "--include=", "-imacros"};
-      return flag.starts_with("-std=") ? (flag.find("++") != std::string::npos) == source.is_cxx
-                                       : std::none_of(starts.begin(), starts.end(),
-                                                      [&](const char* start) { return flag.starts_with(start); });
+      return flag.starts_with("-std=")
+                 ? (flag.find("++") != std::string::npos) == source.is_cxx
+                 : std::ranges::none_of(starts, [&](const char* start) { return flag.starts_with(start); });
     };
     std::vector<std::string> in_question;
-    std::copy_if(source.flags.begin(), source.flags.end(), std::back_inserter(in_question), is_in_question);
+    std::ranges::copy_if(source.flags, std::back_inserter(in_question), is_in_question);
     if (follows(in_question)) continue;
     for (const std::string& flag : in_question) {
       if (follows({flag})) continue;
@@ -86,12 +85,12 @@ std::vector<std::string> drop_rival_objects(const std::vector<SourceFile>& sourc
     if (objects[index].empty()) continue;
     std::vector<std::size_t>& earlier = taken[fs::weakly_canonical(sources[index].path)];
     const auto is_same = [&](std::size_t other) { return read_bytes(objects[other]) == read_bytes(objects[index]); };
-    const auto rival = std::find_if(earlier.begin(), earlier.end(), [&](std::size_t other) {
+    const auto rival = std::ranges::find_if(earlier, [&](std::size_t other) {
       std::set<std::string> own = elf_symbols(objects[index]).strong;
       elf_symbols(objects[other]).strong.merge(own);
       return !own.empty();
     });
-    const bool is_repeat = std::any_of(earlier.begin(), earlier.end(), is_same);
+    const bool is_repeat = std::ranges::any_of(earlier, is_same);
     if (!is_repeat && rival == earlier.end()) {
       earlier.push_back(index);
       continue;

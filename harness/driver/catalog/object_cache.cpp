@@ -3,10 +3,9 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "common/basics/errors.hpp"
 #include "common/basics/random.hpp"
+#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "driver/project/flags.hpp"
 #include "driver/system/child_process.hpp"
@@ -81,7 +80,7 @@ fs::path ObjectCache::file_with(const std::string& text, const char* extension) 
 
 bool ObjectCache::are_unchanged(const std::vector<fs::path>& inputs) const {
   std::error_code absent;
-  return std::all_of(inputs.begin(), inputs.end(), [&](const fs::path& file) {
+  return std::ranges::all_of(inputs, [&](const fs::path& file) {
     return file.parent_path() == directory_ / "generated" || fs::last_write_time(file, absent) < start_;
   });
 }

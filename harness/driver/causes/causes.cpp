@@ -31,7 +31,7 @@ std::vector<std::size_t> group(const std::vector<Finding>& findings, Symbolizer&
       const std::size_t from = groups[later->first];
       const std::size_t to = groups[earlier->first];
       if (from != to && show_same_mistake(earlier->second, later->second, symbolizer))
-        std::replace(groups.begin(), groups.end(), from, to);
+        std::ranges::replace(groups, from, to);
     }
   }
   return groups;
@@ -40,7 +40,12 @@ std::vector<std::size_t> group(const std::vector<Finding>& findings, Symbolizer&
 // Plain, and as near to the mistake as can be: in the target whose own code it is, of a kind that names a place.
 bool is_more_telling(const Finding& a, const Finding& b) {
   const auto rank = [](const Finding& f) {
-    const bool is_own = f.fault.signature.site.find(entry_site(f.c.target)) != std::string::npos;
+    // A site has a function's namespaces too.
+    const auto is_targets = [&](const std::string& name) {
+      return name.find(entry_function(f.c.target)) != std::string::npos;
+    };
+    const Site& site = f.fault.signature.site;
+    const bool is_own = is_targets(site.call.function) || is_targets(site.outer_function());
     const bool is_explained = !f.fault.explanation.culprit.empty() || is_named_by_site(f.kind(), f.c.target);
     return std::tuple(f.unsteady.has_value(), !is_plain(f.c), !is_own, !is_explained, row_of(f.kind()).rank);
   };
@@ -58,8 +63,8 @@ std::vector<Conditions> needs_of(const Cause& cause, const std::vector<Finding>&
   if (ways.empty()) return ways;
   const Conditions common = std::accumulate(ways.begin(), ways.end(), ways.front(), common_needs);
   const auto is_ordinary = [](const Conditions& needs) { return triggers_in(needs).empty(); };
-  return !is_ordinary(common) || std::any_of(ways.begin(), ways.end(), is_ordinary) ? std::vector<Conditions>{common}
-                                                                                    : join_alike(ways);
+  return !is_ordinary(common) || std::ranges::any_of(ways, is_ordinary) ? std::vector<Conditions>{common}
+                                                                        : join_alike(ways);
 }
 
 }  // namespace
@@ -69,7 +74,7 @@ bool is_plain(const Case& c) {
     return !call.type.is_derived() && !(call.alt_type && call.alt_type->is_derived()) && !is_user_op(call.op);
   };
   return c.comm == CommKind::world && !c.intercomm && !c.fail && is_plain_call(c.call) &&
-         std::all_of(c.after.begin(), c.after.end(), is_plain_call);
+         std::ranges::all_of(c.after, is_plain_call);
 }
 
 std::vector<Cause> find_causes(const std::vector<Finding>& findings, Symbolizer& symbolizer, bool regroup) {
@@ -85,18 +90,18 @@ std::vector<Cause> find_causes(const std::vector<Finding>& findings, Symbolizer&
   }
   std::multiset<std::string> names;
   for (Cause& cause : causes) {
-    std::stable_sort(cause.findings.begin(), cause.findings.end(),
-                     [&](std::size_t a, std::size_t b) { return is_more_telling(findings[a], findings[b]); });
+    std::ranges::stable_sort(cause.findings,
+                             [&](std::size_t a, std::size_t b) { return is_more_telling(findings[a], findings[b]); });
     cause.needs = needs_of(cause, findings);
     const Finding& lead = findings[cause.findings.front()];
     const std::string spot = lead.is_new() ? Clues(lead, symbolizer).spot : "";
     cause.location = spot.empty() || spot.find('<') != std::string::npos ? lead.fault.location : spot;
     const std::string name =
-        fmt::format("{} {} {}", lead.c.target.family->name, name_of(lead.kind()), lead.fault.signature.site);
+        fmt::format("{} {} {}", lead.c.target.family->name, name_of(lead.kind()), lead.fault.signature.site.text());
     cause.id = fmt::format("{:08x}", static_cast<std::uint32_t>(Random({stable_hash(name), names.count(name)}).next()));
     names.insert(name);
   }
-  std::stable_sort(causes.begin(), causes.end(), [](const Cause& a, const Cause& b) {
+  std::ranges::stable_sort(causes, [](const Cause& a, const Cause& b) {
     return std::pair(a.is_new, a.is_plain) > std::pair(b.is_new, b.is_plain);
   });
   return causes;

@@ -5,7 +5,6 @@
 
 #include "common/protocol/glue.hpp"
 #include "driver/shrink/needs.hpp"
-#include "driver/shrink/triggers.hpp"
 #include "driver/symbols/ownership.hpp"
 
 namespace collcheck {
@@ -30,7 +29,7 @@ std::optional<std::size_t> makers_in(const Stack& stack, Symbolizer& symbolizer)
 std::string spot_of(const Place& place, const TargetName& target, bool is_allocation, Symbolizer& symbolizer) {
   const Family& family = *target.family;
   std::vector<Frame> frames = symbolizer.frames(place.stack);
-  const bool is_real = !family.is_loaded() && !family.engine->is_simulated;
+  const bool is_real = family.is_real_library;
   if (is_allocation && !is_real) {
     if (const auto makers = makers_in(place.stack, symbolizer)) {
       // A project file's statements only call the function that is checked.
@@ -51,12 +50,12 @@ std::string spot_of(const Place& place, const TargetName& target, bool is_alloca
 
 Clues::Clues(const Finding& of, Symbolizer& symbolizer)
     : finding(of),
-      target_function(entry_site(of.c.target)),
+      target_function(entry_function(of.c.target)),
       topics(topics_of(of.needs ? *of.needs : shared_qualities({of.c}))) {
   const KindRow& kind = row_of(finding.kind());
   const Explanation& explanation = finding.fault.explanation;
   const bool is_of_data = !explanation.diagnosis.empty() || has(finding.kind(), KindFact::is_of_data) ||
-                          finding.fault.signature.site.starts_with(name_of(Kind::wrong_result));
+                          finding.fault.signature.site.effect == Kind::wrong_result;
   for (const Place& place : finding.fault.symptom.places) {
     if (place.stack.empty() || !symbolizer.can_read(place.stack)) continue;
     const bool is_allocation = place.role == row_of(Kind::leak).verb || has(kind.kind, KindFact::accumulates);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "driver/results/results.hpp"
+#include "driver/shrink/triggers.hpp"
 
 namespace collcheck {
 
@@ -15,7 +16,7 @@ struct Clues {
 
   const Finding& finding;
   std::string target_function;
-  std::set<std::string> topics;   // what its triggers are about, such as "type" or "in_place=yes"
+  Topics topics;
   std::vector<Frame> frames;      // of the place where it shows, if any
   std::string spot;               // where it goes wrong, if that is known
   std::string block_spot;         // where the block concerned comes from, if there is one

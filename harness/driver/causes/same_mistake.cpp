@@ -8,7 +8,7 @@
 namespace collcheck {
 namespace {
 
-bool is_within(const std::set<std::string>& part, const std::set<std::string>& whole) {
+bool is_within(const Topics& part, const Topics& whole) {
   return std::includes(whole.begin(), whole.end(), part.begin(), part.end());
 }
 
@@ -22,13 +22,10 @@ bool share_a_spot(const Clues& a, const Clues& b) {
   const Explanation& other = b.finding.fault.explanation;
   if (!one.diagnosis.empty() && !other.diagnosis.empty())
     return !one.culprit.empty() && one.culprit == other.culprit && one.culprit_caller == other.culprit_caller;
-  return std::any_of(a.spots.begin(), a.spots.end(), [&](const std::string& spot) { return b.spots.contains(spot); });
+  return std::ranges::any_of(a.spots, [&](const std::string& spot) { return b.spots.contains(spot); });
 }
 
-bool is_in_real_library(const Clues& clues) {
-  const EngineRow* engine = clues.finding.c.target.family->engine;
-  return engine != nullptr && !engine->is_simulated;
-}
+bool is_in_real_library(const Clues& clues) { return clues.finding.c.target.family->is_real_library; }
 
 // The name of the function that it shows in, or failing that of its target's.
 const std::string& function_name(const Clues& clues) {
@@ -94,8 +91,8 @@ bool are_same_lone_mistake(const Clues& a, const Clues& b, Symbolizer& symbolize
 // A real library names few places, but its targets share code: a default runs one of the algorithms, and an algorithm
 // has several forms. Its wait and test calls serve all collectives.
 bool fail_alike_in_shared_code(const Clues& a, const Clues& b) {
-  const auto is_of_completion = [](const std::string& topic) { return topic.starts_with("complete="); };
-  if (std::any_of(a.topics.begin(), a.topics.end(), is_of_completion)) return a.topics == b.topics;
+  const auto is_of_completion = [](const Topic& topic) { return is_on_trait(topic, "complete"); };
+  if (std::ranges::any_of(a.topics, is_of_completion)) return a.topics == b.topics;
   const TargetName& one = a.finding.c.target;
   const TargetName& other = b.finding.c.target;
   Case moved = a.finding.c;
@@ -113,7 +110,7 @@ std::vector<std::pair<int, std::string>> steps_within(const std::vector<Step>& s
   std::set<int> ranks_inside;
   for (const Step& step : steps) {
     const auto is_there = [&](const Step& other) { return other.location == step.location; };
-    if (!step.is_call || std::any_of(others.begin(), others.end(), is_there)) ranks_inside.insert(step.rank);
+    if (!step.is_call || std::ranges::any_of(others, is_there)) ranks_inside.insert(step.rank);
     if (ranks_inside.contains(step.rank)) kept.emplace_back(step.rank, step.location);
   }
   return kept;
@@ -132,12 +129,12 @@ bool lose_data_in_shared_code(const Explanation& a, const Explanation& b) {
 // A long message is sent synchronously.
 bool leans_on_buffering(const Clues& clues) {
   return has(clues.finding.kind(), KindFact::may_stall) && !clues.topics.empty() &&
-         is_within(clues.topics, {"size", "send=sync"});
+         is_within(clues.topics, {Theme::size, Condition::parse("send=sync")});
 }
 
 // A message that is left over, or a receive that is, meets a later call.
 bool spoils_later_call(const Clues& first, const Clues& later) {
-  return has(first.finding.kind(), KindFact::may_stall) && later.topics == std::set<std::string>{"timing"} &&
+  return has(first.finding.kind(), KindFact::may_stall) && later.topics == Topics{Theme::timing} &&
          first.finding.c.target.family->is_loaded();
 }
 
@@ -189,7 +186,7 @@ bool show_same_mistake(const Clues& a, const Clues& b, Symbolizer& symbolizer) {
   const Finding& one = a.finding;
   const Finding& other = b.finding;
   if (one.c.target.family != other.c.target.family) return false;
-  if (one.fault.signature.site == site_of_ops || other.fault.signature.site == site_of_ops)
+  if (one.fault.signature.site == site_of_ops() || other.fault.signature.site == site_of_ops())
     return one.fault.signature == other.fault.signature && compute_alike(one.c.call.type, other.c.call.type);
   if (has(one.kind(), KindFact::stands_alone) || has(other.kind(), KindFact::stands_alone))
     return are_same_lone_mistake(a, b, symbolizer);

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
-#include <functional>
 
 #include "common/basics/errors.hpp"
 #include "common/basics/text.hpp"
@@ -29,8 +28,8 @@ std::string moment_phrase(const event::Stopped& stop, const Fault& fault) {
 // Those of the C++ library, say, between the site and the line that the report names.
 std::ptrdiff_t plumbing_frames(const Stack& site, Symbolizer& symbolizer) {
   if (!symbolizer.can_read(site)) return 0;
-  const auto named = std::find_if(site.begin(), site.end(),
-                                  [&](const CodeAddress& address) { return !symbolizer.frame(address).is_plumbing; });
+  const auto named =
+      std::ranges::find_if(site, [&](const CodeAddress& address) { return !symbolizer.frame(address).is_plumbing; });
   return named == site.end() ? 0 : named - site.begin();
 }
 
@@ -55,7 +54,7 @@ void attach_gdb(const event::Stopped& stop, std::ptrdiff_t plumbing) {
 
 void require_debuggable(const Options& options, const Replay& replay) {
   if (replay.cases.size() != 1) throw InputError("--debug takes one case, not {}", replay.cases.size());
-  if (const EngineRow& engine = *replay.targets.front().engine; !engine.is_simulated) {
+  if (const EngineRow& engine = *replay.targets.front().engine; !engine.takes_debugger) {
     throw InputError("--debug needs the simulator, and does not work on {}; `export` writes a program to debug there",
                      engine.title);
   }
@@ -66,14 +65,11 @@ void require_debuggable(const Options& options, const Replay& replay) {
 void debug_first_fault(const Replay& replay, const Results& results, Symbolizer& symbolizer) {
   const std::vector<Finding>& findings = results.findings;
   if (findings.empty()) return fmt::print("--debug: the case shows no fault to stop at\n");
-  const auto first_new = std::find_if(findings.begin(), findings.end(), std::mem_fn(&Finding::is_new));
+  const auto first_new = std::ranges::find_if(findings, &Finding::is_new);
   const Finding& finding = first_new == findings.end() ? findings.front() : *first_new;
   const Symptom& symptom = finding.fault.symptom;
-  RunOptions options;
-  options.repeat = replay.repeat;
-  options.debug = options.thorough = true;
-  options.trace = replay.repeat == 1;
-  options.stop_at = symptom.kind;
+  RunOptions options =
+      thorough({.repeat = replay.repeat, .trace = replay.repeat == 1, .stop_at = symptom.kind, .debug = true});
   if (!symptom.places.empty()) options.debugged_site = symptom.places.front().stack;
   bool has_stopped = false;
   make_debugging_engine([&](const event::Stopped& stop) {

@@ -64,7 +64,7 @@ std::optional<FileKind> kind_of_file(const fs::path& path) {
   const auto has = [&](std::string_view part) { return text.find(part) != std::string::npos; };
   const auto ends_name = [&](std::string_view ending) { return name.ends_with(ending); };
   if (text.starts_with("\n// ") && has("\n// collcheck finds ")) return FileKind::exported;
-  if (std::any_of(source_endings.begin(), source_endings.end(), ends_name)) return FileKind::source;
+  if (std::ranges::any_of(source_endings, ends_name)) return FileKind::source;
   if (text.find('\0') != std::string::npos || text.starts_with("\n!<arch>")) return FileKind::binary;
   if (text.starts_with("\n{\n \"format\": ")) return FileKind::json;
   if (text.starts_with("\n<?xml") && has("<testsuite")) return FileKind::junit;
@@ -75,7 +75,7 @@ std::optional<FileKind> kind_of_file(const fs::path& path) {
   if (has(fmt::format("\n{} ", green_word))) return FileKind::green_record;
   if (has_line_for(text, parse_suppression_line)) return FileKind::suppressions;
   if (has_line_for(text, parse_case)) return FileKind::cases;
-  if (std::any_of(source_line_starts.begin(), source_line_starts.end(), has)) return FileKind::source;
+  if (std::ranges::any_of(source_line_starts, has)) return FileKind::source;
   return std::nullopt;
 }
 

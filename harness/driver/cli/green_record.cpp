@@ -20,11 +20,11 @@ std::string terms_of(const Target& target, const Results& results) {
   std::string terms = fmt::format("{} {} {} {}", code.symbol, code.cleanup, code.parameters, target.allows_kept);
   for (const Restriction& restriction : target.restrictions) terms += "\n" + conditions_text(restriction.conditions);
   const auto may_cover_it = [&](const Way& way) {
-    return way.target == target.name || way.is_anywhere || way.signature.site == site_of_ops ||
+    return way.target == target.name || way.is_anywhere || way.signature.site == site_of_ops() ||
            (way.target.family == target.name.family && target.name.family->has_binding);
   };
   for (const SuppressionUse& use : results.suppressions) {
-    if (std::any_of(use.entry.ways.begin(), use.entry.ways.end(), may_cover_it)) terms += "\n" + use.entry.line();
+    if (std::ranges::any_of(use.entry.ways, may_cover_it)) terms += "\n" + use.entry.line();
   }
   for (const PassRecord& record : results.pass_records) {
     if (record.target == target.name) terms += "\n" + record.line();

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "driver/cli/commands.hpp"
-#include "driver/report/json_report.hpp"
+#include "driver/report/reports.hpp"
 #include "driver/system/output_file.hpp"
 
 namespace collcheck {

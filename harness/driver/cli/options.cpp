@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
-#include <algorithm>
 #include <random>
 
 #include "build_paths.hpp"
 #include "common/basics/errors.hpp"
+#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "common/keys/keys.hpp"
 #include "driver/system/shell_words.hpp"
@@ -163,9 +163,9 @@ std::vector<std::string> deciding_words(const CLI::App& command) {
                        "--library",    "--entry",       "--suppressions"};
   std::vector<std::string> words;
   for (const CLI::Option* option : command.get_options()) {
-    if (option->count() == 0 || std::count(others.begin(), others.end(), option->get_name()) > 0) continue;
+    if (option->count() == 0 || contains(others, option->get_name())) continue;
     words.push_back(option->get_name());
-    words.insert(words.end(), option->results().begin(), option->results().end());
+    append(words, option->results());
   }
   return words;
 }

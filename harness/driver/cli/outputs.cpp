@@ -60,7 +60,7 @@ Outputs::Outputs(const Options& options) {
   protect(data_path("colls/restrictions.txt"), FileKind::other_input);
 
   const auto is_dash = [](const Output& output) { return output.path == standard_output_name; };
-  if (std::any_of(outputs_.begin(), outputs_.end(), is_dash)) reserve_standard_output();
+  if (std::ranges::any_of(outputs_, is_dash)) reserve_standard_output();
   // Past `ulimit -f`, a write then fails as on a full disk. Children would inherit SIG_IGN.
   std::signal(SIGXFSZ, [](int /*signal*/) {});
 }

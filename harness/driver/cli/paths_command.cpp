@@ -27,8 +27,8 @@ ExitCode paths_command(const Options& options) {
     const Effort& effort = target.name.family->effort;
     // A real rank's case costs dozens of simulated ones, and each failure a launch.
     constexpr std::uint64_t most_real_cases = 200;
-    const std::uint64_t cases = target.engine->is_simulated ? effort.traced_cases / target.name.cost()
-                                                            : std::min(effort.traced_cases, most_real_cases);
+    const std::uint64_t cases = target.engine->has_dear_processes() ? std::min(effort.traced_cases, most_real_cases)
+                                                                    : effort.traced_cases / target.name.cost();
     const PathSearch::Plan plan{budget_or(options, cases), options.shard,
                                 chosen.value_or(InjectionKinds{effort.fails_allocations, effort.fails_communications}),
                                 settings};

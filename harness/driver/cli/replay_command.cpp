@@ -1,8 +1,7 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "common/basics/errors.hpp"
+#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "common/keys/case_line.hpp"
 #include "driver/cli/commands.hpp"
@@ -16,9 +15,9 @@ namespace {
 bool looks_like_case_line(std::string_view argument) {
   const std::string start = lower_case(trim(argument));
 
-  return argument.find('=') != std::string_view::npos ||
-         std::any_of(families.begin(), families.end(),
-                     [&](const Family& family) { return start.starts_with(fmt::format("{}/", family.name)); });
+  return argument.find('=') != std::string_view::npos || std::ranges::any_of(families, [&](const Family& family) {
+           return start.starts_with(fmt::format("{}/", family.name));
+         });
 }
 
 // Nothing runs unless every line is right.
@@ -26,8 +25,7 @@ Replay read_cases(const std::vector<std::string>& arguments, Catalog& catalog) {
   Replay replay;
   const auto add = [&](std::string_view line, int /*number*/) {
     const Case& c = replay.cases.emplace_back(catalog.read_case(line));
-    const auto is_its_target = [&](const Target& target) { return target.name == c.target; };
-    if (std::none_of(replay.targets.begin(), replay.targets.end(), is_its_target))
+    if (!contains(replay.targets, c.target, &Target::name))
       replay.targets.emplace_back(catalog.find(c.target)).has_large_counts = c.call.large_count;
   };
   for (const std::string& argument : arguments) {

@@ -14,12 +14,11 @@ namespace {
 
 // Nothing for a word, since there is no condition for "any other". A quality says more than a bound.
 std::optional<Condition> telling_need(const Conditions& needs) {
-  const auto quality = std::find_if(needs.begin(), needs.end(), is_quality);
-  const auto need =
-      quality != needs.end() ? quality : std::find_if(needs.begin(), needs.end(), [](const Condition& each) {
-        // That a second rank is needed is nobody's design.
-        return each.trait->type == Trait::Type::number && (each.relation == Relation::at_most || each.number > 2);
-      });
+  const auto quality = std::ranges::find_if(needs, is_quality);
+  const auto need = quality != needs.end() ? quality : std::ranges::find_if(needs, [](const Condition& each) {
+    // That a second rank is needed is nobody's design.
+    return each.trait->type == Trait::Type::number && (each.relation == Relation::at_most || each.number > 2);
+  });
   return need == needs.end() || need->trait->type == Trait::Type::word ? std::nullopt : std::optional(*need);
 }
 

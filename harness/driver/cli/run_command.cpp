@@ -13,9 +13,9 @@ std::uint64_t default_cases(const Target& target, const Settings& settings, Tool
   if (settings.makes_huge(target.name))
     return target.name.family->is_users || target.name.algorithm == "default" ? 16 : 6;
   const Effort& effort = target.name.family->effort;
-  if (target.engine->is_simulated) return effort.simulated_cases / target.name.cost();
+  if (!target.engine->has_dear_processes()) return effort.cases / target.name.cost();
   const bool has_choices = target.name.algorithm == "default" && target.name.operation.form == Form::blocking;
-  const std::uint64_t cases = has_choices ? effort.real_cases_of_default : effort.real_cases;
+  const std::uint64_t cases = has_choices ? effort.dear_cases_of_default : effort.dear_cases;
   return tool == Tool::native ? cases : cases / 5;
 }
 

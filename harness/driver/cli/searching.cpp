@@ -14,9 +14,9 @@ namespace {
 // Valgrind takes seconds to start each real rank.
 bool wants_few_ranks(const Options& options, const Campaign& campaign) {
   const auto keys = {"ranks", "nodes", "comm", "root", "late"};
-  const auto is_real = [](const Target& target) { return !target.engine->is_simulated; };
-  return options.tool == Tool::valgrind && std::any_of(campaign.targets.begin(), campaign.targets.end(), is_real) &&
-         std::none_of(keys.begin(), keys.end(), [&](const char* key) { return campaign.settings.has(key); });
+  const auto is_dear = [](const Target& target) { return target.engine->has_dear_processes(); };
+  return options.tool == Tool::valgrind && std::ranges::any_of(campaign.targets, is_dear) &&
+         std::ranges::none_of(keys, [&](const char* key) { return campaign.settings.has(key); });
 }
 
 }  // namespace

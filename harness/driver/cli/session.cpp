@@ -2,24 +2,20 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <set>
 
 #include "common/basics/errors.hpp"
+#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "driver/catalog/fidelity.hpp"
 #include "driver/causes/causes.hpp"
 #include "driver/cli/blind_spots.hpp"
 #include "driver/cli/restriction_hints.hpp"
-#include "driver/engine/simgrid_presence.hpp"
 #include "driver/project/flags.hpp"
 #include "driver/project/signature.hpp"
 #include "driver/real_mpi/mpi_engine.hpp"
-#include "driver/report/html_report.hpp"
-#include "driver/report/json_report.hpp"
-#include "driver/report/junit_report.hpp"
 #include "driver/report/records.hpp"
-#include "driver/report/text_report.hpp"
+#include "driver/report/reports.hpp"
 #include "driver/search/series.hpp"
 #include "driver/system/child_process.hpp"
 #include "driver/system/interruption.hpp"
@@ -65,11 +61,6 @@ std::vector<Stack> new_places(const Results& results) {
 std::string coverage_for(const Options& options) {
   if (options.command == "paths") return "bb,no-prune,trace-pc";
   return options.budget.seconds ? "trace-pc,trace-cmp" : "";
-}
-
-template <class Predicate>
-bool has_target(const std::vector<Target>& targets, Predicate predicate) {
-  return std::any_of(targets.begin(), targets.end(), predicate);
 }
 
 }  // namespace
@@ -125,7 +116,7 @@ PassHistory Session::pass_history() {
   if (!options_.exhaustive) series.seed = options_.seed;
   for (const std::string& typed : options_.settings)
     series.settings.push_back(fmt::to_string(fmt::join(split_words(typed), "")));
-  std::sort(series.settings.begin(), series.settings.end());
+  std::ranges::sort(series.settings);
   return {results_, visit_series, series, options_.command == "replay"};
 }
 
@@ -133,15 +124,14 @@ std::vector<const MpiLibrary*> Session::real_libraries_of(const std::vector<Targ
   std::vector<const MpiLibrary*> libraries;
   for (const Target& target : targets) {
     const MpiLibrary* library = catalog_.real_library_of(target.name);
-    if (library != nullptr && std::count(libraries.begin(), libraries.end(), library) == 0)
-      libraries.push_back(library);
+    if (library != nullptr && !contains(libraries, library)) libraries.push_back(library);
   }
   return libraries;
 }
 
 void Session::name_libraries(const std::vector<Target>& targets) {
   std::vector<std::string> names;
-  if (has_target(targets, [](const Target& target) { return target.engine->is_simulated; }))
+  if (contains(targets, &simulator, &Target::engine))
     names.push_back(fmt::format("{} (SimGrid {})", library_.library, library_.version));
   for (const MpiLibrary* library : real_libraries_of(targets)) {
     results_.library_builds[library->engine] = symbolizer_.file(library->greeting.library).build_id();
@@ -183,7 +173,7 @@ SuppressionSet Session::load_suppressions(const std::vector<Target>& targets, bo
       return fs::weakly_canonical(other) == fs::weakly_canonical(file.text);
     };
     const std::vector<std::string>& given = options_.suppression_files;
-    if (std::any_of(given.begin(), given.end(), is_it)) continue;
+    if (std::ranges::any_of(given, is_it)) continue;
     if (fs::exists(file.text)) {
       load_file(file.text, file.text, false, entries);
     } else if (!is_it(options_.write_suppressions)) {
@@ -252,8 +242,8 @@ void Session::require_entry(Engine& loader, Target& target) {
       throw InputError(
           "large_count=yes needs an entry that is just a symbol, since statements get their counts as int");
     loader.run({}, target.code, {});
-    if (!entry.symbol.empty() && !describes_it(target.code.library) &&
-        std::none_of(others.begin(), others.end(), describes_it) && !entry.has_statements())
+    if (!entry.symbol.empty() && !describes_it(target.code.library) && std::ranges::none_of(others, describes_it) &&
+        !entry.has_statements())
       results_.note_unchecked(fmt::format("the signature of {}, for want of debug information", entry.symbol));
   } catch (const InputError& error) {
     target.obstacle = obstacle_in(error.what(), *target.engine);
@@ -272,7 +262,7 @@ void Session::write_output(const Output& output, const std::vector<Target>& targ
 }
 
 ExitCode Session::exit_code() const {
-  const auto any = [](const auto& items, auto predicate) { return std::any_of(items.begin(), items.end(), predicate); };
+  const auto any = [](const auto& items, auto predicate) { return std::ranges::any_of(items, predicate); };
   if (results_.interrupted) return exit_interrupted;
   if (any(results_.findings, std::mem_fn(&Finding::is_new))) return exit_findings;
   if (!results_.shortfalls().empty()) return exit_unchecked;

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <filesystem>
 #include <set>
 
+#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "driver/report/records.hpp"
 #include "driver/run/replay.hpp"
@@ -15,17 +15,12 @@
 namespace collcheck {
 namespace {
 
-const Target* target_among(const std::vector<Target>& targets, const TargetName& name) {
-  const auto found = std::find_if(targets.begin(), targets.end(), [&](const Target& t) { return t.name == name; });
-  return found == targets.end() ? nullptr : &*found;
-}
-
 // Whether the entry's smallest case is checked, and neither it nor any case of the run shows the fault.
 bool is_mended(const Suppression& entry, const Target& target, const ThreadPool& pool, const Results& results) {
   const SuppressionSet alone({entry}, results.library_builds);
   const auto show_it = [&](const std::vector<Finding>& findings) {
-    return std::any_of(findings.begin(), findings.end(),
-                       [&](const Finding& finding) { return alone.match(finding.c, finding.fault.signature); });
+    return std::ranges::any_of(
+        findings, [&](const Finding& finding) { return alone.match(finding.c, finding.fault.signature).has_value(); });
   };
   const std::optional<Case> example = entry.example();
   if (!example || show_it(results.findings)) return false;
@@ -70,10 +65,10 @@ SuppressionOutput::SuppressionOutput(const Options& options) : options_(options)
 bool SuppressionOutput::can_judge(const Suppression& entry, const std::vector<Target>& targets,
                                   const Results& results) const {
   const auto has_run = [&](const Way& way) {
-    return target_among(targets, way.target) != nullptr && !way.is_unsteady &&
+    return contains(targets, way.target, &Target::name) && !way.is_unsteady &&
            way.can_show(results.means, first_records_);
   };
-  return std::all_of(entry.ways.begin(), entry.ways.end(), has_run) &&
+  return std::ranges::all_of(entry.ways, has_run) &&
          (entry.library_build.empty() || entry.library_build == build_of(entry.target(), results.library_builds));
 }
 
@@ -83,7 +78,7 @@ void SuppressionOutput::find_mended(const std::vector<Target>& targets, const Th
   for (const SuppressionUse& use : results.suppressions) applied.insert(use.entry.line());
   for (const Suppression& entry : first_entries_) {
     if (applied.contains(entry.line()) || !can_judge(entry, targets, results) ||
-        !is_mended(entry, *target_among(targets, entry.target()), pool, results))
+        !is_mended(entry, *find_by(targets, entry.target(), &Target::name), pool, results))
       continue;
     mended_.push_back(entry);
     results.remarks.push_back(

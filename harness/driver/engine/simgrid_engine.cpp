@@ -14,6 +14,7 @@
 #include "driver/engine/tool_launch.hpp"
 #include "driver/system/child_process.hpp"
 #include "driver/system/interruption.hpp"
+#include "driver/system/owned_descriptor.hpp"
 #include "driver/system/resources.hpp"
 
 namespace collcheck {
@@ -36,25 +37,19 @@ struct WorkerKilled : std::exception {
 };
 
 // In memory, since a tool that cannot write its log would seem to have found nothing.
-class ToolLog {
- public:
-  ToolLog() : file_(memfd_create("collcheck-log", MFD_CLOEXEC)) {
-    if (file_ < 0) throw HarnessError("cannot make a file for the tool: {}", error_text(errno));
-  }
-  ToolLog(const ToolLog&) = delete;
-  ToolLog& operator=(const ToolLog&) = delete;
-  ~ToolLog() { close(file_); }
-
-  [[nodiscard]] std::string path() const { return fmt::format("/proc/{}/fd/{}", getpid(), file_); }
-
- private:
-  int file_;
-};
+OwnedDescriptor make_tool_log(Tool tool) {
+  OwnedDescriptor log(tool == Tool::native ? -1 : memfd_create("collcheck-log", MFD_CLOEXEC));
+  if (tool != Tool::native && log.get() < 0)
+    throw HarnessError("cannot make a file for the tool: {}", error_text(errno));
+  return log;
+}
 
 class SimgridEngine final : public Engine {
  public:
   explicit SimgridEngine(Tool tool, StopHandler on_stop = {})
-      : launch_(worker_launch(tool, tool == Tool::native ? "" : log_.emplace().path())), on_stop_(std::move(on_stop)) {}
+      : log_(make_tool_log(tool)),
+        launch_(worker_launch(tool, fmt::format("/proc/{}/fd/{}", getpid(), log_.get()))),
+        on_stop_(std::move(on_stop)) {}
 
   const Greeting& greeting() override {
     if (most_ranks_ == 0) run({}, {}, {});
@@ -86,8 +81,7 @@ class SimgridEngine final : public Engine {
     std::vector<Observation> observations;
     for (const Case& c : cases) {
       const Observation& seen = observations.emplace_back(std::move(run(std::span(&c, 1), code, options).front()));
-      const auto stops = [&](const Symptom& symptom) { return options.stops_after(symptom); };
-      if (std::any_of(seen.symptoms.begin(), seen.symptoms.end(), stops)) break;
+      if (std::ranges::any_of(seen.symptoms, [&](const Symptom& each) { return options.stops_after(each); })) break;
     }
     return observations;
   }
@@ -155,7 +149,7 @@ class SimgridEngine final : public Engine {
     throw WorkerKilled(worker_->tree().overrun(), has_begun_a_case_);
   }
 
-  std::optional<ToolLog> log_;
+  OwnedDescriptor log_;
   Launch launch_;
   StopHandler on_stop_;
   int most_ranks_ = 0;

@@ -1,5 +1,3 @@
-#include "driver/engine/simgrid_presence.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,6 +8,7 @@
 
 #include "build_paths.hpp"
 #include "common/basics/errors.hpp"
+#include "driver/engine/engine.hpp"
 #include "driver/system/child_process.hpp"
 #include "driver/system/installation.hpp"
 
@@ -21,8 +20,8 @@ bool lacks_a_library(const std::filesystem::path& worker) {
   constexpr auto complaints = std::to_array<std::string_view>(
       {"No such file", "not found", "undefined symbol", "file too short", "invalid ELF", "wrong ELF"});
   const std::string said = capture_output_of({worker}).output;
-  return std::any_of(complaints.begin(), complaints.end(),
-                     [&](std::string_view complaint) { return said.find(complaint) != std::string::npos; });
+  return std::ranges::any_of(complaints,
+                             [&](std::string_view complaint) { return said.find(complaint) != std::string::npos; });
 }
 
 }  // namespace
@@ -30,8 +29,7 @@ bool lacks_a_library(const std::filesystem::path& worker) {
 std::unique_ptr<Engine> start_first_simgrid_engine() {
   const std::string advice = fmt::format(
       "install SimGrid {} or later (the package libsimgrid-dev) and build again, or check on MPICH or Open MPI by "
-      "their "
-      "targets or --engine",
+      "their targets or --engine",
       build_paths::oldest_simgrid);
   const std::string_view version = build_paths::simgrid_version;
   const std::filesystem::path worker = worker_path("collcheck-simgrid");

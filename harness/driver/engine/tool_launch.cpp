@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "common/basics/errors.hpp"
+#include "common/basics/ranges.hpp"
 #include "common/protocol/scratch_limits.hpp"
 #include "common/protocol/tool_channel.hpp"
 #include "driver/system/child_process.hpp"
@@ -58,7 +59,7 @@ Launch worker_launch(Tool tool, const std::filesystem::path& log) {
   scratch_cap();  // the worker reads it before it can complain
   Launch launch = tool == Tool::asan ? under_asan() : tool == Tool::valgrind ? under_valgrind() : native();
   const std::string name = tool == Tool::native ? "" : name_of(tool);
-  launch.environment.insert(launch.environment.end(), {"LD_BIND_NOW=1", fmt::format("{}={}", tool_variable, name)});
+  append(launch.environment, {"LD_BIND_NOW=1", fmt::format("{}={}", tool_variable, name)});
   if (tool != Tool::native) {
     const std::string open_log = fmt::format(R"(exec "$@" {}<>"$0")", tool_log_descriptor);
     launch.command.insert(launch.command.begin(), {"/bin/sh", "-c", open_log, log});

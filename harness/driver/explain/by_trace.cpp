@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <utility>
 
+#include "common/basics/ranges.hpp"
 #include "common/reference/compare.hpp"
 #include "common/reference/fold.hpp"
 #include "common/reference/reference.hpp"
@@ -23,8 +23,8 @@ Judgement judge_selection(const FlowGraph& graph, const ResultPlace& byte, const
   for (const Origin& operand : byte.due()) {
     const std::vector<Holder> holders = graph.holders_of(operand);
     const std::byte* value = reference.input(operand.rank, operand.block) + whole.former().offset;
-    if (std::count(judgement.absent.begin(), judgement.absent.end(), operand) > 0 &&
-        std::none_of(holders.begin(), holders.end(), [](const Holder& holder) { return holder.is_loaded; })) {
+    if (contains(judgement.absent, operand) &&
+        std::ranges::none_of(holders, [](const Holder& holder) { return holder.is_loaded; })) {
       unread.push_back(operand);
     } else if (rest.empty()) {
       rest.assign(value, value + scalar.size);
@@ -42,7 +42,7 @@ Judgement judge_selection(const FlowGraph& graph, const ResultPlace& byte, const
 // In place, a result that was never written lacks the others' operands too. It is unwritten if it was made elsewhere.
 bool is_made_elsewhere(const FlowGraph& graph, const ResultPlace& place, const Origin& absent) {
   const std::vector<Holder> holders = graph.holders_of(absent);
-  return std::any_of(holders.begin(), holders.end(), [&](const Holder& holder) {
+  return std::ranges::any_of(holders, [&](const Holder& holder) {
     return graph.move(holder.move).rank == place.former().rank &&
            judge_origins(place, graph.lineage_of(holder).origins).summary.empty();
   });

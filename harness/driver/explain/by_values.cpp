@@ -1,10 +1,10 @@
 #include "driver/explain/by_values.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <map>
 #include <set>
 
+#include "common/basics/ranges.hpp"
 #include "common/reference/compare.hpp"
 #include "common/reference/fold.hpp"
 #include "common/reference/reference.hpp"
@@ -128,7 +128,7 @@ class Ways {
       for (int block = 0; block < std::ssize(sizes); ++block) {
         for (const std::int64_t offset : offsets_in(sizes[static_cast<std::size_t>(block)])) {
           const Origin other{Origin::Type::input, index, rank, block, offset};
-          const bool is_operand = folds_alike && std::count(due_.begin(), due_.end(), other) > 0;
+          const bool is_operand = folds_alike && contains(due_, other);
           // That one operand has won says nothing of the others.
           if (!is_operand || !place_.op_selects()) visit_({other});
           // Those ways take the operands to come from rank 0 on.
@@ -228,7 +228,7 @@ std::optional<Origins> origins_by_values(const ResultPlace& place, const std::ve
   for (int run = 1; run <= most_further_runs; ++run) seeds.push_back(place.c().data ^ run);
   // A maximum or minimum in place of the op also gives one operand, but not where that one is neither.
   const Origin lone = fitting.size() == 1 && fitting.begin()->size() == 1 ? fitting.begin()->front() : Origin();
-  const bool may_be_selected = place.due().size() > 1 && std::count(place.due().begin(), place.due().end(), lone) > 0;
+  const bool may_be_selected = place.due().size() > 1 && contains(place.due(), lone);
   if (may_be_selected) {
     seeds[0] = seed_where_it_loses(place, lone, Op::max);
     seeds[1] = seed_where_it_loses(place, lone, Op::min);

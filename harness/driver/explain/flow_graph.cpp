@@ -1,10 +1,10 @@
 #include "driver/explain/flow_graph.hpp"
 
-#include <algorithm>
 #include <iterator>
 #include <set>
 #include <utility>
 
+#include "common/basics/ranges.hpp"
 #include "common/reference/compare.hpp"
 #include "common/reference/fold.hpp"
 
@@ -179,14 +179,13 @@ bool FlowGraph::is_reduced_rightly(const Move& reduction, std::int64_t at) const
 }
 
 int FlowGraph::find_move(Move::Type type, int rank, std::int64_t call) const {
-  const auto found = std::find_if(flow_.moves.begin(), flow_.moves.end(), [&](const Move& each) {
-    return each.type == type && each.rank == rank && each.other == call;
-  });
+  const auto found = std::ranges::find_if(
+      flow_.moves, [&](const Move& each) { return each.type == type && each.rank == rank && each.other == call; });
   return found == flow_.moves.end() ? -1 : static_cast<int>(found - flow_.moves.begin());
 }
 
 bool FlowGraph::has_begun(std::int64_t call, int index) const {
-  return std::any_of(buffers_.begin(), buffers_.end(), [&](int filled) {
+  return std::ranges::any_of(buffers_, [&](int filled) {
     return filled < index && move(filled).rank == move(index).rank && move(filled).other == call;
   });
 }
@@ -240,8 +239,7 @@ Lineage FlowGraph::written_by(int index, std::uint64_t address, int& budget) con
           folds_to({values(writer), values(writer)}, values(writer))))
       byte.origins.front().type = Origin::Type::unseen;
   }
-  for (const Lineage& parent : byte.parents)
-    byte.origins.insert(byte.origins.end(), parent.origins.begin(), parent.origins.end());
+  for (const Lineage& parent : byte.parents) append(byte.origins, parent.origins);
   return byte;
 }
 

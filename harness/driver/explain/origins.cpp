@@ -2,10 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <array>
 #include <iterator>
 #include <optional>
+
+#include "common/basics/ranges.hpp"
 
 namespace collcheck {
 namespace {
@@ -13,12 +14,8 @@ namespace {
 template <class Predicate>
 Origins those_of(const Origins& origins, Predicate holds) {
   Origins chosen;
-  std::copy_if(origins.begin(), origins.end(), std::back_inserter(chosen), holds);
+  std::ranges::copy_if(origins, std::back_inserter(chosen), holds);
   return chosen;
-}
-
-bool is_among(const Origins& origins, const Origin& origin) {
-  return std::find(origins.begin(), origins.end(), origin) != origins.end();
 }
 
 std::string listed(std::vector<std::string> items) {
@@ -81,7 +78,7 @@ std::optional<std::pair<int, std::int64_t>> find_in(const Layout& layout, std::i
 
 // Whether they are what is due on another rank, as when a scan goes one rank too far.
 bool is_result_of_another(const ResultPlace& place, Origins origins) {
-  std::sort(origins.begin(), origins.end());
+  std::ranges::sort(origins);
   const Pattern pattern = place.call().operation->pattern(place.c().shape(), place.call().root);
   const auto is_its_sender = [](const Edge& edge, const Origin& origin) { return edge.sender == origin.rank; };
   for (int rank = 0; rank < place.c().comm_size(); ++rank) {
@@ -93,9 +90,7 @@ bool is_result_of_another(const ResultPlace& place, Origins origins) {
 
 }  // namespace
 
-bool has_type(const Origins& origins, Origin::Type type) {
-  return std::any_of(origins.begin(), origins.end(), [&](const Origin& origin) { return origin.type == type; });
-}
+bool has_type(const Origins& origins, Origin::Type type) { return contains(origins, type, &Origin::type); }
 
 const char* name_of(Diagnosis diagnosis) {
   return std::array{"missing", "doubled", "misordered", "misplaced", "stale", "unwritten", "unset", "unknown"}.at(
@@ -193,12 +188,12 @@ std::string ResultPlace::content(const Origins& origins) const {
       first.rank = origin.rank;
       return first == origin && origin.type == Origin::Type::input;
     };
-    const auto group = std::find_if(groups.begin(), groups.end(), is_alike);
+    const auto group = std::ranges::find_if(groups, is_alike);
     (group == groups.end() ? groups.emplace_back() : *group).push_back(origin);
   }
   std::vector<std::string> parts;
   for (Origins& group : groups) {
-    if (call().op != Op::user_noncommutative) std::sort(group.begin(), group.end());
+    if (call().op != Op::user_noncommutative) std::ranges::sort(group);
     parts.push_back(name_of_alike(group));
   }
   if (parts.size() > most_parts) {
@@ -225,13 +220,13 @@ Judgement judge_origins(const ResultPlace& place, const Origins& origins, bool i
   const Origins& due = place.due();
   const Origin& former = place.former();
   const Origins data = those_of(origins, [](const Origin& each) { return each.type != Origin::Type::constant; });
-  const Origins absent = those_of(due, [&](const Origin& each) { return !is_among(data, each); });
+  const Origins absent = those_of(due, [&](const Origin& each) { return !contains(data, each); });
   const std::string has = place.content(origins);
   const auto judged = [&](Diagnosis diagnosis, const char* lead) {
     return Judgement{diagnosis, fmt::format("{} {}: it has {}, not {}", place.name(), lead, has, place.content(due)),
                      absent};
   };
-  const auto any = [&](auto holds) { return std::any_of(data.begin(), data.end(), holds); };
+  const auto any = [&](auto holds) { return std::ranges::any_of(data, holds); };
   // Where the same data is due on several ranks, their buffers hold the same before the call.
   const auto is_former = [&](Origin each) {
     if (place.call().operation->send.holds == Holds::one) each.rank = former.rank;
@@ -248,10 +243,10 @@ Judgement judge_origins(const ResultPlace& place, const Origins& origins, bool i
   if (any([&](const Origin& each) { return each.call < former.call; }))
     return judged(Diagnosis::stale, "has an earlier call's data");
   if (data.size() == 1 && (is_former(data.front()) || (!is_known_written && data.front() == place.before_the_call() &&
-                                                       !is_among(due, data.front()))))
+                                                       !contains(due, data.front()))))
     return never_written(place);
   const bool has_outsider =
-      any([&](const Origin& each) { return each.type == Origin::Type::input && !is_among(due, each); });
+      any([&](const Origin& each) { return each.type == Origin::Type::input && !contains(due, each); });
   if (any(is_of_other_place) || (has_outsider && (data.size() == 1 || is_result_of_another(place, data))))
     return judged(Diagnosis::misplaced, "has another place's data");
   if (!reduces) return data == due ? Judgement() : judged(Diagnosis::unknown, "is wrong");
@@ -260,8 +255,7 @@ Judgement judge_origins(const ResultPlace& place, const Origins& origins, bool i
                                    ? fmt::format(": it has {}, not of {}", has, rank_numbers(due))
                                    : fmt::format(": it has {}, not {}", has, place.content(due));
   if (!absent.empty()) return {Diagnosis::missing, lacking(place, absent).summary + contrast, absent};
-  const Origins repeated =
-      those_of(due, [&](const Origin& each) { return std::count(data.begin(), data.end(), each) > 1; });
+  const Origins repeated = those_of(due, [&](const Origin& each) { return std::ranges::count(data, each) > 1; });
   const Op op = place.call().op;
   const bool repeats_matter = op == Op::lxor || (!place.op_selects() && op != Op::band && op != Op::bor);
   if (!repeated.empty() && repeats_matter)

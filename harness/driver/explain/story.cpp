@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <map>
 #include <set>
 #include <utility>
 
+#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 
 namespace collcheck {
@@ -19,13 +19,13 @@ std::vector<const Lineage*> in_order(const Lineage& last) {
     for (const Lineage& parent : all[next]->parents) all.push_back(&parent);
   }
   std::erase_if(all, [](const Lineage* byte) { return byte->move < 0; });
-  std::stable_sort(all.begin(), all.end(), [](const Lineage* a, const Lineage* b) { return a->move < b->move; });
+  std::ranges::stable_sort(all, [](const Lineage* a, const Lineage* b) { return a->move < b->move; });
   return all;
 }
 
 template <class Predicate>
 const Lineage* first_where(const std::vector<const Lineage*>& bytes, Predicate holds) {
-  const auto found = std::find_if(bytes.begin(), bytes.end(), [&](const Lineage* byte) { return holds(*byte); });
+  const auto found = std::ranges::find_if(bytes, [&](const Lineage* byte) { return holds(*byte); });
   return found == bytes.end() ? nullptr : *found;
 }
 
@@ -178,7 +178,7 @@ class Story {
   Blame find_plain_loss() {
     Blame blame = ends_where([&](const Holder& each) { return is_misdelivered(each); });
     // On a longer way, the last move may only have passed an earlier mistake on.
-    blame.is_certain = std::all_of(holders_.begin(), holders_.end(), [&](const Holder& each) {
+    blame.is_certain = std::ranges::all_of(holders_, [&](const Holder& each) {
       if (!is_misdelivered(each)) return true;
       const Holder& parent = holders_[static_cast<std::size_t>(each.parent)];
       return parent.parent < 0 || (parent.parent == 0 && graph_.move(parent.move).type == Move::Type::send);
@@ -202,7 +202,7 @@ class Story {
   // A copy of the bare operand that its own rank turns out not to need, while the operand itself goes on.
   [[nodiscard]] bool is_spare_copy(const Holder& holder) const {
     return holder.parent == 0 && graph_.move(holder.move).type == Move::Type::copy &&
-           std::count_if(holders_.begin(), holders_.end(), [](const Holder& each) { return each.parent == 0; }) > 1;
+           std::ranges::count_if(holders_, [](const Holder& each) { return each.parent == 0; }) > 1;
   }
 
   // Each of these is told, and the first that there is gets the blame.
@@ -213,8 +213,7 @@ class Story {
           return is_dead_end(each) && !is_on_the_way(each) && !is_spare_copy(each);
         }),
         ends_where([&](const Holder& each) { return each.is_passed_on && is_replaced_by_result(each); })};
-    const auto found =
-        std::find_if(losses.begin(), losses.end(), [](const Blame& loss) { return !loss.moves.empty(); });
+    const auto found = std::ranges::find_if(losses, [](const Blame& loss) { return !loss.moves.empty(); });
     if (found != losses.end()) return *found;
     // It has only gone to other ranks.
     Blame elsewhere = ends_where([&](const Holder& each) { return !each.is_passed_on; });
@@ -233,12 +232,11 @@ class Story {
   // one caller's buffer to another's shows which side has.
   [[nodiscard]] Blame find_misplacement() const {
     const auto is_foreign = [&](const Origin& origin) {
-      return origin.type != Origin::Type::constant && std::count(place_.due().begin(), place_.due().end(), origin) == 0;
+      return origin.type != Origin::Type::constant && !contains(place_.due(), origin);
     };
     Blame blame;
     for (const Lineage* byte : bytes_) {
-      if (!byte->parents.empty() && std::any_of(byte->origins.begin(), byte->origins.end(), is_foreign))
-        blame.moves.push_back(byte->move);
+      if (!byte->parents.empty() && std::ranges::any_of(byte->origins, is_foreign)) blame.moves.push_back(byte->move);
     }
     constexpr std::size_t most_suspects = 3;
     std::set<int> sites;
@@ -256,8 +254,7 @@ class Story {
   [[nodiscard]] Blame find_reuse() const {
     const auto is_earlier = [&](const Origin& origin) { return origin.call < place_.former().call; };
     return first_move_where([&](const Lineage& byte) {
-      return graph_.has_begun(place_.former().call, byte.move) &&
-             std::any_of(byte.origins.begin(), byte.origins.end(), is_earlier);
+      return graph_.has_begun(place_.former().call, byte.move) && std::ranges::any_of(byte.origins, is_earlier);
     });
   }
 
@@ -336,7 +333,7 @@ Explanation Story::explanation(const Flow& flow, Symbolizer& symbolizer, const s
     std::vector<std::string> locations(std::max<std::size_t>(frames.size(), 1));  // the outermost first
     std::transform(frames.rbegin(), frames.rend(), locations.begin(),
                    [](const Frame& frame) { return frame.location(); });
-    const bool is_blamed = std::count(blame_.moves.begin(), blame_.moves.end(), index) > 0;
+    const bool is_blamed = contains(blame_.moves, index);
     const bool is_key = is_blamed && blamed.insert(locations).second;
     const bool is_repeat = !seen.insert(locations).second;
     if (!is_key && is_repeat &&

@@ -1,8 +1,7 @@
 #include "driver/generate/generator.hpp"
 
-#include <algorithm>
-
 #include "common/basics/errors.hpp"
+#include "common/basics/ranges.hpp"
 
 namespace collcheck {
 namespace {
@@ -17,8 +16,8 @@ constexpr int percent_plain = 30;
 constexpr std::uint64_t cases_an_exception = 6;
 
 const Condition* first_unmet(const Conditions& conditions, const Case& c) {
-  const auto unmet = std::find_if(conditions.begin(), conditions.end(),
-                                  [&](const Condition& condition) { return !hold_for_every_call({condition}, c); });
+  const auto unmet = std::ranges::find_if(
+      conditions, [&](const Condition& condition) { return !hold_for_every_call({condition}, c); });
   return unmet == conditions.end() ? nullptr : &*unmet;
 }
 
@@ -51,7 +50,7 @@ Case Generator::steered_case(std::uint64_t index, const Conditions& restrictions
     // They are too few and too dear to be spent on other faults.
     plan.plain |= chosen.makes_huge(target_);
     Conditions wanted = chosen.conditions_on(target_);
-    wanted.insert(wanted.end(), restrictions.begin(), restrictions.end());
+    append(wanted, restrictions);
     for (int redraws = 0; redraws < most_redraws; ++redraws) {
       draw_keys(plan, c = Case(target_));
       if (!is_valid(c)) break;
@@ -68,7 +67,7 @@ Case Generator::at(std::uint64_t index) const {
   const auto is_wanted = [&](const Settings& choice) { return hold_for_every_call(choice.conditions_on(target_), c); };
   try {
     validate(c);
-    if (std::none_of(settings_.choices().begin(), settings_.choices().end(), is_wanted))
+    if (std::ranges::none_of(settings_.choices(), is_wanted))
       throw InputError("none is drawn that meets {}", conditions_text(settings_.conditions_on(target_)));
   } catch (const InputError& error) {
     throw InputError("--set leaves {} no legal case: {}", target_.text(), error.what());

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <map>
 #include <set>
 
+#include "common/basics/ranges.hpp"
 #include "driver/judge/waiting.hpp"
 
 namespace collcheck {
@@ -14,12 +14,11 @@ namespace {
 // A wait or test call finishes whatever is pending, and code without a symbol could be anybody's.
 bool says_whose_code(const std::string& function) {
   const auto prefixes = {"Request::", "PMPI_Wait", "PMPI_Test", "static_function"};
-  return std::none_of(prefixes.begin(), prefixes.end(),
-                      [&](const char* prefix) { return function.starts_with(prefix); });
+  return std::ranges::none_of(prefixes, [&](const char* prefix) { return function.starts_with(prefix); });
 }
 
 Fault name_fault(const TargetName& target, Symptom symptom, Symbolizer& symbolizer) {
-  Fault fault{{symptom.kind, symptom.is_of_op ? std::string(site_of_ops) : entry_site(target)}, "", {}, {}};
+  Fault fault{{symptom.kind, symptom.is_of_op ? site_of_ops() : entry_site(target)}, "", {}, {}};
   const bool has_site = row_of(symptom.kind).site != SiteValue::none;
   for (const Place& place : symptom.places) {
     if (place.stack.empty() || !symbolizer.can_read(place.stack)) continue;
@@ -27,10 +26,10 @@ Fault name_fault(const TargetName& target, Symptom symptom, Symbolizer& symboliz
     if (fault.places.empty()) {
       fault.location = frames.front().location();
       if (is_named_by_site(symptom.kind, target) || (has_site && target.family->is_loaded())) {
-        fault.signature.site = site_name(frames, is_named_by_site(symptom.kind, target), !target.family->is_loaded());
+        fault.signature.site = Site::at(frames, is_named_by_site(symptom.kind, target), !target.family->is_loaded());
       } else if (has_site && target.family->has_binding && says_whose_code(frames.back().function)) {
         // An optimiser copies a call many times over, and which copy trips first depends on the case.
-        fault.signature.site = frames.back().function;
+        fault.signature.site = Site::of_function(frames.back().function);
       }
     }
     fault.places.push_back(place_text(place.role, frames));
@@ -42,11 +41,7 @@ Fault name_fault(const TargetName& target, Symptom symptom, Symbolizer& symboliz
 
 }  // namespace
 
-const Fault* Verdict::find(const Signature& signature) const {
-  const auto found =
-      std::find_if(faults.begin(), faults.end(), [&](const Fault& fault) { return fault.signature == signature; });
-  return found == faults.end() ? nullptr : &*found;
-}
+const Fault* Verdict::find(const Signature& signature) const { return find_by(faults, signature, &Fault::signature); }
 
 bool is_named_by_site(Kind kind, const TargetName& target) {
   const SiteValue site = row_of(kind).site;
@@ -54,10 +49,12 @@ bool is_named_by_site(Kind kind, const TargetName& target) {
 }
 
 Signature as_uninitialized(const Signature& seen) {
-  return {Kind::uninitialized, fmt::format("{}~{}", name_of(seen.kind), seen.site)};
+  Signature signature{Kind::uninitialized, seen.site};
+  signature.site.effect = seen.kind;
+  return signature;
 }
 
-std::string entry_site(const TargetName& target) {
+std::string entry_function(const TargetName& target) {
   if (target.is_binding()) return target.operation.mpi_name();
   return fmt::format(fmt::runtime(target.family->function_name), target.operation.name(), target.algorithm);
 }
@@ -73,7 +70,7 @@ Verdict judge(const TargetName& target, Observation observation, Symbolizer& sym
   std::map<Signature, std::size_t> positions;
   for (Symptom& symptom : observation.symptoms) {
     const auto is_cause = [&](Kind earlier) { return row_of(symptom.kind).follows_from.contains(earlier); };
-    if (std::any_of(kinds.begin(), kinds.end(), is_cause)) continue;
+    if (std::ranges::any_of(kinds, is_cause)) continue;
     kinds.insert(symptom.kind);
     Fault fault = name_fault(target, std::move(symptom), symbolizer);
     const auto [position, is_new] = positions.try_emplace(fault.signature, verdict.faults.size());

@@ -7,17 +7,17 @@
 #include <vector>
 
 #include "common/model/case.hpp"
-#include "driver/symbols/symbolizer.hpp"
+#include "driver/symbols/site.hpp"
 
 namespace collcheck {
 
 // Of a wrong result that is the op's doing, whichever collective uses it.
-constexpr std::string_view site_of_ops = "MPI_Reduce_local";
+inline Site site_of_ops() { return Site::of_function("MPI_Reduce_local"); }
 
 // Two faults with the same signature are taken for one, unless they need different things.
 struct Signature {
   Kind kind = Kind::crash;
-  std::string site;
+  Site site;
 
   auto operator<=>(const Signature&) const = default;
 };
@@ -72,11 +72,13 @@ struct Verdict {
 // Whether the site names the mistake itself, so that all cases that show it there are one fault.
 bool is_named_by_site(Kind kind, const TargetName& target);
 
-// An `uninitialized` finding keeps what was seen in its site, so that it is known again without trying other poisons.
+// The same fault, once unset memory is known to be behind it.
 Signature as_uninitialized(const Signature& seen);
 
-// The site of a fault that belongs to no one place: the target's own function.
-std::string entry_site(const TargetName& target);
+std::string entry_function(const TargetName& target);
+
+// The site of a fault that belongs to no one place.
+inline Site entry_site(const TargetName& target) { return Site::of_function(entry_function(target)); }
 
 // Drops symptoms that follow from an earlier one, and names the rest.
 Verdict judge(const TargetName& target, Observation observation, Symbolizer& symbolizer);

@@ -3,13 +3,13 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <iterator>
 #include <map>
 #include <optional>
 #include <set>
 #include <utility>
 
+#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 
 namespace collcheck {
@@ -65,7 +65,7 @@ class WaitGraph {
     for (const Posted& posted : pending) {
       // A loop may go on probing for a message that is there.
       const auto answers = [&](const Posted* send) { return Mismatch(*send, posted).count() == 0; };
-      if (is_probe(posted) && std::any_of(sends.begin(), sends.end(), answers)) {
+      if (is_probe(posted) && std::ranges::any_of(sends, answers)) {
         std::erase(receives_, &posted);
       } else if (posted.is_awaited) {
         waits[posted.rank].push_back(&posted);
@@ -146,7 +146,7 @@ class WaitGraph {
     const Posted& receive = *reason.keys.front();
     if (receive.is_send || is_collective(receive)) return reason;
     PostedList others;
-    std::copy_if(sends.begin(), sends.end(), std::back_inserter(others), [&](const Posted* send) {
+    std::ranges::copy_if(sends, std::back_inserter(others), [&](const Posted* send) {
       const Mismatch mismatch(*send, receive);
       return mismatch.source && mismatch.count() == 1 && send->call == receive.call;
     });
@@ -180,8 +180,8 @@ class WaitGraph {
     for (std::size_t index = 0; index < circle.size(); ++index)
       links.push_back(fmt::format("{} for {}", circle[index]->rank, circle[(index + 1) % circle.size()]->rank));
     if (links.size() > most_links) *links.erase(links.begin() + 2, links.end() - 2) = "...";
-    const bool all_send = std::all_of(circle.begin(), circle.end(),
-                                      [](const Posted* wait) { return wait->is_send && !is_collective(*wait); });
+    const bool all_send =
+        std::ranges::all_of(circle, [](const Posted* wait) { return wait->is_send && !is_collective(*wait); });
     return fmt::format("{} ranks wait in a circle: {}{}", circle.size(), fmt::join(links, ", "),
                        all_send ? "; each is in a send that ends only when it is received" : "");
   }
@@ -203,7 +203,7 @@ class WaitGraph {
     const auto share_collective = [](const Posted* a, const Posted* b) {
       return is_collective(*a) && is_collective(*b) && a->communicator == b->communicator;
     };
-    if (!std::all_of(path.begin(), path.end(), [](const Posted* wait) { return is_collective(*wait); })) {
+    if (!std::ranges::all_of(path, [](const Posted* wait) { return is_collective(*wait); })) {
       while (share_collective(path.back(), path.front())) std::rotate(path.begin(), path.begin() + 1, path.end());
       path.erase(std::unique(path.begin(), path.end(), share_collective), path.end());
     }
@@ -253,8 +253,7 @@ class StepWriter {
       add_step(ranks.front(), stack, who + in_call(stack), false);
     }
     for (int shown = 0; const Posted* send : graph_.sends) {
-      if (!send->is_awaited && std::count(keys.begin(), keys.end(), send) == 0 && shown++ < most_other_sends)
-        add(*send, false);
+      if (!send->is_awaited && !contains(keys, send) && shown++ < most_other_sends) add(*send, false);
     }
     return std::move(steps_);
   }

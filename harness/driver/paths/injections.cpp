@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <bit>
 #include <set>
 
+#include "common/basics/ranges.hpp"
 #include "driver/paths/site_table.hpp"
 
 namespace collcheck {
@@ -42,8 +42,7 @@ std::set<std::string> sites_used_by(const Trace& trace, int rank) {
 std::vector<Case> InjectionPlanner::plan(const Case& c, const Trace& trace) {
   std::vector<Case> cases;
   const auto add = [&](Injection injection) {
-    const auto is_it = [&](const Case& other) { return other.fail == injection; };
-    if (std::none_of(cases.begin(), cases.end(), is_it)) cases.emplace_back(c).fail = injection;
+    if (!contains(cases, injection, &Case::fail)) cases.emplace_back(c).fail = injection;
   };
   std::vector<std::string> sites_by_rank;
   for (int rank = 0; rank < std::ssize(trace.allocations); ++rank) {

@@ -1,9 +1,9 @@
 #include "driver/paths/path_search.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <utility>
 
+#include "common/basics/ranges.hpp"
 #include "common/keys/edits.hpp"
 #include "driver/shrink/simpler.hpp"
 
@@ -15,9 +15,8 @@ constexpr std::size_t cases_a_batch = 100;
 RunOptions tracing() { return {.trace = true, .paths = true}; }
 
 bool has_unfreed(const std::vector<AllocationPaths>& allocations) {
-  return std::any_of(allocations.begin(), allocations.end(), [](const AllocationPaths& site) {
-    return std::any_of(site.pairings.begin(), site.pairings.end(),
-                       [](const Pairing& pairing) { return pairing.free_site.empty(); });
+  return std::ranges::any_of(allocations, [](const AllocationPaths& site) {
+    return std::ranges::any_of(site.pairings, [](const Pairing& pairing) { return pairing.free_site.empty(); });
   });
 }
 
@@ -46,7 +45,8 @@ PathSearch::PathSearch(const Target& target, Generator generator, Plan plan, Sym
       generator_(std::move(generator)),
       plan_(std::move(plan)),
       symbolizer_(symbolizer),
-      planner_(plan_.inject, target.engine->is_simulated ? target.name.family->effort.failed_cases_a_profile : 1),
+      planner_(plan_.inject,
+               target.engine->has_dear_processes() ? 1 : target.name.family->effort.failed_cases_a_profile),
       sites_(target),
       summary_{.target = target.name, .shares_scratch = target.engine->shares_scratch} {}
 
@@ -76,7 +76,7 @@ void PathSearch::explore(const Examine& examine, std::vector<Case> cases) {
     c.words.erase("selector");
   }
   // Failures go into the first case of each kind, which should be a small one.
-  std::stable_sort(cases.begin(), cases.end(), is_smaller);
+  std::ranges::stable_sort(cases, is_smaller);
   const std::vector<Attributed> traced = examine(cases, batches_++, tracing());
   std::vector<Case> injected;
   for (const Attributed& result : traced) {
@@ -131,7 +131,7 @@ void PathSearch::simplify_examples(const Examine& examine) {
   std::vector<Case> cases;
   for (const Case& example : sites_.examples()) {
     for (const Case& c : plainer_than(example)) {
-      const bool is_new = c != example && std::count(cases.begin(), cases.end(), c) == 0;
+      const bool is_new = c != example && !contains(cases, c);
       if (is_new && is_valid(c) && plan_.settings.admits(c)) cases.push_back(c);
     }
   }
@@ -144,7 +144,7 @@ void PathSearch::conclude(Tally& /*tally*/, Results& results) {
   if (!started_) return;
   summary_.allocations = sites_.allocations(symbolizer_);
   // The simulator makes each such block a finding, unless the user has allowed it.
-  summary_.keeps_blocks = !target_.engine->is_simulated && has_unfreed(summary_.allocations);
+  summary_.keeps_blocks = !target_.engine->sees_each_block && has_unfreed(summary_.allocations);
   summary_.has_failed_all =
       plan_.inject.allocations && plan_.inject.communications && target_.engine->fails_communications;
   if (target_.is_compiled && target_.obstacle.empty()) summary_.unreached = sites_.unreached(symbolizer_);

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <utility>
 
+#include "common/basics/ranges.hpp"
 #include "driver/shrink/simpler.hpp"
 
 namespace collcheck {
@@ -40,7 +40,7 @@ std::set<std::uint64_t> holders_among(const CodeFile& file, const std::vector<co
   for (bool has_grown = true; std::exchange(has_grown, false);) {
     for (const CodeFile::Function* function : functions) {
       const std::vector<CodeFile::CallSite>& calls = file.calls_in(*function);
-      if (starts.contains(function->start) || std::none_of(calls.begin(), calls.end(), may_hold)) continue;
+      if (starts.contains(function->start) || std::ranges::none_of(calls, may_hold)) continue;
       starts.insert(function->start);
       symbols.insert(function->symbol);
       has_grown = true;
@@ -60,7 +60,7 @@ const char* role_of(const Case& c, int rank) {
 }
 
 void SiteTable::add(const Case& c, const Verdict& verdict) {
-  const bool has_pools = !target_.engine->is_simulated && !target_.name.family->is_loaded();
+  const bool has_pools = target_.name.family->is_real_library;
   branches_.insert(verdict.trace.branches.begin(), verdict.trace.branches.end());
   std::set<Count*> touched;
   for (const TracedBlock& block : verdict.trace.blocks) {
@@ -80,7 +80,7 @@ void SiteTable::add(const Case& c, const Verdict& verdict) {
 std::vector<Case> SiteTable::examples() const {
   std::vector<Case> cases;
   for (const auto& [key, count] : counts_) {
-    if (std::count(cases.begin(), cases.end(), count.example) == 0) cases.push_back(count.example);
+    if (!contains(cases, count.example)) cases.push_back(count.example);
   }
   return cases;
 }
@@ -95,18 +95,19 @@ std::vector<AllocationPaths> SiteTable::allocations(Symbolizer& symbolizer) cons
     if (is_stock && origin.front().callee == "new") origin.resize(1);
     // What a real library allocates for a call of loaded code is not that code's to free.
     const std::string& callee = origin.front().callee;
-    if (!is_stock && !target_.engine->is_simulated && callee.find("MPI_") <= 1 && !allocates_or_frees(callee)) continue;
-    const std::string site = site_name(origin, true, is_stock);
+    if (!is_stock && !target_.engine->sees_each_block && callee.find("MPI_") <= 1 && !allocates_or_frees(callee))
+      continue;
+    const std::string site = Site::at(origin, true, is_stock).text();
     AllocationPaths& paths = by_site.try_emplace(site, AllocationPaths{site, located(origin), {}}).first->second;
     Pairing pairing{"", "", role, 0, count.example};
     if (!freed.empty() && freed.front().module.empty()) {
       pairing.free_site = pairing.free_location = "the end of a library function";
     } else if (!freed.empty()) {
       const std::vector<Frame> end = symbolizer.frames(freed);
-      pairing.free_site = site_name(end, false, is_stock);
+      pairing.free_site = Site::at(end, false, is_stock).text();
       pairing.free_location = end.front().location();
     }
-    auto same = std::find_if(paths.pairings.begin(), paths.pairings.end(), [&](const Pairing& other) {
+    auto same = std::ranges::find_if(paths.pairings, [&](const Pairing& other) {
       return other.free_location == pairing.free_location && other.role == pairing.role;
     });
     if (same == paths.pairings.end()) same = paths.pairings.insert(same, pairing);
@@ -160,12 +161,10 @@ std::vector<std::string> SiteTable::unreached(Symbolizer& symbolizer) const {
   std::vector<const CodeFile::Function*> functions = reachable_from(target_.code.symbol);
   // One clean-up function serves all targets of a library, also those that keep nothing.
   const std::vector<const CodeFile::Function*> cleaning = reachable_from(target_.code.cleanup);
-  const auto has_freed = [&](std::uint64_t site) {
-    return std::count(cleaning.begin(), cleaning.end(), file.function_at(site)) > 0;
-  };
-  if (std::any_of(reached.begin(), reached.end(), has_freed)) {
-    std::copy_if(cleaning.begin(), cleaning.end(), std::back_inserter(functions),
-                 [&](const auto* function) { return std::count(functions.begin(), functions.end(), function) == 0; });
+  const auto has_freed = [&](std::uint64_t site) { return contains(cleaning, file.function_at(site)); };
+  if (std::ranges::any_of(reached, has_freed)) {
+    std::ranges::copy_if(cleaning, std::back_inserter(functions),
+                         [&](const auto* function) { return !contains(functions, function); });
   }
   std::vector<std::string> missed;
   std::set<std::string> lines;

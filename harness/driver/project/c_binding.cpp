@@ -31,7 +31,7 @@ bool takes_as(std::string expected, std::string actual) {
     const std::string star = expected.ends_with('*') ? "*" : "";
     const auto is_it = [&](const char* wide) { return actual == wide + star; };
     const auto spellings = {"long", "long int", "long long", "long long int"};
-    if (std::any_of(spellings.begin(), spellings.end(), is_it)) return true;
+    if (std::ranges::any_of(spellings, is_it)) return true;
   }
   if (actual.starts_with("unsigned int")) actual.erase(0, actual.find(' ') + 1);
   return expected == "void*" ? actual.ends_with('*') && !actual.starts_with("MPI_") : expected == actual;

@@ -47,7 +47,7 @@ std::optional<CFunction> as_function(const Tokens& tokens, const std::string& sc
 // What a `namespace` or `extern "C"` block adds to the names in it.
 std::optional<std::string> as_scope(const Tokens& tokens) {
   if (tokens.size() >= 3 && tokens[tokens.size() - 3] == "extern") return "";
-  const auto keyword = std::find(tokens.begin(), tokens.end(), "namespace");
+  const auto keyword = std::ranges::find(tokens, "namespace");
   // An unnamed one is skipped, like a function's body.
   if (keyword == tokens.end() || keyword + 1 == tokens.end()) return std::nullopt;
   std::string name;

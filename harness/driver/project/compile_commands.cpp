@@ -1,11 +1,11 @@
 #include "driver/project/compile_commands.hpp"
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
 #include <tuple>
 
 #include "common/basics/errors.hpp"
+#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "driver/project/flags.hpp"
 #include "driver/project/meaningful_flags.hpp"
@@ -54,7 +54,7 @@ std::vector<SourceFile> read_compile_commands(const fs::path& path, std::vector<
       // A C++ compiler takes a .c file for C++ too.
       const bool is_read_as_cxx =
           !words.empty() && (fs::path(words.front()).filename().string().find("++") != std::string::npos ||
-                             words.front().ends_with("cxx") || std::count(words.begin(), words.end(), "-xc++") > 0);
+                             words.front().ends_with("cxx") || contains(words, "-xc++"));
       const SourceFile source{file, meaningful_flags(words_of(command, directory), directory),
                               *is_cxx || is_read_as_cxx, true};
       if (seen.emplace(file, source.flags, source.is_cxx).second) sources.push_back(source);

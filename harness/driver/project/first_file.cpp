@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 #include <toml++/toml.h>
 
-#include <algorithm>
 #include <map>
 #include <set>
 #include <sstream>
 
 #include "common/basics/errors.hpp"
+#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "driver/project/compile_commands.hpp"
 #include "driver/project/globs.hpp"
@@ -32,9 +32,7 @@ std::string toml_list(const std::set<std::string>& items) {
                            : fmt::format("[\n  {},\n]", fmt::join(strings, ",\n  "));
 }
 
-bool is_private(const CFunction& function) {
-  return std::count(function.head.begin(), function.head.end(), "static") > 0;
-}
+bool is_private(const CFunction& function) { return contains(function.head, "static"); }
 
 class Survey {
  public:
@@ -102,7 +100,7 @@ class Survey {
     const std::string text = read_text_file(source);
     const std::vector<CFunction> functions = functions_in(text);
     const auto is_main = [](const CFunction& function) { return function.name == "main" && function.has_body; };
-    if (std::any_of(functions.begin(), functions.end(), is_main)) return;
+    if (std::ranges::any_of(functions, is_main)) return;
     sources_.insert(relative(source));
     for (const CFunction& function : functions) {
       if (function.has_body && !is_private(function)) defined_.try_emplace(function.name, function);
@@ -131,7 +129,7 @@ class Survey {
     for (const auto& [name, function] : defined_) {
       const auto ends_it = [lower = lower_case(name)](const std::string& ending) { return lower.ends_with(ending); };
       if (function.parameters.empty() && declared_in_.contains(name) && !name.starts_with("MPI_") &&
-          std::any_of(endings.begin(), endings.end(), ends_it))
+          std::ranges::any_of(endings, ends_it))
         names.push_back(name);
     }
     if (names.size() != 1) return fmt::format("# {} = \"my_{}();\"  # on each rank, {}\n", key, endings.front(), when);

@@ -1,11 +1,11 @@
 #include "driver/project/flags.hpp"
 
-#include <algorithm>
 #include <array>
 #include <optional>
 #include <utility>
 
 #include "common/basics/errors.hpp"
+#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 
 namespace collcheck {
@@ -39,8 +39,8 @@ constexpr auto valued_flags = std::to_array<ValuedFlag>({
 });
 
 const ValuedFlag* valued_flag(std::string_view word) {
-  const auto* found = std::find_if(valued_flags.begin(), valued_flags.end(),
-                                   [&](const ValuedFlag& flag) { return word.starts_with(flag.name); });
+  const auto* found =
+      std::ranges::find_if(valued_flags, [&](const ValuedFlag& flag) { return word.starts_with(flag.name); });
   return found == valued_flags.end() || word.starts_with("-include-pch") ? nullptr : found;
 }
 

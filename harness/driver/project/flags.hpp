@@ -7,10 +7,6 @@
 
 namespace collcheck {
 
-inline void append(std::vector<std::string>& words, const std::vector<std::string>& more) {
-  words.insert(words.end(), more.begin(), more.end());
-}
-
 // As a shell would split them, with nothing expanded.
 std::vector<std::string> split_flags(const std::string& text, const char* option = "--cflags");
 

@@ -2,10 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <functional>
 #include <set>
 
+#include "common/basics/ranges.hpp"
 #include "common/protocol/glue.hpp"
 #include "driver/project/c_binding.hpp"
 #include "driver/project/c_text.hpp"
@@ -56,8 +55,7 @@ class GlueWriter {
     if (statements.empty()) return;
     put({opening + " {", statements.line});
     put(statements);
-    put({"; return MPI_SUCCESS; }",
-         statements.line + static_cast<int>(std::count(statements.text.begin(), statements.text.end(), '\n'))});
+    put({"; return MPI_SUCCESS; }", statements.line + static_cast<int>(std::ranges::count(statements.text, '\n'))});
   }
 
   void put_function(const char* name, const Snippet& statements) {
@@ -84,8 +82,7 @@ class GlueWriter {
     const std::vector<std::string> state = tokens_of(only_code(entry.state.text));
     std::string text;
     const auto declare = [&](const char* type, const char* name) {
-      if (std::count(state.begin(), state.end(), name) == 0)
-        text += fmt::format("{0} {1} = collcheck_{1}; ", type, name);
+      if (!contains(state, name)) text += fmt::format("{0} {1} = collcheck_{1}; ", type, name);
     };
     if (entry.target.operation.form != Form::blocking) declare("MPI_Request*", "request");
     if (!entry.test.empty()) declare("int*", "flag");
@@ -115,10 +112,10 @@ class GlueWriter {
 
   void put_entry(const UserEntry& entry) {
     std::vector<CParameter> parameters = c_parameters({entry.target.operation.collective});
-    parameters.insert(parameters.end(), {{"MPI_Request*", "collcheck_request"},
-                                         {"int*", "collcheck_flag"},
-                                         {"int", "collcheck_step"},
-                                         {"const int*", "collcheck_choices"}});
+    append(parameters, {{"MPI_Request*", "collcheck_request"},
+                        {"int*", "collcheck_flag"},
+                        {"int", "collcheck_step"},
+                        {"const int*", "collcheck_choices"}});
     const std::string name = glue_function(entry);
     const std::string list = c_parameter_list(parameters);
     if (!is_cxx_) {
@@ -152,7 +149,7 @@ class GlueWriter {
 
 bool needs_glue(const Project& project) {
   return !project.headers.empty() || !project.setup.empty() || !project.cleanup.empty() ||
-         std::any_of(project.entries.begin(), project.entries.end(), std::mem_fn(&UserEntry::has_statements));
+         std::ranges::any_of(project.entries, &UserEntry::has_statements);
 }
 
 bool is_glue_cxx(const Project& project) {
@@ -160,8 +157,8 @@ bool is_glue_cxx(const Project& project) {
     return std::set<std::filesystem::path>{".hpp", ".hh", ".hxx", ".H", ""}.contains(
         std::filesystem::path(header.text).extension());
   };
-  return std::any_of(project.sources.begin(), project.sources.end(), std::mem_fn(&SourceFile::is_cxx)) ||
-         std::any_of(project.headers.begin(), project.headers.end(), is_cxx_header);
+  return std::ranges::any_of(project.sources, &SourceFile::is_cxx) ||
+         std::ranges::any_of(project.headers, is_cxx_header);
 }
 
 std::string glue_function(const UserEntry& entry) {
@@ -176,8 +173,7 @@ std::string glue_source(const Project& project) { return GlueWriter(project).sou
 
 std::vector<std::string> glue_flags(const Project& project) {
   const bool is_cxx = is_glue_cxx(project);
-  const auto model = std::find_if(project.sources.begin(), project.sources.end(),
-                                  [&](const SourceFile& source) { return source.is_cxx == is_cxx; });
+  const auto model = std::ranges::find(project.sources, is_cxx, &SourceFile::is_cxx);
   std::vector<std::string> flags = model == project.sources.end() ? std::vector<std::string>() : model->flags;
   std::set<std::filesystem::path> seen;
   for (const SourceFile& source : project.sources) {

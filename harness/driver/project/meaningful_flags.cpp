@@ -1,10 +1,10 @@
 #include "driver/project/meaningful_flags.hpp"
 
-#include <algorithm>
 #include <array>
 #include <map>
 #include <set>
 
+#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "driver/project/flags.hpp"
 #include "driver/suppress/restrictions.hpp"
@@ -49,9 +49,8 @@ bool is_harmless(std::string flag) {
   }();
   if (flag.starts_with("-fno-")) flag.erase(2, 3);
   // This one has "inline" in its name, and is a dialect.
-  return flag != "-fgnu89-inline" && std::any_of(patterns.begin(), patterns.end(), [&](const std::string& pattern) {
-           return matches_pattern(pattern, flag);
-         });
+  return flag != "-fgnu89-inline" &&
+         std::ranges::any_of(patterns, [&](const std::string& pattern) { return matches_pattern(pattern, flag); });
 }
 
 // With what is passed on to the preprocessor or the compiler proper spelt as the plain flag.

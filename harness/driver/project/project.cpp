@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "common/basics/errors.hpp"
+#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "driver/project/flags.hpp"
 #include "driver/project/project_file.hpp"
@@ -30,7 +29,7 @@ fs::path existing_file(const std::string& name) {
 }  // namespace
 
 const UserEntry& Project::entry_for(const TargetName& target) const {
-  return *std::find_if(entries.begin(), entries.end(), [&](const UserEntry& entry) { return entry.target == target; });
+  return *std::ranges::find(entries, target, &UserEntry::target);
 }
 
 std::string Project::place(int line) const { return line == 0 ? "" : fmt::format("{}:{}: ", file.string(), line); }
@@ -43,8 +42,7 @@ Project load_project(const UserCode& user) {
     const fs::path path = existing_file(name);
     std::erase_if(project.sources,
                   [&](const SourceFile& source) { return source.path == path && source.flags.empty(); });
-    if (std::none_of(project.sources.begin(), project.sources.end(),
-                     [&](const SourceFile& source) { return source.path == path; }))
+    if (!contains(project.sources, path, &SourceFile::path))
       project.sources.push_back({path, {}, path.extension() != ".c"});
   }
   if (!user.library.empty()) project.libraries.insert(project.libraries.begin(), existing_file(user.library));
@@ -55,8 +53,7 @@ Project load_project(const UserCode& user) {
   project.allow_kept |= user.allow_kept;
   for (const std::string& text : user.entries) {
     const UserEntry entry = parse_entry_option(text);
-    const auto is_same = [&](const UserEntry& other) { return other.target == entry.target; };
-    if (std::none_of(project.entries.begin(), project.entries.end(), is_same)) project.entries.push_back(entry);
+    if (!contains(project.entries, entry.target, &UserEntry::target)) project.entries.push_back(entry);
   }
 
   const bool has_code = !project.sources.empty() || !project.libraries.empty() || !project.headers.empty();

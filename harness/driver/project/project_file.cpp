@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 #include <toml++/toml.h>
 
-#include <algorithm>
 #include <set>
 #include <tuple>
 #include <utility>
 
 #include "common/basics/errors.hpp"
+#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "driver/project/c_binding.hpp"
 #include "driver/project/compile_commands.hpp"
@@ -78,9 +78,7 @@ class ProjectReader {
 
   void require_keys(const toml::table& table, const std::vector<std::string>& known) const {
     for (const auto& [key, value] : table) {
-      const auto is_in = [name = key.str()](const std::vector<std::string>& keys) {
-        return std::count(keys.begin(), keys.end(), name) > 0;
-      };
+      const auto is_in = [name = key.str()](const std::vector<std::string>& keys) { return contains(keys, name); };
       if (is_in(known)) continue;
       const auto line = static_cast<int>(key.source().begin.line);
       if (is_in(project_keys))
@@ -94,7 +92,7 @@ class ProjectReader {
     if (!node.is_string()) refuse(line_of(node), fmt::format("`{}` takes text in quotes", key));
     const std::string& text = node.as_string()->get();
     // TOML drops a line break that follows the opening quotes.
-    const auto breaks = static_cast<int>(std::count(text.begin(), text.end(), '\n'));
+    const auto breaks = static_cast<int>(std::ranges::count(text, '\n'));
     return {text, std::max(line_of(node), static_cast<int>(node.source().end.line) - breaks)};
   }
 
@@ -151,7 +149,7 @@ class ProjectReader {
       }
     }
     if (table.contains("sources")) return;
-    std::for_each(commanded.begin(), commanded.end(), add);
+    std::ranges::for_each(commanded, add);
     for (const SourceFile& source : project_.sources) {
       if (!fs::exists(source.path))
         refuse(commands.line, fmt::format("it lists {}, which is not there; build the project first, or list `sources`",
@@ -180,10 +178,8 @@ class ProjectReader {
   }
 
   [[nodiscard]] EntryParameter parameter(const std::string& name, const toml::node& node, Operation operation) const {
-    const auto is_named_so = [&](const CParameter& argument) { return argument.name == name; };
     const std::vector<CParameter> arguments = c_parameters(operation);
-    if (!is_function_name(name) || name.find(':') != std::string::npos ||
-        std::any_of(arguments.begin(), arguments.end(), is_named_so))
+    if (!is_function_name(name) || name.find(':') != std::string::npos || contains(arguments, name, &CParameter::name))
       refuse(line_of(node),
              fmt::format("'{}' cannot name a parameter: it must be a name in C that no argument has", name));
     const toml::array* values = node.as_array();
@@ -289,7 +285,7 @@ std::size_t dots_outside_strings(std::string_view text) {
 bool is_function_name(std::string_view text) {
   const auto fits = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_' || letter == ':'; };
   return !text.empty() && std::isdigit(static_cast<unsigned char>(text.front())) == 0 &&
-         std::all_of(text.begin(), text.end(), fits);
+         std::ranges::all_of(text, fits);
 }
 
 TargetName user_target(std::string_view operation, const std::string& name) {

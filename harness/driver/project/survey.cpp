@@ -2,23 +2,20 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
+#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "driver/project/c_binding.hpp"
 
 namespace collcheck {
 namespace {
 
-bool mentions(const std::vector<std::string>& tokens, std::string_view word) {
-  return std::count(tokens.begin(), tokens.end(), word) > 0;
-}
+bool mentions(const std::vector<std::string>& tokens, std::string_view word) { return contains(tokens, word); }
 
 // The type, as has_signature_of takes it, and the name.
 CParameter declared_by(std::vector<std::string> tokens) {
-  const auto bracket = std::find(tokens.begin(), tokens.end(), "[");
+  const auto bracket = std::ranges::find(tokens, "[");
   const bool is_array = bracket != tokens.end();
-  tokens.erase(std::min(bracket, std::find(tokens.begin(), tokens.end(), "=")), tokens.end());
+  tokens.erase(std::min(bracket, std::ranges::find(tokens, "=")), tokens.end());
   std::erase_if(tokens, [](const std::string& token) {
     return token == "const" || token.find("restrict") != std::string::npos || token.ends_with("CONST");
   });
@@ -58,7 +55,7 @@ std::vector<const Collective*> collectives_named_in(const std::string& name) {
   const auto place = [&](const Collective* collective) {
     return std::pair(letters.find(letters_of(collective->name)), -std::ssize(collective->name));
   };
-  std::sort(named.begin(), named.end(), [&](const Collective* a, const Collective* b) { return place(a) < place(b); });
+  std::ranges::sort(named, [&](const Collective* a, const Collective* b) { return place(a) < place(b); });
   return named;
 }
 
@@ -80,7 +77,7 @@ std::optional<Candidate> as_collective(const CFunction& function) {
     if (const std::optional<Operation> operation = with_signature(collective)) return Candidate{*operation, true};
   }
   const auto is_pointer = [](const std::string& type) { return type.ends_with('*') || type.ends_with('&'); };
-  const bool has_data = std::any_of(types.begin(), types.end(), is_pointer) && types.size() > 2;
+  const bool has_data = std::ranges::any_of(types, is_pointer) && types.size() > 2;
   const std::string letters = letters_of(function.name);
   if (!named.empty() && (has_data || (!named.front()->moves_data() && !types.empty()))) {
     const std::size_t at = lower_case(function.name).find("_i" + std::string(named.front()->name));
@@ -95,8 +92,7 @@ std::optional<Candidate> as_collective(const CFunction& function) {
   }
   if (!has_data || !mentions(types, "MPI_Datatype") || !mentions(types, "MPI_Op")) return std::nullopt;
   const auto is_root = [](const std::vector<std::string>& tokens) { return declared_by(tokens).name == "root"; };
-  return Candidate{Operation::named(
-      std::any_of(function.parameters.begin(), function.parameters.end(), is_root) ? "reduce" : "allreduce")};
+  return Candidate{Operation::named(std::ranges::any_of(function.parameters, is_root) ? "reduce" : "allreduce")};
 }
 
 std::string guessed_call(const CFunction& function, Operation operation) {
@@ -107,7 +103,7 @@ std::string guessed_call(const CFunction& function, Operation operation) {
     const auto fits = [&](const CParameter& standard) {
       return standard.type == own.type || standard.type == "const " + own.type;
     };
-    const auto match = std::find_if(unused.begin(), unused.end(), fits);
+    const auto match = std::ranges::find_if(unused, fits);
     arguments.push_back(match != unused.end() ? match->name : own.name.empty() ? "..." : own.name);
     if (match != unused.end()) unused.erase(match);
   }

@@ -1,11 +1,11 @@
 #include "driver/real_mpi/job_pool.hpp"
 
-#include <algorithm>
 #include <bit>
 #include <numeric>
 
 #include "common/basics/errors.hpp"
 #include "common/basics/processes.hpp"
+#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "common/keys/real_draws.hpp"
 #include "driver/engine/tool_launch.hpp"
@@ -51,13 +51,13 @@ void JobPool::dedicate(const MpiLibrary& library, const std::string& code, const
 MpiJob* JobPool::start(const std::function<MpiLaunch(const std::filesystem::path&)>& make_launch) {
   const auto with_settings = [&](const std::filesystem::path& directory) {
     MpiLaunch launch = make_launch(directory);
-    launch.settings.insert(launch.settings.end(), settings_.begin(), settings_.end());
+    append(launch.settings, settings_);
     if (tool_ == Tool::valgrind) launch.tool = valgrind_for_real_rank();
     return launch;
   };
   auto job = std::make_unique<MpiJob>(*library_, with_settings);
   const auto is_no_smaller = [&](const auto& other) { return other->nodes().size() >= job->nodes().size(); };
-  const auto place = std::find_if(jobs_.begin(), jobs_.end(), is_no_smaller);
+  const auto place = std::ranges::find_if(jobs_, is_no_smaller);
   return jobs_.insert(place, std::move(job))->get();
 }
 

@@ -8,13 +8,11 @@
 #include "common/basics/errors.hpp"
 #include "common/basics/processes.hpp"
 #include "common/keys/case_line.hpp"
-#include "common/keys/traits.hpp"
 #include "common/model/layout.hpp"
 #include "common/model/limits.hpp"
 #include "common/protocol/overrun.hpp"
 #include "driver/real_mpi/case_coordinator.hpp"
 #include "driver/real_mpi/core_claim.hpp"
-#include "driver/real_mpi/familiar_leaks.hpp"
 #include "driver/real_mpi/job_pool.hpp"
 #include "driver/real_mpi/mpi_engine.hpp"
 #include "driver/system/resources.hpp"
@@ -80,10 +78,9 @@ class MpiEngine final : public Engine {
       pool_->dedicate(library_, code.library, order.controls);
       const Refusal refusal = refusal_of(c, order);
       Observation& seen = observations.emplace_back(unsupported(refusal));
-      if (refusal.empty())
-        until_no_job_is_killed([&] { seen = unless_handed_on(c, observe(c, order, observations.size() - 1)); });
+      if (refusal.empty()) until_no_job_is_killed([&] { seen = observe(c, order, observations.size() - 1); });
       const auto stops = [&](const Symptom& symptom) { return options.stops_after(symptom); };
-      if (seen.refusal.empty() && std::any_of(seen.symptoms.begin(), seen.symptoms.end(), stops)) break;
+      if (seen.refusal.empty() && std::ranges::any_of(seen.symptoms, stops)) break;
     }
     return observations;
   }
@@ -155,16 +152,8 @@ class MpiEngine final : public Engine {
     return {};
   }
 
-  // Such a case is run, since handing a call on can go wrong too. But its passing says nothing of the component.
-  [[nodiscard]] Observation unless_handed_on(const Case& c, Observation seen) const {
-    const Conditions to_keep = parse_conditions(library_.demands_of(c.target).to_keep);
-    if (!seen.symptoms.empty() || !seen.refusal.empty() || hold_for_every_call(to_keep, c)) return seen;
-    return unsupported(outside_contract(fmt::format("{} hands the call to another component, unless it has {}",
-                                                    c.target.algorithm, conditions_phrase(to_keep))));
-  }
-
-  Observation observe(const Case& c, Order order, std::size_t index) {
-    const bool fresh = (order.options.thorough && index == 0) || !c.earlier.empty();
+  Observation observe(const Case& c, const Order& order, std::size_t index) {
+    const bool fresh = (order.options.fresh && index == 0) || !c.earlier.empty();
     MpiJob* job = pool_->job_for(nodes_needed(c), fresh ? JobPool::Wanted::fresh : usual_job_);
     if (job == nullptr)
       return unsupported(
@@ -177,42 +166,9 @@ class MpiEngine final : public Engine {
     CaseOutcome outcome = run_on(*job, c, order);
     Observation& seen = outcome.observation;
     seen.cases_before = fresh ? 0 : index - first;
-    if (seen.symptoms.empty() || outcome.has_injected) return seen;
-    if (outcome.has_called) return c.target.family->is_loaded() ? without_library_faults(c, order, seen) : seen;
-    if (fresh)
-      return unsupported(
-          outside_contract("the library fails before any collective is called: a rank " + seen.symptoms.front().what));
-    // An earlier case may have done the damage.
-    order.options.thorough = true;
-    return observe(c, order, 0);
-  }
-
-  // What goes away when plain collectives stand in for the library's is not the fault of the code that calls them.
-  Observation without_library_faults(const Case& c, Order order, Observation seen) {
-    // The stand-ins wait, and send on the caller's communicator.
-    const auto is_beyond_them = [](const Symptom& s) {
-      return s.kind == Kind::not_local || s.kind == Kind::stray_message;
-    };
-    if (!seen.refusal.empty() || std::any_of(seen.symptoms.begin(), seen.symptoms.end(), is_beyond_them)) return seen;
-    order.options.patient = false;
-    const auto run_again = [&](const Case& variant, bool plain_collectives) {
-      order.options.plain_collectives = plain_collectives;
-      return run_on(*pool_->job_for(nodes_needed(c)), variant, order).observation;
-    };
-    Case quiet = c;
-    quiet.traffic = Traffic::none;
-    const Observation plain = run_again(quiet, true);
-    if (plain.symptoms.empty()) {
-      // A failure that depends on the code's statics, or on chance, may have gone by itself.
-      const bool comes_back = !plain.refusal.empty() && !run_again(c, false).symptoms.empty();
-      return comes_back ? unsupported(plain.refusal) : seen;
-    }
-    const auto has_gone = [&](const Symptom& symptom) {
-      return std::none_of(plain.symptoms.begin(), plain.symptoms.end(),
-                          [&](const Symptom& s) { return s.kind == symptom.kind; });
-    };
-    if (!std::all_of(seen.symptoms.begin(), seen.symptoms.end(), has_gone)) std::erase_if(seen.symptoms, has_gone);
-    return seen;
+    seen.has_called = outcome.has_called;
+    seen.has_injected = outcome.has_injected;
+    return std::move(seen);
   }
 
   CaseOutcome run_on(MpiJob& job, Case c, Order order) {
@@ -223,19 +179,16 @@ class MpiEngine final : public Engine {
     // A round is some 15 ms, in which a message may still be on its way.
     constexpr std::int64_t bytes_a_round = 4 << 20;
     // A patient case that stands still is a finding even if it never does so again, so it is waited for longest.
-    const std::int64_t patience = order.options.patient ? 50 : order.options.thorough ? 10 : 1;
+    const std::int64_t patience = order.options.patient ? 50 : order.options.long_limits ? 10 : 1;
     const std::int64_t rounds =
         (4 + timed_bytes(c.call, c.shape()) / bytes_a_round) * patience * (pool_->is_local() ? 1 : 5);
-    if (!order.options.thorough) order.familiar_leaks = familiar_leaks_.sites_for(c);
     CaseOutcome outcome = coordinate_whole(job, c, order, rounds);
-    familiar_leaks_.note(c, outcome.observation);
     if (outcome.job_is_spent) end(job);
     return outcome;
   }
 
   const MpiLibrary& library_;
   std::shared_ptr<JobPool> pool_;
-  static inline FamiliarLeaks familiar_leaks_;
   std::map<const MpiJob*, std::size_t> first_case_on_;  // of the current batch
   JobPool::Wanted usual_job_ = JobPool::Wanted::any;    // likewise
   int tries_ = 1;                                       // of the current case

@@ -7,12 +7,12 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <chrono>
 #include <map>
 #include <random>
 
 #include "common/basics/errors.hpp"
+#include "common/basics/ranges.hpp"
 #include "common/basics/system_limits.hpp"
 #include "common/basics/text.hpp"
 #include "driver/system/interruption.hpp"
@@ -54,13 +54,11 @@ std::vector<std::vector<int>> ranks_by_node(const std::vector<int>& nodes) {
   std::vector<std::vector<int>> groups;
   groups.reserve(by_number.size());
   for (auto& [node, ranks] : by_number) groups.push_back(std::move(ranks));
-  std::stable_sort(groups.begin(), groups.end(), [](const auto& a, const auto& b) { return a.size() > b.size(); });
+  std::ranges::stable_sort(groups, [](const auto& a, const auto& b) { return a.size() > b.size(); });
   return groups;
 }
 
 }  // namespace
-
-MpiJob::Socket::~Socket() { close(channel.descriptor()); }
 
 MpiJob::MpiJob(const MpiLibrary& library, const std::function<MpiLaunch(const std::filesystem::path&)>& make_launch)
     : token_(random_token()) {
@@ -69,9 +67,9 @@ MpiJob::MpiJob(const MpiLibrary& library, const std::function<MpiLaunch(const st
   const std::string host = is_local_ ? "127.0.0.1" : own_host_name();
   RankPort port(host, token_);
   std::vector<std::string> command = launch.command;
-  command.insert(command.end(), launch.tool.begin(), launch.tool.end());
-  command.insert(command.end(), {library.worker, host, std::to_string(port.number()), token_});
-  command.insert(command.end(), launch.settings.begin(), launch.settings.end());
+  append(command, launch.tool);
+  append(command, {library.worker, host, std::to_string(port.number()), token_});
+  append(command, launch.settings);
   launcher_.emplace(command, std::vector{STDOUT_FILENO, STDERR_FILENO}, launch.environment,
                     ChildProcess::OnInterruption::spare);
   // Open MPI closes every possible descriptor for each node that it starts, and a container may allow a million.
@@ -93,7 +91,7 @@ void MpiJob::await_ranks(RankPort& port, const MpiLaunch& launch, const EngineRo
   // A cluster's queue may take any time.
   Clock::time_point deadline = is_local_ ? Clock::now() + longest_silence : Clock::time_point::max();
   bool has_output = true;
-  while (channels_.empty() || std::count(channels_.begin(), channels_.end(), nullptr) > 0) {
+  while (channels_.empty() || contains(channels_, nullptr)) {
     // In the middle of MPI_Init, MPICH's shared memory still has a name.
     if (is_interrupted()) deadline = std::min(deadline, Clock::now() + 3s);
     const std::optional<int> status = launcher_->exit_status();
@@ -132,7 +130,7 @@ void MpiJob::admit(RankPort::Call call) {
   const auto rank = static_cast<std::size_t>(call.hello.rank);
   channels_.resize(static_cast<std::size_t>(call.hello.ranks));
   nodes_.resize(channels_.size());
-  channels_.at(rank) = &sockets_.emplace_back(call.line.release()).channel;
+  channels_.at(rank) = &sockets_.emplace_back(Socket{std::move(call.line)}).channel;
   nodes_.at(rank) = call.hello.node;
 }
 
@@ -179,7 +177,7 @@ std::optional<std::vector<int>> MpiJob::job_ranks_for(const std::vector<int>& wa
 }
 
 bool MpiJob::is_whole() const {
-  return !launcher_->has_ended() && std::all_of(channels_.begin(), channels_.end(), [](const LineChannel* channel) {
+  return !launcher_->has_ended() && std::ranges::all_of(channels_, [](const LineChannel* channel) {
     pollfd gone{channel == nullptr ? -1 : channel->descriptor(), POLLRDHUP, 0};
     return channel != nullptr && poll(&gone, 1, 0) == 0;
   });

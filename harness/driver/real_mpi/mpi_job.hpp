@@ -46,14 +46,9 @@ class MpiJob {
   bool has_code = false;  // all its ranks have loaded the user's
 
  private:
-  class Socket {
-   public:
-    explicit Socket(int descriptor) : channel(descriptor) {}
-    Socket(const Socket&) = delete;
-    Socket& operator=(const Socket&) = delete;
-    ~Socket();
-
-    LineChannel channel;
+  struct Socket {
+    OwnedDescriptor descriptor;
+    LineChannel channel{descriptor.get()};
   };
 
   void await_ranks(RankPort& port, const MpiLaunch& launch, const EngineRow& engine);

@@ -2,11 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cstdlib>
 #include <fstream>
 #include <map>
 #include <numeric>
+
+#include "common/basics/ranges.hpp"
 
 namespace collcheck {
 namespace {
@@ -60,7 +61,7 @@ NodeSizes node_sizes(const std::vector<int>& nodes) {
   for (const int node : nodes) ++ranks[node];
   NodeSizes sizes;
   for (const auto& [node, size] : ranks) sizes.push_back(size);
-  std::sort(sizes.begin(), sizes.end(), std::greater());
+  std::ranges::sort(sizes, std::greater());
   return sizes;
 }
 
@@ -69,7 +70,7 @@ std::vector<std::string> one_machine_environment(const MpiLibrary& library) {
   // versions wait 0.4 s while they patch the C library for them.
   std::vector<std::string> settings = {"HOME=/nonexistent", "HWLOC_PLUGINS_PATH=/dev/null",
                                        "HWLOC_COMPONENTS=-linuxio,-pci,-x86", "UCX_MEM_EVENTS=no"};
-  settings.insert(settings.end(), library.one_machine.begin(), library.one_machine.end());
+  append(settings, library.one_machine);
   std::erase_if(settings, [](const std::string& setting) {
     return std::getenv(setting.substr(0, setting.find('=')).c_str()) != nullptr;
   });
@@ -79,9 +80,8 @@ std::vector<std::string> one_machine_environment(const MpiLibrary& library) {
 std::vector<std::string> imitation_options(const MpiLibrary& library, const NodeSizes& sizes,
                                            const std::string& agent) {
   std::vector<std::string> options = library.imitation;
-  options.insert(options.end(), {library.hosts_option, host_list(sizes)});
-  if (!library.agent_variable.empty())
-    options.insert(options.end(), {"--mca", library.agent_variable, "bash " + agent});
+  append(options, {library.hosts_option, host_list(sizes)});
+  if (!library.agent_variable.empty()) append(options, {"--mca", library.agent_variable, "bash " + agent});
   return options;
 }
 
@@ -89,26 +89,26 @@ MpiLaunch local_launch(const MpiLibrary& library, const NodeSizes& sizes, const 
   MpiLaunch launch{{library.mpiexec}, one_machine_environment(library), rank_settings};
   launch.environment.push_back("TMPDIR=" + directory.string());
   std::vector<std::string> options = imitation_options(library, sizes, "agent");
-  options.insert(options.end(), library.loopback.begin(), library.loopback.end());
+  append(options, library.loopback);
   if (!library.agent_variable.empty()) {
     // The library would split a path at its blanks, but bash looks for a script in the PATH.
     std::ofstream(directory / "agent") << open_mpi_agent;
     const char* path = std::getenv("PATH");
     launch.environment.push_back(fmt::format("PATH={}:{}", directory.string(), path == nullptr ? "/bin" : path));
   }
-  launch.command.insert(launch.command.end(), options.begin(), options.end());
-  launch.command.insert(launch.command.end(), {"-n", std::to_string(std::accumulate(sizes.begin(), sizes.end(), 0))});
+  append(launch.command, options);
+  append(launch.command, {"-n", std::to_string(std::accumulate(sizes.begin(), sizes.end(), 0))});
   launch.ranks = rank_count_in(launch.command);
   return launch;
 }
 
 bool gives_rank_count(const std::vector<std::string>& launcher) {
-  return std::any_of(launcher.begin(), launcher.end(), is_rank_count_option);
+  return std::ranges::any_of(launcher, is_rank_count_option);
 }
 
 MpiLaunch launch_with(const std::vector<std::string>& launcher, int ranks, int cliques) {
   MpiLaunch launch{launcher, {}, rank_settings, false};
-  if (!gives_rank_count(launcher)) launch.command.insert(launch.command.end(), {"-n", std::to_string(ranks)});
+  if (!gives_rank_count(launcher)) append(launch.command, {"-n", std::to_string(ranks)});
   launch.ranks = rank_count_in(launch.command);
   if (cliques > 1) launch.settings.push_back(fmt::format("MPIR_CVAR_NUM_CLIQUES={}", cliques));
   return launch;

@@ -1,12 +1,12 @@
 #include "driver/real_mpi/mpi_library.hpp"
 
-#include <algorithm>
 #include <charconv>
 #include <map>
 
 #include "build_paths.hpp"
 #include "common/basics/errors.hpp"
 #include "common/basics/processes.hpp"
+#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "driver/real_mpi/mpi_launch.hpp"
 #include "driver/real_mpi/open_mpi_fallbacks.hpp"
@@ -49,8 +49,7 @@ const MpiDialect& dialect_of(const EngineRow& engine) {
        .oversubscribing = {"--oversubscribe"},
        .tmpdir_mib_a_node = 10,
        .falls_back = &open_mpi_falls_back}};
-  return *std::find_if(dialects.begin(), dialects.end(),
-                       [&](const MpiDialect& each) { return each.engine == &engine; });
+  return *std::ranges::find_if(dialects, [&](const MpiDialect& each) { return each.engine == &engine; });
 }
 
 // Empty if there is none.
@@ -73,7 +72,7 @@ MpiLibrary::MpiLibrary(const EngineRow& row)
                      row.title, row.name);
   }
   for (const std::string_view directory : split(includes, ';'))
-    compiler_flags.insert(compiler_flags.end(), {"-isystem", std::string(directory)});
+    append(compiler_flags, {"-isystem", std::string(directory)});
 
   if (const std::string why = obstacle_to_ranks(1, 1, 0); !why.empty())
     throw HarnessError("for {}, {}", row.title, why);

@@ -14,8 +14,8 @@ bool is_too_short_for_segments(const Call& call, int ranks, std::int64_t segment
 }
 
 std::int64_t segment_size(const std::vector<Control>& controls) {
-  const auto found = std::find_if(controls.begin(), controls.end(),
-                                  [](const Control& control) { return control.variable.ends_with("_segmentsize"); });
+  const auto found =
+      std::ranges::find_if(controls, [](const Control& control) { return control.variable.ends_with("_segmentsize"); });
   return found == controls.end() ? 0 : found->value;
 }
 
@@ -52,7 +52,7 @@ bool open_mpi_falls_back(const Case& c, const std::vector<Control>& controls) {
   const auto is_handed_on = [&](const Call& call) {
     return call.operation == c.target.operation && falls_back(call, c.comm_size(), c.target.algorithm, controls);
   };
-  return is_handed_on(c.call) || std::any_of(c.after.begin(), c.after.end(), is_handed_on);
+  return is_handed_on(c.call) || std::ranges::any_of(c.after, is_handed_on);
 }
 
 }  // namespace collcheck

@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <set>
 #include <sstream>
 #include <utility>
 
+#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "driver/shrink/triggers.hpp"
 
@@ -36,6 +36,18 @@ std::string some_of(const std::vector<std::string>& items) {
 }
 
 }  // namespace
+
+std::vector<TargetFindings> findings_by_target(const Results& results) {
+  std::vector<TargetFindings> targets;
+  targets.reserve(results.targets.size());
+  for (const Tally& tally : results.targets) targets.push_back({tally, {}});
+  for (const Finding& finding : results.findings) {
+    TargetFindings* target = find_by(targets, finding.c.target, [](const auto& each) { return each.tally.target; });
+    if (target == nullptr) target = &targets.emplace_back(TargetFindings{Tally{finding.c.target}, {}});
+    target->findings.push_back(&finding);
+  }
+  return targets;
+}
 
 std::string cause_summary(const Results& results, const Cause& cause) {
   const Finding& lead = results.lead_of(cause);
@@ -76,7 +88,7 @@ std::vector<std::string> other_showings(const Results& results, const Cause& cau
   std::vector<std::string> effects;
   std::vector<std::string> targets;
   const auto add = [](std::vector<std::string>& items, const std::string& item) {
-    if (std::count(items.begin(), items.end(), item) == 0) items.push_back(item);
+    if (!contains(items, item)) items.push_back(item);
   };
   for (const std::size_t index : cause.findings) {
     const Finding& finding = results.findings[index];

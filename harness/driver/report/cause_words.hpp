@@ -4,9 +4,17 @@
 #include <string>
 #include <vector>
 
-#include "driver/report/by_target.hpp"
+#include "driver/results/results.hpp"
 
 namespace collcheck {
+
+struct TargetFindings {
+  Tally tally;
+  std::vector<const Finding*> findings;
+};
+
+// The targets that were run, and then any binding that was found at fault in front of one.
+std::vector<TargetFindings> findings_by_target(const Results& results);
 
 // "leak in f: rank 0 never frees 4 bytes"
 std::string cause_summary(const Results& results, const Cause& cause);

@@ -1,13 +1,11 @@
-#include "driver/report/html_report.hpp"
+#include "driver/report/reports.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <functional>
 #include <set>
 
 #include "common/basics/text.hpp"
-#include "driver/report/by_target.hpp"
 #include "driver/report/cause_words.hpp"
 #include "driver/report/html_assets.hpp"
 #include "driver/report/markup.hpp"
@@ -41,9 +39,8 @@ void add_filter(pugi::xml_node header, const std::set<Kind>& kinds) {
 }
 
 void add_page_header(pugi::xml_node page, const Results& results, const std::set<Kind>& kinds) {
-  const auto new_causes = std::count_if(results.causes.begin(), results.causes.end(), std::mem_fn(&Cause::is_new));
-  const auto new_findings =
-      std::count_if(results.findings.begin(), results.findings.end(), std::mem_fn(&Finding::is_new));
+  const auto new_causes = std::ranges::count_if(results.causes, &Cause::is_new);
+  const auto new_findings = std::ranges::count_if(results.findings, &Finding::is_new);
   std::int64_t cases = 0;
   for (const Tally& tally : results.targets) cases += tally.cases();
   const pugi::xml_node header = add_element(page, "header");
@@ -136,7 +133,7 @@ void add_facts(pugi::xml_node entry, const Results& results, const Finding& find
   };
   const std::vector<std::string> lines = account_of(finding, finding.fault.location);
   add("Details", fmt::to_string(fmt::join(lines.begin() + 1, lines.end(), "\n")));
-  add("Site", finding.fault.signature.site);
+  add("Site", finding.fault.signature.site.text());
   add("Trigger", finding.needs       ? conditions_phrase(*finding.needs)
                  : finding.confirmed ? "the case below, as it was given"
                                      : "unknown: the run ended before this was confirmed and shrunk");

@@ -1,4 +1,4 @@
-#include "driver/report/json_report.hpp"
+#include "driver/report/reports.hpp"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,6 @@
 
 #include "common/keys/case_line.hpp"
 #include "driver/report/cause_words.hpp"
-#include "driver/report/paths_report.hpp"
 
 namespace collcheck {
 namespace {
@@ -26,7 +25,7 @@ std::string dumped(const Json& json) { return json.dump(1, ' ', false, Json::err
 Json finding_json(const Results& results, const Finding& finding) {
   Json json = {{"target", finding.c.target.text()},
                {"kind", name_of(finding.kind())},
-               {"site", finding.fault.signature.site},
+               {"site", finding.fault.signature.site.text()},
                {"location", finding.fault.location},
                {"case", case_line(finding.c)},
                {"suppressed", finding.suppression.has_value()},
@@ -138,7 +137,7 @@ std::string json_target_list(const Results& results, const std::vector<TargetInf
     Json faults = Json::array();
     for (const KnownFault& fault : target.known_faults) {
       faults.push_back({{"kind", name_of(fault.way.signature.kind)},
-                        {"site", fault.way.signature.site},
+                        {"site", fault.way.signature.site.text()},
                         {"needs", conditions_text(fault.way.conditions)},
                         {"reason", fault.reason}});
     }

@@ -1,12 +1,11 @@
-#include "driver/report/junit_report.hpp"
+#include "driver/report/reports.hpp"
 
 #include <algorithm>
 #include <set>
 
 #include "common/basics/text.hpp"
-#include "driver/report/by_target.hpp"
+#include "driver/report/cause_words.hpp"
 #include "driver/report/markup.hpp"
-#include "driver/report/text_report.hpp"
 
 namespace collcheck {
 namespace {

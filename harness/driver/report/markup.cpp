@@ -8,7 +8,7 @@ namespace collcheck {
 namespace {
 
 std::string as_xml_characters(std::string text) {
-  if (std::any_of(text.begin(), text.end(), [](unsigned char byte) { return byte > '~'; })) {
+  if (std::ranges::any_of(text, [](unsigned char byte) { return byte > '~'; })) {
     using nlohmann::json;
     text = json::parse(json(text).dump(-1, ' ', false, json::error_handler_t::replace)).get<std::string>();
   }

@@ -1,4 +1,4 @@
-#include "driver/report/paths_report.hpp"
+#include "driver/report/reports.hpp"
 
 #include <fmt/core.h>
 
@@ -11,13 +11,13 @@ namespace collcheck {
 namespace {
 
 bool has_faults(const Results& results, const TargetPaths& paths) {
-  return std::any_of(results.findings.begin(), results.findings.end(),
-                     [&](const Finding& finding) { return finding.c.target == paths.target; });
+  return std::ranges::any_of(results.findings,
+                             [&](const Finding& finding) { return finding.c.target == paths.target; });
 }
 
 bool was_checked(const Results& results, const TargetPaths& paths) {
-  return std::any_of(results.targets.begin(), results.targets.end(),
-                     [&](const Tally& tally) { return tally.target == paths.target && tally.is_whole(); });
+  return std::ranges::any_of(results.targets,
+                             [&](const Tally& tally) { return tally.target == paths.target && tally.is_whole(); });
 }
 
 std::string conclusion(const Results& results, const TargetPaths& paths) {

@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <functional>
 #include <set>
 #include <utility>
 
+#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "common/keys/case_line.hpp"
 #include "driver/shrink/triggers.hpp"
@@ -18,7 +18,7 @@ namespace {
 // SimGrid's algorithms run one another, so a mistake in one's code is the same in whichever target it shows.
 Way way_of(const Finding& finding, const Case& c, Conditions needs, Means means) {
   for (const Condition& condition : finding.untried) {
-    if (condition.holds(c) && std::count(needs.begin(), needs.end(), condition) == 0) needs.push_back(condition);
+    if (condition.holds(c) && !contains(needs, condition)) needs.push_back(condition);
   }
   const Signature& signature = finding.fault.signature;
   const bool is_in_own_code = row_of(signature.kind).site != SiteValue::none && signature.site == entry_site(c.target);
@@ -66,7 +66,7 @@ std::optional<Suppression> entry_for(const Cause& cause, const Results& results,
     if (finding.suppression && replaced.insert(*finding.suppression).second) {
       const Suppression& old = results.suppressions[*finding.suppression].entry;
       if (entry.ways.empty()) entry = {{}, old.reason, {}, old.library_build};
-      entry.ways.insert(entry.ways.end(), old.ways.begin(), old.ways.end());
+      append(entry.ways, old.ways);
     } else if (finding.is_new() && finding.needs) {
       if (entry.ways.empty())
         entry.reason = fmt::format("{}; {}{}", finding.summary(), Suppression::example_mark, case_line(finding.c));
@@ -98,9 +98,9 @@ SuppressionChanges suppression_changes(const Results& results, bool regroup) {
   for (std::size_t index = 0; const SuppressionUse& use : results.suppressions) {
     if (!replaced.contains(index++) && (!use.is_shipped || use.matches > 0)) changes.added.push_back({use.entry});
   }
-  changes.added.insert(changes.added.end(), of_causes.begin(), of_causes.end());
-  std::stable_sort(changes.added.begin(), changes.added.end(),
-                   [](const auto& a, const auto& b) { return a.entry.target().text() < b.entry.target().text(); });
+  append(changes.added, of_causes);
+  std::ranges::stable_sort(
+      changes.added, [](const auto& a, const auto& b) { return a.entry.target().text() < b.entry.target().text(); });
   std::erase_if(changes.records, std::mem_fn(&PassRecord::is_shipped));
   return changes;
 }

@@ -1,14 +1,12 @@
-#include "driver/report/text_report.hpp"
+#include "driver/report/reports.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <functional>
 #include <set>
 
 #include "common/basics/text.hpp"
 #include "driver/report/cause_words.hpp"
-#include "driver/report/paths_report.hpp"
 
 namespace collcheck {
 namespace {
@@ -17,8 +15,8 @@ constexpr std::size_t most_listed = 20;
 
 // Messages quote the checked code's own output, which must not steer the terminal.
 std::string printable(std::string text) {
-  std::replace_if(
-      text.begin(), text.end(), [](unsigned char letter) { return std::iscntrl(letter) != 0 && letter != '\n'; }, '?');
+  std::ranges::replace_if(
+      text, [](unsigned char letter) { return std::iscntrl(letter) != 0 && letter != '\n'; }, '?');
   return text;
 }
 
@@ -29,6 +27,13 @@ std::string listed(const std::vector<std::string>& lines, const std::string& ind
   return lines.size() > most_listed
              ? text + fmt::format("  and {} more; --json lists them\n", lines.size() - most_listed)
              : text;
+}
+
+// "2 crash, 1 leak"
+std::string tally_text(const std::map<std::string, int>& by_kind) {
+  std::string text;
+  for (const auto& [kind, count] : by_kind) text += fmt::format("{}{} {}", text.empty() ? "" : ", ", count, kind);
+  return text;
 }
 
 std::string counts_text(const Results& results) {
@@ -59,7 +64,7 @@ std::string targets_text(const Results& results) {
       lines.push_back(fmt::format("{}: {}", tally.target.text(), text));
     };
     if (!tally.remark.empty()) add(tally.remark);
-    if (is_of_interest || std::any_of(target.findings.begin(), target.findings.end(), std::mem_fn(&Finding::is_new))) {
+    if (is_of_interest || std::ranges::any_of(target.findings, &Finding::is_new)) {
       if (const std::string summary = target_summary(results, target); !summary.empty())
         summaries.push_back(tally.target.text() + ": " + summary);
     }
@@ -111,17 +116,13 @@ std::string verdict_text(const Results& results) {
     ++total;
   }
   const bool falls_short = !results.shortfalls().empty();
-  const auto partial = std::ssize(results.targets) -
-                       std::count_if(results.targets.begin(), results.targets.end(), std::mem_fn(&Tally::is_whole));
+  const auto partial = std::ssize(results.targets) - std::ranges::count_if(results.targets, &Tally::is_whole);
   const std::string caveat =
       results.breakdown ? "the run ended early" : fmt::format("{} not checked in full", plural(partial, "target"));
   if (total == 0) return falls_short ? fmt::format("no verdict: {}\n", caveat) : "no new findings\n";
-  std::vector<std::string> parts;
-  parts.reserve(by_kind.size());
-  for (const auto& [kind, count] : by_kind) parts.push_back(fmt::format("{} {}", count, kind));
-  const auto causes = std::count_if(results.causes.begin(), results.causes.end(), std::mem_fn(&Cause::is_new));
+  const auto causes = std::ranges::count_if(results.causes, &Cause::is_new);
   return fmt::format("{}, seen as {} in {}: {}{}\n", plural(causes, "cause"), plural(total, "new finding"),
-                     plural(std::ssize(targets), "target"), fmt::join(parts, ", "), falls_short ? "; " + caveat : "");
+                     plural(std::ssize(targets), "target"), tally_text(by_kind), falls_short ? "; " + caveat : "");
 }
 
 // Without a list of findings, it is of the lead alone.
@@ -164,13 +165,31 @@ std::string text_report(const Results& results, bool show_known) {
   text += "library: " + results.library + "\n" + counts_text(results) + targets_text(results) +
           suppressions_text(results, show_known);
   if (!results.paths.empty()) {
-    const auto verified = std::count_if(results.paths.begin(), results.paths.end(),
-                                        [&](const TargetPaths& paths) { return is_verified(results, paths); });
+    const auto verified =
+        std::ranges::count_if(results.paths, [&](const TargetPaths& paths) { return is_verified(results, paths); });
     text += fmt::format("{} of {} verified\n", verified, plural(std::ssize(results.paths), "target"));
   }
   text += listed(results.remarks, "");
   for (const std::string& gap : results.not_checked) text += "not checked: " + gap + "\n";
   return printable(text + verdict_text(results));
+}
+
+std::string target_list_text(const std::vector<TargetInfo>& targets, bool show_known) {
+  std::size_t width = 0;
+  for (const TargetInfo& target : targets) width = std::max(width, target.name.size());
+  std::string text;
+  for (const TargetInfo& target : targets) {
+    std::map<std::string, int> by_kind;
+    for (const KnownFault& fault : target.known_faults) ++by_kind[name_of(fault.way.signature.kind)];
+    std::vector<std::string> facts = target.restrictions;
+    if (!by_kind.empty()) facts.push_back("known faults: " + tally_text(by_kind));
+    text += fmt::format("{}\n", trim(fmt::format("{:{}}  {}", target.name, width, fmt::join(facts, "; "))));
+    for (const KnownFault& fault : show_known ? target.known_faults : std::vector<KnownFault>()) {
+      text +=
+          fmt::format("    {} needs {}\n", name_of(fault.way.signature.kind), conditions_phrase(fault.way.conditions));
+    }
+  }
+  return text;
 }
 
 }  // namespace collcheck

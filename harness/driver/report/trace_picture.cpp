@@ -30,7 +30,7 @@ class TracePicture {
     choose_ranks(std::min(most_rows, most_messages / 4));
     choose_blocks(most_messages / 2);
     choose_messages(most_messages);
-    std::sort(steps_.begin(), steps_.end());
+    std::ranges::sort(steps_);
     steps_.erase(std::unique(steps_.begin(), steps_.end()), steps_.end());
   }
 

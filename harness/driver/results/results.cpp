@@ -2,9 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <functional>
-
+#include "common/basics/ranges.hpp"
 #include "common/basics/system_limits.hpp"
 #include "common/basics/text.hpp"
 #include "common/keys/case_line.hpp"
@@ -17,8 +15,8 @@ std::string describe_rank(const Case& c, int rank) {
   if (rank < 0 || rank >= c.comm_size()) return "a rank";
   const std::vector<int> nodes = c.comm_nodes();
   const int node = c.node_of(rank);
-  const bool is_first = std::find(nodes.begin(), nodes.end(), node) - nodes.begin() == rank;
-  const char* place = std::count(nodes.begin(), nodes.end(), node) == 1 ? "alone on" : is_first ? "first on" : "on";
+  const bool is_first = std::ranges::find(nodes, node) - nodes.begin() == rank;
+  const char* place = std::ranges::count(nodes, node) == 1 ? "alone on" : is_first ? "first on" : "on";
   const bool is_root = c.call.operation->has_root() && rank == c.call.root;
   const CommShape shape = c.shape();
   const std::string group = !c.intercomm ? ""
@@ -56,8 +54,8 @@ std::string Finding::summary() const {
 std::vector<std::string> Finding::message_lines() const {
   std::vector<std::string> lines = {headline()};
   if (!fault.explanation.summary.empty()) lines.push_back(fault.explanation.summary);
-  lines.insert(lines.end(), fault.places.begin(), fault.places.end());
-  lines.insert(lines.end(), fault.symptom.details.begin(), fault.symptom.details.end());
+  append(lines, fault.places);
+  append(lines, fault.symptom.details);
   if (c.call.huge && c.call.reach != Reach::offset)
     lines.push_back(fmt::format("with huge=yes, the longest block has {} elements", longest_block(c)));
   if (unsteady)
@@ -72,7 +70,7 @@ void Tally::count(const Refusal& refusal, std::int64_t times) {
   constexpr std::ptrdiff_t most_reasons = 8;
   (refusal.is_unchecked ? unchecked : outside) += times;
   const auto is_alike = [&](const auto& other) { return other.first.is_unchecked == refusal.is_unchecked; };
-  if (refusals.contains(refusal) || std::count_if(refusals.begin(), refusals.end(), is_alike) < most_reasons)
+  if (refusals.contains(refusal) || std::ranges::count_if(refusals, is_alike) < most_reasons)
     refusals[refusal] += times;
 }
 
@@ -102,8 +100,7 @@ std::vector<std::string> Results::shortfalls() const {
     return {fmt::format("the run ended early: {}", error_text(error))};
   }
   if (interrupted) return {};
-  const bool any_checked =
-      !skipped.empty() || std::any_of(targets.begin(), targets.end(), std::mem_fn(&Tally::checked));
+  const bool any_checked = !skipped.empty() || std::ranges::any_of(targets, &Tally::checked);
   std::vector<std::string> lines;
   for (const Tally& tally : targets) {
     if (!tally.named && any_checked) continue;
@@ -118,12 +115,11 @@ std::string Results::replay_command(const Finding& finding) const {
 }
 
 void Results::throw_if_never_begun() const {
-  if (breakdown && std::none_of(targets.begin(), targets.end(), std::mem_fn(&Tally::cases)))
-    std::rethrow_exception(breakdown);
+  if (breakdown && std::ranges::none_of(targets, &Tally::cases)) std::rethrow_exception(breakdown);
 }
 
 void Results::note_unchecked(const std::string& what) {
-  if (std::count(not_checked.begin(), not_checked.end(), what) == 0) not_checked.push_back(what);
+  if (!contains(not_checked, what)) not_checked.push_back(what);
 }
 
 }  // namespace collcheck

@@ -19,6 +19,10 @@ constexpr std::size_t cases_between_lessons = 16;
 // The run has its finding by then, and no conditions tell the cases that hang from the others.
 constexpr std::size_t most_new_hangs = 200;
 
+bool takes_a_launch(const Target& target, Kind kind) {
+  return target.engine->has_dear_processes() && has(kind, KindFact::ends_case);
+}
+
 Attributed left_out(const Case& c, Refusal refusal) { return {c, {std::move(refusal)}}; }
 
 }  // namespace
@@ -30,8 +34,8 @@ bool BatchRunner::Ends::are_all_costly() const {
 
 // A case that is recorded as passed is always run, since it would not repeat the fault.
 const Way* BatchRunner::foreseen_end_of(const Case& c) {
-  const std::optional<Match> foreseen = known_.foreseen_end_of(
-      c, [&](Kind kind) { return target_.engine->is_simulated ? kind == Kind::hang : has(kind, KindFact::ends_case); });
+  const std::optional<Match> foreseen =
+      known_.foreseen_end_of(c, [&](Kind kind) { return kind == Kind::hang || takes_a_launch(target_, kind); });
   return foreseen && history_.where_passed(target_, c).empty() ? foreseen->way : nullptr;
 }
 
@@ -40,15 +44,15 @@ const Way* BatchRunner::foreseen_end_of(const Case& c) {
 std::vector<std::size_t> BatchRunner::running_order(std::span<const Case> cases) const {
   std::vector<std::size_t> order(cases.size());
   std::iota(order.begin(), order.end(), 0);
-  if (!has_tool_ && target_.engine->is_simulated) return order;
+  if (!has_tool_ && !target_.engine->has_dear_processes()) return order;
   std::stable_partition(order.begin(), order.end(), [&](std::size_t position) {
     return !known_.foreseen_end_of(cases[position], [](Kind kind) { return has(kind, KindFact::ends_case); });
   });
   // Each value of a parameter that takes a launch gets one turn.
   for (const std::string& name : target_.launch_parameters) {
     const Key& key = key_named(name);
-    std::stable_sort(order.begin(), order.end(),
-                     [&](std::size_t a, std::size_t b) { return key.print(cases[a]) < key.print(cases[b]); });
+    std::ranges::stable_sort(order,
+                             [&](std::size_t a, std::size_t b) { return key.print(cases[a]) < key.print(cases[b]); });
   }
   return order;
 }
@@ -58,13 +62,11 @@ Attributed BatchRunner::run_foreseen(Checker& checker, const Case& c, const Way&
   if (ends.costly >= ends.others) options.stop_at = way.signature.kind;
   Attributed result = std::move(checker.check_and_attribute(target_, std::span(&c, 1), options).front());
   const auto is_costly_and_known = [&](const Fault& fault) {
-    return (fault.symptom.timed_out ||
-            (!target_.engine->is_simulated && has(fault.signature.kind, KindFact::ends_case))) &&
+    return (fault.symptom.timed_out || takes_a_launch(target_, fault.signature.kind)) &&
            known_.match(c, fault.signature);
   };
   const std::vector<Fault>& faults = result.verdict.faults;
-  if (result.verdict.refusal.empty())
-    ++(std::any_of(faults.begin(), faults.end(), is_costly_and_known) ? ends.costly : ends.others);
+  if (result.verdict.refusal.empty()) ++(std::ranges::any_of(faults, is_costly_and_known) ? ends.costly : ends.others);
   return result;
 }
 
@@ -88,8 +90,7 @@ void BatchRunner::learn_from(std::span<const Attributed> results) {
     }
   }
   const auto has_timed_out = [](const Attributed& result) { return result.verdict.timed_out(); };
-  if (new_hangs_.failing.size() < hangs_to_learn_from || std::none_of(results.begin(), results.end(), has_timed_out))
-    return;
+  if (new_hangs_.failing.size() < hangs_to_learn_from || std::ranges::none_of(results, has_timed_out)) return;
   hang_needs_ = infer_needs(new_hangs_);
   ends_within_needs_.clear();
   for (const Case& c : new_hangs_.failing) ++ends_within_needs_[moves_no_data(c)].costly;
@@ -109,8 +110,7 @@ std::vector<Attributed> BatchRunner::run_some(Checker& checker, std::span<const 
              std::find_if(cases.begin() + 1, cases.end(), [&](const Case& c) { return !why_left_out(c).empty(); })};
   }
   // The peers of a rank that is failed on purpose may well wait for ever.
-  options.patient =
-      !has_new_hang && std::none_of(cases.begin(), cases.end(), [](const Case& c) { return c.fail.has_value(); });
+  options.patient = !has_new_hang && std::ranges::none_of(cases, [](const Case& c) { return c.fail.has_value(); });
   std::vector<Attributed> results = checker.check_and_attribute(target_, cases, options);
   learn_from(results);
   return results;
@@ -120,6 +120,7 @@ std::vector<Attributed> BatchRunner::run(Checker& checker, std::span<const Case>
   const std::vector<std::size_t> order = running_order(given);
   std::vector<Case> cases;
   std::vector<const Way*> foreseen;
+  foreseen.reserve(order.size());
   for (const std::size_t position : order) foreseen.push_back(foreseen_end_of(cases.emplace_back(given[position])));
   // These are the batch's own, so that the same cases are left out with any number of threads.
   std::map<std::pair<const Way*, bool>, Ends> known_ends;

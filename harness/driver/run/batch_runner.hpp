@@ -21,7 +21,7 @@ class BatchRunner {
       : target_(target), known_(known), history_(history), has_tool_(has_tool) {}
 
   // A result for each case, in the order given.
-  std::vector<Attributed> run(Checker& checker, std::span<const Case> cases, const RunOptions& options);
+  std::vector<Attributed> run(Checker& checker, std::span<const Case> given, const RunOptions& options);
 
  private:
   // How the cases of one sort have ended.

@@ -2,14 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <atomic>
 #include <deque>
 
+#include "common/basics/ranges.hpp"
 #include "driver/run/batch_runner.hpp"
 #include "driver/run/companions.hpp"
 #include "driver/run/diagnosis.hpp"
-#include "driver/run/op_faults.hpp"
 #include "driver/run/run_log.hpp"
 #include "driver/run/steadiness.hpp"
 #include "driver/system/interruption.hpp"
@@ -94,8 +93,8 @@ class Scheduler {
   void queue_investigations(const TargetName* target) {
     std::vector<std::map<Signature, FailureGroup*>> bundles;
     for (FailureGroup* group : log_.take_groups(target)) {
-      const auto bundle = std::find_if(bundles.begin(), bundles.end(),
-                                       [&](const auto& each) { return group->goes_with(*each.begin()->second); });
+      const auto bundle =
+          std::ranges::find_if(bundles, [&](const auto& each) { return group->goes_with(*each.begin()->second); });
       (bundle == bundles.end() ? bundles.emplace_back() : *bundle).emplace(group->fault().signature, group);
     }
     for (const auto& bundle : bundles)
@@ -113,9 +112,8 @@ class Scheduler {
   }
 
   [[nodiscard]] Target target_of(const Case& c) const {
-    const auto found = std::find_if(campaign_.targets.begin(), campaign_.targets.end(),
-                                    [&](const Target& t) { return t.name == c.target; });
-    return found != campaign_.targets.end() ? *found : Target{c.target, {}, {}, {}};
+    const Target* found = find_by(campaign_.targets, c.target, &Target::name);
+    return found != nullptr ? *found : Target{c.target};
   }
 
   void queue_example(std::size_t entry) {
@@ -124,7 +122,7 @@ class Scheduler {
     queue_.emplace_back([this, entry, c = *example](Checker& checker) {
       // On a busy machine, a case may run out of time before its fault shows.
       const Kind kind = results_.suppressions[entry].entry.ways.front().signature.kind;
-      const Verdict verdict = checker.check_one(target_of(c), c, {.thorough = kind != Kind::hang});
+      const Verdict verdict = checker.check_one(target_of(c), c, kind == Kind::hang ? RunOptions() : thorough());
       log_.record_example(entry, c, verdict);
     });
   }
@@ -143,9 +141,7 @@ class Scheduler {
         Finding& finding = known_finding.second;
         const std::optional<Case> example = results_.suppressions[*finding.suppression].entry.example();
         for (const Case& c : {example && example->target == finding.c.target ? *example : finding.c, finding.c}) {
-          RunOptions options;
-          options.trace = is_worth_tracing(c);
-          Verdict verdict = checker.check_one(target_of(c), c, options);
+          Verdict verdict = checker.check_one(target_of(c), c, {.trace = is_worth_tracing(c)});
           if (verdict.find(finding.fault.signature) == nullptr) continue;
           finding.c = c;
           finding.fault = *verdict.find(finding.fault.signature);

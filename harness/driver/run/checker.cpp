@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <functional>
+#include <set>
 
+#include "common/basics/ranges.hpp"
 #include "common/model/limits.hpp"
 #include "driver/run/unshared_scratch.hpp"
 
@@ -22,7 +22,7 @@ Case on_binding(Case c) {
 
 template <class Predicate>
 bool has_call(const Case& c, Predicate holds) {
-  return holds(c.call) || std::any_of(c.after.begin(), c.after.end(), holds);
+  return holds(c.call) || std::ranges::any_of(c.after, holds);
 }
 
 const char* lacking_in_simgrid(const Case& c) {
@@ -48,7 +48,7 @@ Refusal why_out_of_reach(const Target& target, const Case& c) {
   for (const Case& before : c.earlier) {
     if (Refusal why = why_out_of_reach(target, before); !why.empty()) return why;
   }
-  if (target.engine->is_simulated) {
+  if (!target.engine->has_whole_mpi) {
     const char* lacking = lacking_in_simgrid(c);
     return lacking == nullptr ? Refusal() : beyond_simulator(fmt::format("SimGrid has no {}", lacking));
   }
@@ -77,15 +77,13 @@ bool Checker::uses_tmp_buffers(const Target& target) {
 std::vector<Observation> Checker::observe(const Target& target, std::span<const Case> cases, RunOptions options) {
   Engine& engine = engine_for(target);
   const auto is_shared = [](const Case& c) { return c.scratch == ScratchMode::shared; };
-  if (std::none_of(cases.begin(), cases.end(), is_shared) || !uses_tmp_buffers(target))
+  if (std::ranges::none_of(cases, is_shared) || !uses_tmp_buffers(target))
     return engine.run(cases, target.code, options);
 
   options.trace = true;
   std::vector<Observation> observations = engine.run(cases, target.code, options);
-  RunOptions only_trace;
-  only_trace.trace = true;
   const TraceOf trace_of = [&](const Case& c) {
-    return engine.run(std::span(&c, 1), target.code, only_trace).front().trace;
+    return engine.run(std::span(&c, 1), target.code, {.trace = true}).front().trace;
   };
   for (std::size_t index = 0; index < observations.size(); ++index) {
     Observation& seen = observations[index];
@@ -99,11 +97,68 @@ std::vector<Observation> Checker::observe(const Target& target, std::span<const 
   return observations;
 }
 
+Observation Checker::observe_one(const Target& target, const Case& c, const RunOptions& options) {
+  return std::move(observe(target, std::span(&c, 1), options).front());
+}
+
+// A leak takes dozens of runs to tell from a pool. So cases get the brief test, which will do for a site that has
+// leaked in several. Growth anywhere else is followed further.
+void Checker::follow_new_growth(const Target& target, const Case& c, RunOptions options, Observation& seen) {
+  const auto is_growth = [&](const Symptom& s) { return s.kind == Kind::leak && !s.places.empty() && !c.fail; };
+  const auto cases_at = [&](const Symptom& s) -> int& {
+    return leaks_[{c.call.operation.name(), c.comms == 1, s.places.front().stack}];
+  };
+  if (std::ranges::none_of(seen.symptoms, [&](const Symptom& s) { return is_growth(s) && cases_at(s) < 2; })) return;
+  std::erase_if(seen.symptoms, is_growth);
+  options.fresh = false;
+  std::set<int*> counts;
+  for (const Symptom& symptom : observe_one(target, c, options).symptoms) {
+    if (is_growth(seen.symptoms.emplace_back(symptom))) counts.insert(&cases_at(symptom));
+  }
+  for (int* count : counts) ++*count;
+}
+
+// A real library may fail by itself, before any collective is called or in one that loaded code calls. What goes away
+// when plain collectives stand in for the library's is not the fault of that code.
+void Checker::forgive_library(const Target& target, const Case& c, RunOptions options, Observation& seen) {
+  const auto has_failed = [&] { return !seen.symptoms.empty() && !seen.has_injected; };
+  const bool was_fresh = (options.fresh && seen.cases_before == 0) || !c.earlier.empty();
+  options.stop_at.reset();
+  // An earlier case may have done the damage.
+  if (has_failed() && !seen.has_called && !was_fresh) seen = observe_one(target, c, options = thorough(options));
+  if (!has_failed()) return;
+  if (!seen.has_called) {
+    seen = {
+        {},
+        outside_contract("the library fails before any collective is called: a rank " + seen.symptoms.front().what)};
+    return;
+  }
+  // The stand-ins wait, and send on the caller's communicator.
+  const auto shows = [](const Observation& run, Kind kind) { return contains(run.symptoms, kind, &Symptom::kind); };
+  if (!target.name.family->is_loaded() || !seen.refusal.empty() || shows(seen, Kind::not_local) ||
+      shows(seen, Kind::stray_message))
+    return;
+  options.patient = options.fresh = false;
+  const auto run_again = [&](Traffic traffic, bool plain_collectives) {
+    Case again = c;
+    again.earlier.clear();
+    again.traffic = traffic;
+    options.plain_collectives = plain_collectives;
+    return observe_one(target, again, options);
+  };
+  const Observation plain = run_again(Traffic::none, true);
+  const auto has_gone = [&](const Symptom& symptom) { return !shows(plain, symptom.kind); };
+  if (!std::ranges::all_of(seen.symptoms, has_gone)) std::erase_if(seen.symptoms, has_gone);
+  // A failure that depends on the code's statics, or on chance, may have gone by itself.
+  if (plain.symptoms.empty() && !plain.refusal.empty() && !run_again(c.traffic, false).symptoms.empty())
+    seen = {{}, plain.refusal};
+}
+
 // Whatever grows with calls or with communicators does so when all calls are made on twice as many communicators. An
 // injected failure happens only once, so a leak of its own must not be there without it.
 void Checker::forgive_kept(const Target& target, const Case& c, Verdict& verdict) {
   const auto accumulates = [](const Fault& fault) { return has(fault.signature.kind, KindFact::accumulates); };
-  if (std::none_of(verdict.faults.begin(), verdict.faults.end(), accumulates)) return;
+  if (std::ranges::none_of(verdict.faults, accumulates)) return;
   std::vector<Case> probes(c.fail ? 2 : 1, c);
   for (Case& probe : probes) probe.fail.reset();
   probes.back().comms *= 2;
@@ -126,9 +181,7 @@ void Checker::forgive_kept(const Target& target, const Case& c, Verdict& verdict
 // goes on in the same way both times answers only for what those runs show too.
 void Checker::forgive_ignored_error(const Target& target, const Case& c, Verdict& verdict) {
   const auto run = [&](FailedCall mode) {
-    return judge(target.name,
-                 std::move(observe(target, std::span(&c, 1), {.trace = true, .failed_call = mode}).front()),
-                 symbolizer_);
+    return judge(target.name, observe_one(target, c, {.trace = true, .failed_call = mode}), symbolizer_);
   };
   const Verdict told = run(FailedCall::works_but_reports_error);
   if (!told.refusal.empty() || told.trace.steps_after_failure != run(FailedCall::works).trace.steps_after_failure)
@@ -152,16 +205,25 @@ std::vector<Verdict> Checker::check(const Target& target, std::span<const Case> 
   for (std::size_t index = 0; !runs_all && index < positions.size(); ++index)
     allowed.push_back(cases[positions[index]]);
   const std::span<const Case> ran = runs_all ? cases : allowed;
-  std::vector<Observation> observations = observe(target, ran, options);
+  RunOptions at_first = options;
+  if (!target.engine->sees_each_block && options.growth == GrowthTest::usual) at_first.growth = GrowthTest::brief;
+  std::vector<Observation> observations = observe(target, ran, at_first);
   std::shared_ptr<const std::vector<Case>> batch;
   for (std::size_t index = 0; index < observations.size(); ++index) {
+    if (at_first.growth != options.growth) follow_new_growth(target, ran[index], options, observations[index]);
+    if (target.engine->has_stand_ins) forgive_library(target, ran[index], at_first, observations[index]);
     const std::size_t before = std::min(index, observations[index].cases_before);
     Verdict& verdict = verdicts[positions[index]] = judge(target.name, std::move(observations[index]), symbolizer_);
     verdict.had_long_limits = options.has_long_limits();
     const std::optional<Injection>& fail = ran[index].fail;
     if (fail && fail->of != Injection::Of::allocation && !verdict.passed() && target.engine->fails_communications)
       forgive_ignored_error(target, ran[index], verdict);
-    if (target.allows_kept && target.engine->is_simulated) forgive_kept(target, ran[index], verdict);
+    if (target.allows_kept && target.engine->sees_each_block) forgive_kept(target, ran[index], verdict);
+    // Such a case is run, since handing a call on can go wrong too. But its passing says nothing of the component.
+    if (verdict.passed() && !hold_for_every_call(target.to_keep, ran[index])) {
+      verdict = {outside_contract(fmt::format("{} hands the call to another component, unless it has {}",
+                                              target.name.algorithm, conditions_phrase(target.to_keep)))};
+    }
     if (on_verdict) on_verdict(ran[index], verdict);
     if (!verdict.failed() || before == 0) continue;
     if (!batch) batch = std::make_shared<std::vector<Case>>(ran.begin(), ran.end());
@@ -212,19 +274,6 @@ std::vector<Attributed> Checker::check_and_attribute(const Target& target, std::
     results[blocked[index++]].verdict = std::move(verdict);
   }
   return results;
-}
-
-std::optional<std::size_t> Checker::first_showing(const Target& target, std::span<const Case> cases,
-                                                  const Signature& signature) {
-  RunOptions options;
-  options.stop_at = signature.kind;
-  for (std::size_t next = 0; next < cases.size();) {
-    for (const Verdict& verdict : check(target, cases.subspan(next), options)) {
-      if (verdict.find(signature) != nullptr) return next;
-      ++next;
-    }
-  }
-  return std::nullopt;
 }
 
 }  // namespace collcheck

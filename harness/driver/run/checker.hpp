@@ -35,9 +35,6 @@ class Checker {
   std::vector<Attributed> check_and_attribute(const Target& target, std::span<const Case> cases,
                                               const RunOptions& options = {});
 
-  std::optional<std::size_t> first_showing(const Target& target, std::span<const Case> cases,
-                                           const Signature& signature);
-
   [[nodiscard]] Symbolizer& symbolizer() { return symbolizer_; }
 
   // If it is set, it hears of each case that runs.
@@ -45,14 +42,21 @@ class Checker {
 
  private:
   Engine& engine_for(const Target& target);
+  void follow_new_growth(const Target& target, const Case& c, RunOptions options, Observation& seen);
+  void forgive_library(const Target& target, const Case& c, RunOptions options, Observation& seen);
   void forgive_kept(const Target& target, const Case& c, Verdict& verdict);
   void forgive_ignored_error(const Target& target, const Case& c, Verdict& verdict);
   bool uses_tmp_buffers(const Target& target);
   std::vector<Observation> observe(const Target& target, std::span<const Case> cases, RunOptions options);
+  Observation observe_one(const Target& target, const Case& c, const RunOptions& options);
 
   EngineFactory make_engine_;
   Symbolizer& symbolizer_;
   std::map<const Family*, std::unique_ptr<Engine>> engines_;
+
+  // How many cases have shown a leak in the usual test for growth. A site that leaks for each communicator may not
+  // count on one alone, so the key is the operation, whether there is only one, and the site.
+  std::map<std::tuple<std::string, bool, Stack>, int> leaks_;
 };
 
 Target binding_of(const Target& target);

@@ -1,34 +1,31 @@
 #include "driver/run/clusters.hpp"
 
-#include <algorithm>
-
+#include "common/basics/ranges.hpp"
 #include "driver/shrink/triggers.hpp"
 
 namespace collcheck {
 
 Conditions Cluster::qualities() const {
   Conditions kept;
-  std::copy_if(needs.begin(), needs.end(), std::back_inserter(kept), is_quality);
+  std::ranges::copy_if(needs, std::back_inserter(kept), is_quality);
   return kept;
 }
 
 void Cluster::absorb(const Evidence& more) {
-  evidence.failing.insert(evidence.failing.end(), more.failing.begin(), more.failing.end());
-  evidence.passing.insert(evidence.passing.end(), more.passing.begin(), more.passing.end());
+  append(evidence.failing, more.failing);
+  append(evidence.passing, more.passing);
   needs = infer_needs(evidence);
 }
 
 Cluster& nearest_cluster(Clusters& clusters, const Case& c) {
   const auto broken = [&](const Cluster& cluster) {
-    return std::count_if(cluster.needs.begin(), cluster.needs.end(),
-                         [&](const Condition& need) { return !need.holds(c); });
+    return std::ranges::count_if(cluster.needs, [&](const Condition& need) { return !need.holds(c); });
   };
-  return *std::min_element(clusters.begin(), clusters.end(),
-                           [&](const Cluster& a, const Cluster& b) { return broken(a) < broken(b); });
+  return *std::ranges::min_element(clusters, [&](const Cluster& a, const Cluster& b) { return broken(a) < broken(b); });
 }
 
 void add_cluster(Clusters& clusters, Cluster cluster) {
-  const auto twin = std::find_if(clusters.begin(), clusters.end(), [&](const Cluster& other) {
+  const auto twin = std::ranges::find_if(clusters, [&](const Cluster& other) {
     const bool is_alike =
         other.qualities() == cluster.qualities() &&
         (are_triggered_alike(other.needs, cluster.needs) || topics_of(other.needs) == topics_of(cluster.needs));
@@ -47,16 +44,15 @@ void drop_covered_clusters(Clusters& clusters) {
     const auto explains = [&](const Cluster& other) {
       const std::vector<Case>& failing = cluster.evidence.failing;
       return &other != &cluster && other.finding.kind() == cluster.finding.kind() &&
-             std::all_of(failing.begin(), failing.end(), [&](const Case& c) { return other.covers(c); });
+             std::ranges::all_of(failing, [&](const Case& c) { return other.covers(c); });
     };
-    if (std::any_of(clusters.begin(), clusters.end(), explains))
-      clusters.erase(clusters.begin() + static_cast<std::ptrdiff_t>(index));
+    if (std::ranges::any_of(clusters, explains)) clusters.erase(clusters.begin() + static_cast<std::ptrdiff_t>(index));
   }
 }
 
 void join_triggers(Clusters& clusters) {
-  std::stable_sort(clusters.begin(), clusters.end(),
-                   [](const Cluster& a, const Cluster& b) { return a.finding.seen > b.finding.seen; });
+  std::ranges::stable_sort(clusters,
+                           [](const Cluster& a, const Cluster& b) { return a.finding.seen > b.finding.seen; });
   for (std::size_t index = 1; index < clusters.size();) {
     Finding& commonest = clusters.front().finding;
     const Cluster& other = clusters[index];

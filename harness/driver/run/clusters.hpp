@@ -13,7 +13,6 @@ struct Cluster {
   Finding finding;
   Evidence evidence;
   Conditions needs;
-  bool is_costly = false;
 
   [[nodiscard]] bool covers(const Case& c) const { return hold_for_some_call(needs, c); }
   [[nodiscard]] Conditions qualities() const;

@@ -31,7 +31,7 @@ std::vector<Finding> Companions::findings_like(const Investigation& of_lead) {
   if (candidates_.empty() || of_lead.findings.size() != 1) return {};
   const Finding& model = of_lead.findings.front();
   if (model.unsteady || model.fault.signature != lead_) return {};
-  const Verdict verdict = checker_.check_one(target_, model.c, {.trace = is_worth_tracing(model.c), .thorough = true});
+  const Verdict verdict = checker_.check_one(target_, model.c, thorough({.trace = is_worth_tracing(model.c)}));
   if (verdict.find(lead_) == nullptr) return {};
   std::vector<Finding> findings;
   for (const Signature& signature : candidates_) {

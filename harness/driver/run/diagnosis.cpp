@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <set>
 
+#include "common/basics/ranges.hpp"
 #include "common/model/layout.hpp"
 #include "driver/explain/by_trace.hpp"
 #include "driver/explain/by_values.hpp"
@@ -13,10 +13,10 @@ namespace collcheck {
 namespace {
 
 // A case that merely runs out of time on a busy machine has not gone wrong in another way.
-Verdict experiment(Checker& checker, const Target& target, const Case& c, const Fault& fault, RunOptions options = {}) {
+Verdict experiment(Checker& checker, const Target& target, const Case& c, const Fault& fault,
+                   const RunOptions& options = {}) {
   Verdict verdict = checker.check_one(target, c, options);
-  options.thorough = true;
-  return verdict.timed_out() && !fault.symptom.timed_out ? checker.check_one(target, c, options) : verdict;
+  return verdict.timed_out() && !fault.symptom.timed_out ? checker.check_one(target, c, thorough(options)) : verdict;
 }
 
 bool has_changed(const Fault& fault, const Verdict& other) {
@@ -31,13 +31,13 @@ void measure_steadiness(Checker& checker, const Target& target, Finding& finding
   const Fault& fault = finding.fault;
   if (fault.symptom.timed_out) return;
   const bool is_dear =
-      !target.engine->is_simulated || fault.symptom.detector != Tool::native || !is_worth_tracing(finding.c);
+      target.engine->has_dear_processes() || fault.symptom.detector != Tool::native || !is_worth_tracing(finding.c);
   const int tries = is_dear ? 1 : target.name.family->is_users ? 10 : 2;
   int shown = 0;
   while (shown < tries && experiment(checker, target, finding.c, fault).find(fault.signature) != nullptr) ++shown;
   if (shown == tries) return;
   // Those real ranks were not fresh.
-  const Showings so_far = target.engine->is_simulated ? Showings{shown, shown + 1} : Showings();
+  const Showings so_far = target.engine->has_dear_processes() ? Showings() : Showings{shown, shown + 1};
   const Showings all = count_showings(checker, target, finding.c, fault.signature, so_far);
   if (all.shown < all.tries) finding.unsteady = all;
 }
@@ -49,9 +49,7 @@ std::optional<Stack> site_read_unset(Checker& checker, const Target& target, con
   std::set<Stack> tried;
   for (const TracedBlock& block : finding.trace.blocks) {
     if (tried.size() == most_sites || block.allocated.empty() || !tried.insert(block.allocated).second) continue;
-    RunOptions options;
-    options.repoisoned_site = block.allocated;
-    options.other_poison = poison;
+    const RunOptions options{.repoisoned_site = block.allocated, .other_poison = poison};
     if (has_changed(finding.fault, experiment(checker, target, finding.c, finding.fault, options)))
       return block.allocated;
   }
@@ -78,10 +76,8 @@ void look_for_unset_memory(Checker& checker, const Target& target, Finding& find
       const std::vector<Frame> frames = checker.symbolizer().frames(*site);
       fault.places.insert(fault.places.begin(), place_text("the memory that is read unset is allocated", frames));
       fault.location = frames.front().location();
-      const auto is_from_site = [&](const TracedBlock& block) { return block.allocated == *site; };
       fault.symptom.block =
-          static_cast<int>(std::find_if(finding.trace.blocks.begin(), finding.trace.blocks.end(), is_from_site) -
-                           finding.trace.blocks.begin());
+          static_cast<int>(find_by(finding.trace.blocks, *site, &TracedBlock::allocated) - finding.trace.blocks.data());
     } else {
       fault.symptom.details.emplace_back(
           "no one block explains it, so a variable may be unset; --tool valgrind names it");
@@ -95,8 +91,8 @@ void look_for_unset_memory(Checker& checker, const Target& target, Finding& find
 }
 
 const Symptom* wrong_value_in(const Verdict& verdict) {
-  const auto found = std::find_if(verdict.faults.begin(), verdict.faults.end(),
-                                  [](const Fault& fault) { return fault.symptom.wrong_value.has_value(); });
+  const auto found =
+      std::ranges::find_if(verdict.faults, [](const Fault& fault) { return fault.symptom.wrong_value.has_value(); });
   return found == verdict.faults.end() ? nullptr : &found->symptom;
 }
 
@@ -141,7 +137,7 @@ void measure_growth(Checker& checker, const Target& target, std::span<Finding> f
   const auto run = [&](const Case& larger) { return is_valid(larger) ? checker.check_one(target, larger) : Verdict(); };
   Case more_calls = c;
   more_calls.calls *= 3;
-  more_calls.after.insert(more_calls.after.end(), c.after.begin(), c.after.end());
+  append(more_calls.after, c.after);
   const Verdict of_more_calls = run(more_calls);
   Case more_comms = c;
   more_comms.comms += 2;
@@ -183,10 +179,8 @@ Explanation explain_wrong_data(Checker& checker, const Target& target, const Cas
 
   const ResultPlace place(c, fault.symptom.rank, wrong->call, wrong->block, wrong->offset);
   TracedExplanation traced;
-  if (target.engine->is_simulated && bytes < std::int64_t{Flow::most_values}) {
-    RunOptions options;
-    options.trace = options.flow = options.thorough = true;
-    const Verdict verdict = checker.check_one(target, c, options);
+  if (target.engine->gives_flow && bytes < std::int64_t{Flow::most_values}) {
+    const Verdict verdict = checker.check_one(target, c, thorough({.trace = true, .flow = true}));
     // Only a run that has gone wrong in the same way speaks for this one.
     if (const Symptom* seen = wrong_value_in(verdict);
         seen != nullptr && seen->rank == fault.symptom.rank && seen->wrong_value == wrong)
@@ -202,10 +196,8 @@ Explanation explain_wrong_data(Checker& checker, const Target& target, const Cas
 
 Showings count_showings(Checker& checker, const Target& target, const Case& c, const Signature& signature,
                         Showings so_far) {
-  RunOptions fresh;
-  fresh.thorough = true;
-  for (const int tries = target.engine->is_simulated ? 20 : 6; so_far.tries < tries; ++so_far.tries)
-    so_far.shown += static_cast<int>(checker.check_one(target, c, fresh).find(signature) != nullptr);
+  for (; so_far.tries < target.engine->fresh_tries; ++so_far.tries)
+    so_far.shown += static_cast<int>(checker.check_one(target, c, thorough()).find(signature) != nullptr);
   return so_far;
 }
 
@@ -224,10 +216,7 @@ bool is_worth_tracing(const Case& c) {
 }
 
 Finding explain(Checker& checker, const Target& target, const Case& c, const Fault& fault, Trace trace) {
-  Finding finding;
-  finding.c = c;
-  finding.fault = fault;
-  finding.trace = std::move(trace);
+  Finding finding{.c = c, .fault = fault, .trace = std::move(trace)};
   measure_steadiness(checker, target, finding);
   // Chance would pass for the outcome of an experiment.
   if (finding.unsteady) {
@@ -242,10 +231,7 @@ Finding explain(Checker& checker, const Target& target, const Case& c, const Fau
 }
 
 std::optional<Finding> diagnose(Checker& checker, const Target& target, const Case& c, const Signature& signature) {
-  RunOptions options;
-  options.thorough = true;
-  options.trace = is_worth_tracing(c);
-  Verdict verdict = checker.check_one(target, c, options);
+  Verdict verdict = checker.check_one(target, c, thorough({.trace = is_worth_tracing(c)}));
   const Fault* fault = verdict.find(signature);
   if (fault == nullptr) return std::nullopt;
   return explain(checker, target, c, *fault, std::move(verdict.trace));

@@ -31,6 +31,11 @@ struct Investigation {
 Investigation investigate(Checker& checker, const Target& target, const Settings& settings, const SuppressionSet& known,
                           std::vector<Failure> failures, std::int64_t total);
 
+// Of failures that a real library's own predefined ops explain: a finding for each pair of op and type, which is all
+// that it needs.
+Investigation investigate_ops(Checker& checker, const Target& target, const Settings& settings,
+                              const std::vector<Failure>& failures);
+
 // Of failures that an entry covers, but that `origin` records as passed. They are not shrunk, since a smaller case may
 // be the known fault's.
 Investigation investigate_regression(Checker& checker, const Target& target, std::vector<Failure> failures,

@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "common/basics/errors.hpp"
+#include "common/basics/ranges.hpp"
 #include "common/keys/case_line.hpp"
 
 namespace collcheck {
@@ -23,8 +22,7 @@ bool is_true_to(const PassRecord& record, const std::vector<std::uint64_t>& hash
 
 // Such a fault comes and goes with more than the case.
 bool may_spare_a_case(const Way& way) {
-  return way.is_unsteady ||
-         std::count(way.conditions.begin(), way.conditions.end(), Condition::parse("earlier_cases")) > 0;
+  return way.is_unsteady || contains(way.conditions, Condition::parse("earlier_cases"));
 }
 
 }  // namespace
@@ -58,7 +56,7 @@ PassHistory::Recorded& PassHistory::recorded_for(const Target& target) {
         (!is_any_seed_ && series.seed != own.seed))
       continue;
     // The user's files come first, and may have accepted a change.
-    if (record.is_shipped && std::count(loaded.begin(), loaded.end(), series) > 0) continue;
+    if (record.is_shipped && contains(loaded, series)) continue;
     loaded.push_back(series);
     const std::vector<std::uint64_t> hashes = hashes_of(target, series, record.passed.size());
     const bool is_true = is_true_to(record, hashes);
@@ -80,7 +78,7 @@ std::string PassHistory::where_passed(const Target& target, const Case& c) {
 }
 
 std::string PassHistory::contradiction(const Target& target, const Case& c, const Way& way) {
-  const std::string origin = may_spare_a_case(way) ? "" : where_passed(target, c);
+  std::string origin = may_spare_a_case(way) ? "" : where_passed(target, c);
   const std::lock_guard lock(mutex_);
   recorded_for(target).has_known_fault = true;
   return origin;
@@ -120,12 +118,11 @@ void PassHistory::write(const Target& target) {
   const auto is_its = [&](const Finding& finding) { return finding.c.target == target.name; };
   std::vector<PassRecord>& records = results_.pass_records;
   PassRecord fresh{target.name, series_of(target)};
-  const auto old = std::find_if(records.begin(), records.end(), [&](const PassRecord& record) {
+  const auto old = std::ranges::find_if(records, [&](const PassRecord& record) {
     return record.target == fresh.target && record.series == fresh.series;
   });
   // In SimGrid, the entries of one target may come to cover another.
-  const bool may_be_covered =
-      target.name.family->has_binding || std::any_of(results_.findings.begin(), results_.findings.end(), is_its);
+  const bool may_be_covered = target.name.family->has_binding || std::ranges::any_of(results_.findings, is_its);
   if (outcomes.empty() || (old == records.end() && !may_be_covered)) return;
 
   const std::size_t reach =

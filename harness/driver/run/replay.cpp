@@ -2,10 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <set>
-#include <utility>
 
+#include "common/basics/ranges.hpp"
 #include "common/model/layout.hpp"
 #include "driver/run/diagnosis.hpp"
 #include "driver/run/investigation.hpp"
@@ -32,11 +31,8 @@ Attributed check_under_every_poison(Checker& checker, const Target& target, cons
   if (!result.verdict.passed() || result.of_binding) return result;
   for (const Case& other : further_poisons(c, options.repeat)) {
     // A launch for each is too dear, so real ranks stay in their job.
-    RunOptions in_same_job = options;
-    in_same_job.patient = std::exchange(in_same_job.thorough, false);
     Attributed again =
-        checker.check_and_attribute(target, std::span(&other, 1), target.engine->is_simulated ? options : in_same_job)
-            .front();
+        checker.check_and_attribute(target, std::span(&other, 1), {.trace = true, .patient = true}).front();
     if (again.verdict.failed() || again.of_binding) return again;
   }
   return result;
@@ -45,10 +41,8 @@ Attributed check_under_every_poison(Checker& checker, const Target& target, cons
 // `seen` is what the line has shown in a shared process. That counts even if a fresh one does not show it again.
 Outcome replay_one(const Replay& replay, Checker& checker, const Target& target, const Case& given,
                    const SuppressionSet& known, const std::optional<Attributed>& seen) {
-  RunOptions options;
-  options.repeat = replay.repeat;
-  options.thorough = true;
-  options.trace = replay.repeat == 1 && is_worth_tracing(given);
+  const RunOptions options =
+      thorough({.repeat = replay.repeat, .trace = replay.repeat == 1 && is_worth_tracing(given)});
   Attributed result = check_under_every_poison(checker, target, given, options);
   if (seen && result.verdict.passed() && !result.of_binding) result = *seen;
   Outcome outcome{true, result.verdict.refusal, {}};
@@ -86,7 +80,7 @@ Outcome replay_one(const Replay& replay, Checker& checker, const Target& target,
 
 // Each simulated world starts afresh, except that SimGrid's shared scratch never shrinks.
 bool may_share_a_process(const Target& target, const Case& c, std::int64_t repeat) {
-  return target.engine->is_simulated && repeat == 1 && c.earlier.empty() && c.scratch != ScratchMode::shared;
+  return target.engine->is_repeatable && repeat == 1 && c.earlier.empty() && c.scratch != ScratchMode::shared;
 }
 
 // How many of the cases, from the first on, pass in one process, and how the next one fails.
@@ -115,7 +109,7 @@ void replay_row(const Replay& replay, Checker& checker, const Target& target, st
   const auto is_alone = [&](const Case* c) { return !may_share_a_process(target, *c, replay.repeat); };
   for (std::size_t batch = cases.size() > 1 ? 4 : 0; !cases.empty();) {
     const auto most = cases.first(std::min(batch, cases.size()));
-    const std::span<const Case* const> shared(most.begin(), std::find_if(most.begin(), most.end(), is_alone));
+    const std::span<const Case* const> shared(most.begin(), std::ranges::find_if(most, is_alone));
     const auto [passed, seen] = passing_in_a_row(checker, target, shared);
     for (const Case* c : cases.first(passed)) outcome_of(c).ran = true;
     cases = cases.subspan(passed);
@@ -150,9 +144,7 @@ std::string record_outcome(Outcome& outcome, const Replay& replay, Tally& tally,
 
 std::vector<std::string> Replay::run(const ThreadPool& pool, const SuppressionSet& known, Results& results) const {
   const auto index_of = [&](const Case& c) {
-    return static_cast<std::size_t>(
-        std::find_if(targets.begin(), targets.end(), [&](const Target& t) { return t.name == c.target; }) -
-        targets.begin());
+    return static_cast<std::size_t>(find_by(targets, c.target, &Target::name) - targets.data());
   };
   std::vector<Outcome> outcomes(cases.size());
   std::vector<std::vector<const Case*>> by_target(targets.size());

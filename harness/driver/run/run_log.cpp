@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "common/basics/random.hpp"
+#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "common/keys/case_line.hpp"
 #include "driver/shrink/simpler.hpp"
@@ -15,15 +14,18 @@ namespace {
 constexpr std::size_t most_kept = 300;
 constexpr std::size_t most_kept_with_earlier_cases = 16;
 
-Finding as_found(const Case& c, const Fault& fault) {
-  Finding finding;
-  finding.c = c;
-  finding.fault = fault;
-  return finding;
-}
-
 bool is_better_example(const Case& a, const Case& b) {
   return is_smaller(a, b) || (!is_smaller(b, a) && case_line(a) < case_line(b));
+}
+
+// Merges findings that are the same, and sorts by target, kind and site.
+void put_in_order(std::vector<Finding>& findings) {
+  const auto key = [](const Finding& f) {
+    return std::tuple(f.c.target.text(), f.fault.signature, f.suppression, case_line(f.c));
+  };
+  std::ranges::stable_sort(findings, {}, key);
+  const auto is_same = [&](const Finding& a, const Finding& b) { return key(a) == key(b); };
+  findings.erase(std::unique(findings.begin(), findings.end(), is_same), findings.end());
 }
 
 }  // namespace
@@ -43,7 +45,7 @@ void RunLog::count_known(const Match& match, const Case& c, const Fault& fault) 
       known_findings_.try_emplace({match.entry, match.way, match.is_by_inner_choice, c.target.text()});
   Finding& finding = known->second;
   const std::int64_t seen = is_first ? 1 : finding.seen + 1;
-  if (is_first || is_better_example(c, finding.c)) finding = as_found(c, fault);
+  if (is_first || is_better_example(c, finding.c)) finding = {c, fault};
   finding.seen = seen;
   finding.suppression = match.entry;
 }
@@ -128,12 +130,6 @@ std::vector<FailureGroup*> RunLog::take_groups(const TargetName* target) {
   return groups;
 }
 
-Tally* RunLog::tally_of(const TargetName& target) {
-  const auto found = std::find_if(results_.targets.begin(), results_.targets.end(),
-                                  [&](const Tally& tally) { return tally.target == target; });
-  return found == results_.targets.end() ? nullptr : &*found;
-}
-
 void RunLog::settle(FailureGroup& group, Investigation investigation) {
   const std::lock_guard lock(mutex_);
   group.settled = true;
@@ -147,7 +143,7 @@ void RunLog::settle(FailureGroup& group, Investigation investigation) {
     finding.suppression = group.entry;
   }
   add(std::move(investigation.findings));
-  Tally* tally = tally_of(group.target.name);
+  Tally* tally = find_by(results_.targets, group.target.name, &Tally::target);
   if (tally == nullptr) return;
   // A case may belong to several groups.
   const auto withdraw = [&](std::int64_t cases) {
@@ -163,7 +159,7 @@ void RunLog::settle(FailureGroup& group, Investigation investigation) {
 
 void RunLog::add(std::vector<Finding> findings) {
   const std::lock_guard lock(mutex_);
-  std::move(findings.begin(), findings.end(), std::back_inserter(results_.findings));
+  std::ranges::move(findings, std::back_inserter(results_.findings));
 }
 
 std::string RunLog::progress() {
@@ -174,8 +170,7 @@ std::string RunLog::progress() {
     cases += tally.cases();
     begun += static_cast<std::size_t>(tally.cases() > 0);
   }
-  const auto open =
-      std::count_if(groups_.begin(), groups_.end(), [](const auto& group) { return !group.second.settled; });
+  const auto open = std::ranges::count_if(groups_, [](const auto& group) { return !group.second.settled; });
   return fmt::format("target {} of {}, {}, {} new, {} known, {} to shrink", begun, results_.targets.size(),
                      plural(cases, "case"), results_.findings.size(), known_findings_.size(), open);
 }
@@ -183,10 +178,9 @@ std::string RunLog::progress() {
 void RunLog::close() {
   for (const auto& [key, group] : groups_) {
     if (group.settled) continue;
-    const auto smallest = std::min_element(group.kept.begin(), group.kept.end(), [](const auto& a, const auto& b) {
-      return is_smaller(a.second.c, b.second.c);
-    });
-    Finding& finding = results_.findings.emplace_back(as_found(smallest->second.c, smallest->second.fault));
+    const auto smallest =
+        std::ranges::min_element(group.kept, is_smaller, [](const auto& each) { return each.second.c; });
+    Finding& finding = results_.findings.emplace_back(Finding{smallest->second.c, smallest->second.fault});
     finding.seen = group.total;
     finding.confirmed = false;
     finding.regression = group.regression;
@@ -199,21 +193,10 @@ void RunLog::close() {
   }
   put_in_order(results_.findings);
   for (Finding& finding : results_.findings) {
-    const Tally* tally = tally_of(finding.c.target);
+    const Tally* tally = find_by(results_.targets, finding.c.target, &Tally::target);
     finding.out_of =
         std::max(finding.seen, (tally == nullptr ? 0 : tally->cases()) + borrowed_cases_[finding.c.target.text()]);
   }
-}
-
-void put_in_order(std::vector<Finding>& findings) {
-  const auto key = [](const Finding& f) {
-    return std::tuple(f.c.target.text(), f.fault.signature, f.suppression, case_line(f.c));
-  };
-  std::stable_sort(findings.begin(), findings.end(),
-                   [&](const Finding& a, const Finding& b) { return key(a) < key(b); });
-  findings.erase(std::unique(findings.begin(), findings.end(),
-                             [&](const Finding& a, const Finding& b) { return key(a) == key(b); }),
-                 findings.end());
 }
 
 }  // namespace collcheck

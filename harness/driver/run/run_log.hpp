@@ -60,7 +60,6 @@ class RunLog {
   void record_faults(const Target& target, const Case& c, const Verdict& verdict,
                      std::pair<std::uint64_t, std::size_t> order);
   void count_known(const Match& match, const Case& c, const Fault& fault);
-  Tally* tally_of(const TargetName& target);
 
   std::recursive_mutex mutex_;
   Results& results_;
@@ -72,8 +71,5 @@ class RunLog {
   UnsteadyWays excused_as_unsteady_;
   std::map<std::string, std::int64_t> borrowed_cases_;  // that a binding got from the algorithms behind it
 };
-
-// Merges findings that are the same, and sorts by target, kind and site.
-void put_in_order(std::vector<Finding>& findings);
 
 }  // namespace collcheck

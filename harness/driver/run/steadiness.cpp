@@ -14,7 +14,7 @@ constexpr std::size_t enough_once_passed = 4;
 
 // Ten times as many runs as it took to call the fault unsteady. One that does come and go ends them early.
 bool shows_every_time(Checker& checker, const Target& target, const Failure& failure) {
-  for (int left = target.engine->is_simulated ? 200 : 60; left > 0; --left) {
+  for (int left = 10 * target.engine->fresh_tries; left > 0; --left) {
     if (checker.check_one(target, failure.c).find(failure.fault.signature) == nullptr) return false;
   }
   return true;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "common/basics/ranges.hpp"
 #include "common/protocol/protocol.hpp"
 #include "driver/generate/generator.hpp"
 #include "driver/suppress/restrictions.hpp"
@@ -19,8 +20,8 @@ struct Target {
   const EngineRow* engine = &simulator;
   bool is_compiled = false;  // by collcheck, so that its lines, loads and stores are known
   bool has_prebuilt_code = true;
-  bool allows_kept = false;                    // what it makes once and keeps is no leak
-  Conditions preferences;                      // what most of its cases should meet
+  bool allows_kept = false;  // what it makes once and keeps is no leak
+  Conditions to_keep;        // without these, a component hands the call to another; most of its cases meet them
   std::vector<std::string> launch_parameters;  // keys whose change takes a new job
   bool has_large_counts = false;               // the user's function has the signature of the one that ends in _c
   std::string obstacle;                        // why its engine can run none of its cases
@@ -28,9 +29,8 @@ struct Target {
 
   [[nodiscard]] Generator generator(const Settings& settings, std::uint64_t seed) const {
     Conditions wanted;
-    for (const Restriction& each : restrictions)
-      wanted.insert(wanted.end(), each.conditions.begin(), each.conditions.end());
-    return {name, settings, seed, inner, wanted, preferences};
+    for (const Restriction& each : restrictions) append(wanted, each.conditions);
+    return {name, settings, seed, inner, wanted, to_keep};
   }
 };
 

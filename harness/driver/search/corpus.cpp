@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "common/basics/errors.hpp"
+#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "common/keys/case_line.hpp"
 #include "driver/system/output_file.hpp"
@@ -30,7 +29,7 @@ void Corpus::save(const std::vector<Case>& cases) const {
   update_whole(file_, [&](std::string content) {
     if (!content.empty() && content.back() != '\n') content += '\n';
     for (const Case& c : cases) {
-      if (std::find(stored_.begin(), stored_.end(), c) == stored_.end()) content += case_line(c) + "\n";
+      if (!contains(stored_, c)) content += case_line(c) + "\n";
     }
     return content;
   });

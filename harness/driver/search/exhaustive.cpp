@@ -103,7 +103,7 @@ std::vector<std::vector<int>> all_layouts(int ranks) {
   for (int placed = 1; placed < ranks; ++placed) {
     std::vector<std::vector<int>> longer;
     for (const std::vector<int>& layout : layouts) {
-      const int new_node = *std::max_element(layout.begin(), layout.end()) + 1;
+      const int new_node = *std::ranges::max_element(layout) + 1;
       for (int node = 0; node <= new_node; ++node) longer.emplace_back(layout).push_back(node);
     }
     layouts = std::move(longer);

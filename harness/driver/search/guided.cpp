@@ -104,8 +104,8 @@ void GuidedSearch::plan_steering(const Attributed& result) {
   const auto attempts = [&](const Comparison& comparison) -> int& {
     return attempts_[{comparison.site, comparison.wanted}];
   };
-  std::stable_sort(comparisons.begin(), comparisons.end(),
-                   [&](const Comparison& a, const Comparison& b) { return attempts(a) < attempts(b); });
+  std::ranges::stable_sort(comparisons,
+                           [&](const Comparison& a, const Comparison& b) { return attempts(a) < attempts(b); });
   std::set<std::string> lines = {case_line(result.c)};
   for (std::size_t index = 0; index < comparisons.size(); ++index) {
     // One that has never been tried goes first, however many there are.

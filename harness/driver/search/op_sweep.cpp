@@ -8,8 +8,7 @@ std::vector<Case> every_op_on_every_type(const TargetName& target, const Setting
   // Past the widest vector instruction, with a rest.
   constexpr int count = 131;
   std::vector<Case> cases;
-  if (target.family->is_loaded() || target.family->engine->is_simulated || target.algorithm != "default" ||
-      target.operation.name() != "allreduce")
+  if (!target.family->is_real_library || target.algorithm != "default" || target.operation.name() != "allreduce")
     return cases;
   for (const Scalar& scalar : all_scalars()) {
     for (const Op op : legal_ops(Datatype(scalar))) {

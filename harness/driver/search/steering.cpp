@@ -1,8 +1,8 @@
 #include "driver/search/steering.hpp"
 
-#include <algorithm>
 #include <set>
 
+#include "common/basics/ranges.hpp"
 #include "common/keys/edits.hpp"
 
 namespace collcheck {
@@ -16,7 +16,7 @@ std::set<int> solutions(std::int64_t current, const Comparison& comparison, std:
   const auto& [site, seen, wanted] = comparison;
   std::vector<std::int64_t> guesses = {current + wanted - seen};
   if (seen > 0 && current > 0 && (seen % current == 0 || current * wanted % seen == 0)) {
-    guesses.insert(guesses.end(), {current * wanted / seen, current * wanted / seen + 1});
+    append(guesses, {current * wanted / seen, current * wanted / seen + 1});
   }
   std::set<int> values;
   for (const std::int64_t guess : guesses) {
@@ -51,7 +51,7 @@ void steer_world(const Case& c, const Comparison& comparison, std::vector<Case>&
     dealt.push_back(rank % wanted);
     blocks.push_back(rank / wanted);
   }
-  cases.insert(cases.end(), {with_nodes(roomy, dealt), with_nodes(roomy, blocks)});
+  append(cases, {with_nodes(roomy, dealt), with_nodes(roomy, blocks)});
 }
 
 void steer_data(const Case& c, const Comparison& comparison, std::vector<Case>& cases) {

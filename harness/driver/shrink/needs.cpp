@@ -10,7 +10,7 @@ namespace {
 // Of a case with several calls, the one that meets most of `needs`.
 Case closest_view(const Case& c, const Conditions& needs) {
   const auto met = [&](const Case& view) {
-    return std::count_if(needs.begin(), needs.end(), [&](const Condition& need) { return need.holds(view); });
+    return std::ranges::count_if(needs, [&](const Condition& need) { return need.holds(view); });
   };
   Case closest = c;
   for (const Case& view : views_of_earlier_calls(c)) {
@@ -42,11 +42,8 @@ Conditions bounds_on(const Trait& trait, const std::vector<Case>& failing, const
 
 Conditions conditions_from(const Trait& trait, const std::vector<Case>& failing, const std::vector<Case>& passing) {
   if (trait.type == Trait::Type::number) return bounds_on(trait, failing, passing);
-  const Case& smallest = failing.front();
-  const bool is_flag = trait.type == Trait::Type::flag;
-  const Condition condition{&trait, Relation::equal, is_flag ? trait.number(smallest) : 0,
-                            is_flag ? "" : trait.word(smallest)};
-  const bool holds = std::all_of(failing.begin(), failing.end(), [&](const Case& c) { return condition.holds(c); });
+  const Condition condition = Condition::as_in(failing.front(), trait);
+  const bool holds = std::ranges::all_of(failing, [&](const Case& c) { return condition.holds(c); });
   return holds ? Conditions{condition} : Conditions();
 }
 
@@ -91,7 +88,7 @@ Conditions shared_qualities(const std::vector<Case>& failing) {
   Conditions qualities;
   for (const Trait* trait : traits_of(failing.front().target)) {
     const Conditions shared = conditions_from(*trait, failing, {});
-    std::copy_if(shared.begin(), shared.end(), std::back_inserter(qualities), is_quality);
+    std::ranges::copy_if(shared, std::back_inserter(qualities), is_quality);
   }
   return qualities;
 }
@@ -100,8 +97,7 @@ Conditions infer_needs(const Evidence& evidence) {
   // Which of several calls is at fault is unknown, so the cases with one kind of call speak first.
   std::vector<Case> failing = {evidence.failing.front()};
   const std::span others(evidence.failing.begin() + 1, evidence.failing.end());
-  std::copy_if(others.begin(), others.end(), std::back_inserter(failing),
-               [](const Case& c) { return c.after.empty(); });
+  std::ranges::copy_if(others, std::back_inserter(failing), [](const Case& c) { return c.after.empty(); });
   Conditions needs = separating_conditions(failing, evidence.passing);
   for (const Case& c : others) {
     if (hold_for_some_call(needs, c)) continue;

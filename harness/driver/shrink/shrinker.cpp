@@ -1,8 +1,8 @@
 #include "driver/shrink/shrinker.hpp"
 
-#include <bit>
 #include <set>
 
+#include "common/basics/ranges.hpp"
 #include "common/keys/case_line.hpp"
 #include "common/keys/edits.hpp"
 #include "driver/shrink/simpler.hpp"
@@ -12,18 +12,12 @@ namespace {
 
 class Shrinker {
  public:
-  Shrinker(Case failing, const FirstFailing& first_failing, const Admissible& admissible, int effort)
-      : best_(std::move(failing)),
-        first_failing_(first_failing),
-        admissible_(admissible),
-        rounds_left_(effort),
-        tried_{case_line(best_)} {}
+  Shrinker(Case failing, const FirstFailing& first_failing, const Admissible& admissible)
+      : best_(std::move(failing)), first_failing_(first_failing), admissible_(admissible), visited_{case_line(best_)} {}
 
   Case run() {
-    for (bool improved = true; improved && rounds_left_ > 0;) {
-      improved = run_stages();
-      // Last, since a count found by bisection is lost again whenever the type or the ranks change.
-      if (!improved) improved = bisect_count();
+    // Bisection comes last, since the count that it finds is lost again whenever the type or the ranks change.
+    while (run_stages() || bisect_count()) {
     }
     return best_;
   }
@@ -31,23 +25,15 @@ class Shrinker {
  private:
   // The position of the candidate that it takes.
   std::optional<std::size_t> take_first_failing(const std::vector<Case>& candidates) {
-    std::vector<Case> fresh;
-    std::vector<std::size_t> positions;
-    std::set<std::string> queued;
-    for (std::size_t position = 0; position < candidates.size(); ++position) {
-      const Case& c = candidates[position];
-      if (!is_valid(c) || !admissible_(c) || tried_.contains(case_line(c)) || !queued.insert(case_line(c)).second)
-        continue;
-      fresh.push_back(c);
-      positions.push_back(position);
+    std::vector<Case> allowed;
+    for (const Case& c : candidates) {
+      if (is_valid(c) && admissible_(c) && !visited_.contains(case_line(c))) allowed.push_back(c);
     }
-    if (fresh.empty() || rounds_left_-- <= 0) return std::nullopt;
-    const std::optional<std::size_t> found = first_failing_(fresh);
-    for (std::size_t index = 0; index < (found ? *found + 1 : fresh.size()); ++index)
-      tried_.insert(case_line(fresh[index]));
+    const std::optional<std::size_t> found = first_failing_(allowed);
     if (!found) return std::nullopt;
-    best_ = fresh[*found];
-    return positions[*found];
+    best_ = allowed[*found];
+    visited_.insert(case_line(best_));
+    return std::ranges::find(candidates, best_) - candidates.begin();
   }
 
   // After a success it goes on with the stage that had it, not from the top.
@@ -76,7 +62,7 @@ class Shrinker {
     };
     // Thresholds are mostly at or just above a power of two.
     std::vector<int> likely;
-    for (int power = 8; power < before; power *= 2) likely.insert(likely.end(), {power, power + 1});
+    for (int power = 8; power < before; power *= 2) append(likely, {power, power + 1});
     std::erase(likely, before);
     try_counts(likely);
     if (best_.call.largest_count() > 5 && try_counts({best_.call.largest_count() - 1})) {
@@ -91,14 +77,13 @@ class Shrinker {
   Case best_;
   const FirstFailing& first_failing_;
   const Admissible& admissible_;
-  int rounds_left_;
-  std::set<std::string> tried_;
+  std::set<std::string> visited_;  // so that it cannot go round in a circle
 };
 
 }  // namespace
 
-Case shrink(Case failing, const FirstFailing& first_failing, const Admissible& admissible, int effort) {
-  return Shrinker(std::move(failing), first_failing, admissible, effort).run();
+Case shrink(Case failing, const FirstFailing& first_failing, const Admissible& admissible) {
+  return Shrinker(std::move(failing), first_failing, admissible).run();
 }
 
 }  // namespace collcheck

@@ -18,35 +18,42 @@ Conditions triggers_in(Conditions needs) {
   return needs;
 }
 
-std::set<std::string> topics_of(const Conditions& needs) {
+Topics topics_of(const Conditions& needs) {
+  using enum Theme;
   // By a condition's name, or else by its key's.
-  static const std::map<std::string, std::string> topics = {
-      {"zero_count", "no data"}, {"empty_type", "no data"}, {"bytes", "size"},      {"count", "size"},
-      {"type", "type"},          {"nodes", "nodes"},        {"ignored", "ignored"}, {"calls", "timing"},
-      {"after", "timing"},       {"delays", "timing"}};
-  std::set<std::string> found;
+  static const std::map<std::string, Theme> themes = {
+      {"zero_count", no_data}, {"empty_type", no_data}, {"bytes", size},   {"count", size},   {"type", type},
+      {"nodes", nodes},        {"ignored", ignored},    {"calls", timing}, {"after", timing}, {"delays", timing}};
+  Topics found;
   for (const Condition& trigger : triggers_in(needs)) {
     const std::string& key = trigger.trait->key->name;
-    auto topic = topics.find(trigger.trait->name);
-    if (topic == topics.end() && key != "count") topic = topics.find(key);
-    found.insert(topic == topics.end() ? trigger.text() : topic->second);
+    auto theme = themes.find(trigger.trait->name);
+    if (theme == themes.end() && key != "count") theme = themes.find(key);
+    found.insert(theme == themes.end() ? Topic(trigger) : theme->second);
   }
   // Where the root is, is a part of a layout.
-  if (found.contains("nodes")) found.erase("nonzero_root=yes");
+  if (found.contains(nodes))
+    std::erase_if(found, [](const Topic& topic) { return is_on_trait(topic, "nonzero_root"); });
   return found;
 }
 
-std::set<std::string> topics_of_arguments(std::set<std::string> topics) {
-  std::erase_if(topics, [](const std::string& topic) {
-    return topic.find("ranks") != std::string::npos || topic == "nodes" || topic == "nonzero_root=yes";
-  });
+bool is_on_trait(const Topic& topic, std::string_view name) {
+  const Condition* condition = std::get_if<Condition>(&topic);
+  return condition != nullptr && condition->trait->name == name;
+}
+
+Topics topics_of_arguments(Topics topics) {
+  topics.erase(Theme::nodes);
+  for (const char* name :
+       {"ranks", "pow2_ranks", "odd_ranks", "count_below_ranks", "idle_ranks", "isolated_ranks", "nonzero_root"})
+    std::erase_if(topics, [&](const Topic& topic) { return is_on_trait(topic, name); });
   return topics;
 }
 
 Conditions common_needs(const Conditions& a, const Conditions& b) {
   Conditions common;
   for (Condition need : a) {
-    const auto other = std::find_if(b.begin(), b.end(), [&](const Condition& each) {
+    const auto other = std::ranges::find_if(b, [&](const Condition& each) {
       return need.relation == Relation::equal ? each == need
                                               : each.trait == need.trait && each.relation == need.relation;
     });
@@ -58,11 +65,11 @@ Conditions common_needs(const Conditions& a, const Conditions& b) {
 }
 
 bool are_triggered_alike(const Conditions& a, const Conditions& b) {
-  const std::set<std::string> of_a = topics_of(a);
-  const std::set<std::string> of_b = topics_of(b);
-  const std::set<std::string> kept = topics_of(common_needs(a, b));
-  const auto is_kept = [&](const std::string& topic) { return !of_b.contains(topic) || kept.contains(topic); };
-  return kept.empty() ? of_a.empty() && of_b.empty() : std::all_of(of_a.begin(), of_a.end(), is_kept);
+  const Topics of_a = topics_of(a);
+  const Topics of_b = topics_of(b);
+  const Topics kept = topics_of(common_needs(a, b));
+  const auto is_kept = [&](const Topic& topic) { return !of_b.contains(topic) || kept.contains(topic); };
+  return kept.empty() ? of_a.empty() && of_b.empty() : std::ranges::all_of(of_a, is_kept);
 }
 
 std::vector<Conditions> join_alike(const std::vector<Conditions>& alternatives) {

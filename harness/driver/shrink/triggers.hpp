@@ -3,7 +3,8 @@
 #pragma once
 
 #include <set>
-#include <string>
+#include <string_view>
+#include <variant>
 #include <vector>
 
 #include "common/keys/traits.hpp"
@@ -13,9 +14,14 @@ namespace collcheck {
 bool is_trigger(const Condition& need);
 Conditions triggers_in(Conditions needs);
 
-// What the triggers are about: "type", "size", "in_place=yes". One mistake may need a little more of it for one effect
-// than for another.
-std::set<std::string> topics_of(const Conditions& needs);
+// What a trigger is about: a theme that it shares with others, or else just itself. One mistake may need a little more
+// of a theme for one effect than for another.
+enum class Theme { no_data, size, type, nodes, ignored, timing };
+using Topic = std::variant<Theme, Condition>;
+using Topics = std::set<Topic>;
+
+Topics topics_of(const Conditions& needs);
+bool is_on_trait(const Topic& topic, std::string_view name);
 
 // What holds wherever either does.
 Conditions common_needs(const Conditions& a, const Conditions& b);
@@ -27,6 +33,6 @@ bool are_triggered_alike(const Conditions& a, const Conditions& b);
 std::vector<Conditions> join_alike(const std::vector<Conditions>& alternatives);
 
 // Without those that speak of the world and of the root's place in it.
-std::set<std::string> topics_of_arguments(std::set<std::string> topics);
+Topics topics_of_arguments(Topics topics);
 
 }  // namespace collcheck

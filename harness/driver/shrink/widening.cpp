@@ -1,8 +1,8 @@
 #include "driver/shrink/widening.hpp"
 
-#include <algorithm>
 #include <cmath>
 
+#include "common/basics/ranges.hpp"
 #include "driver/shrink/triggers.hpp"
 
 namespace collcheck {
@@ -46,11 +46,14 @@ std::vector<Case> some_variants(const Variants& variants, std::size_t most, Pred
 
 }  // namespace
 
+// Fewer than four cases refute too little.
+std::size_t Widening::share_of(std::size_t cases) { return std::max<std::size_t>(4, cases / most_questions); }
+
 void Widening::run(Evidence& evidence, const Variants& variants) const {
   Conditions needs = infer_needs(evidence);
   if (needs.empty()) return;
   const auto accept = [&](const Evidence& more) {
-    evidence.failing.insert(evidence.failing.end(), more.failing.begin(), more.failing.end());
+    append(evidence.failing, more.failing);
     needs = infer_needs(evidence);
   };
 
@@ -63,17 +66,16 @@ void Widening::run(Evidence& evidence, const Variants& variants) const {
   within.failing.push_back(evidence.failing.front());
 
   for (Conditions asked; asked.size() < most_questions;) {
-    const auto is_open = [&](const Condition& need) { return std::count(asked.begin(), asked.end(), need) == 0; };
-    const auto open = std::find_if(needs.begin(), needs.end(), is_open);
+    const auto is_open = [&](const Condition& need) { return !contains(asked, need); };
+    const auto open = std::ranges::find_if(needs, is_open);
     if (open == needs.end()) return;
     const Condition need = asked.emplace_back(*open);
     const auto lacks_it = lacks_only(need, needs);
     Evidence without = trial(some_variants(variants, cases_a_question, lacks_it));
     if (failure_rate(within) < least_rate_if_sure && !is_trigger(need))
-      without.failing.insert(without.failing.end(), without.failing_otherwise.begin(), without.failing_otherwise.end());
+      append(without.failing, without.failing_otherwise);
     const bool is_common = failure_rate(without) >= least_share_of_rate * failure_rate(within);
-    const auto passed =
-        std::ssize(without.passing) + std::count_if(evidence.passing.begin(), evidence.passing.end(), lacks_it);
+    const auto passed = std::ssize(without.passing) + std::ranges::count_if(evidence.passing, lacks_it);
     if (is_common || (!without.failing.empty() && !is_quality(need) && (is_one_fault || !is_trigger(need)))) {
       accept(without);
     } else if (!is_trigger(need) && std::pow(1 - failure_rate(within), passed) > most_luck) {

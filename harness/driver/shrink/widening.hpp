@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "driver/shrink/needs.hpp"
-#include "driver/shrink/variants.hpp"
+#include "driver/shrink/neighbours.hpp"
 
 namespace collcheck {
 
@@ -17,6 +17,9 @@ struct Widening {
   Trial trial;
   std::size_t cases_a_question = 0;
   bool is_one_fault = false;  // whatever fails with this signature is the same fault
+
+  // Of that many cases in all, those for one question.
+  static std::size_t share_of(std::size_t cases);
 
   // Tries to refute each need with cases that meet all the others, and adds the failures that do so to the evidence.
   // Passes that may be luck are taken out of it.

@@ -19,11 +19,20 @@ constexpr std::string_view tool_prefix = "seen-by=";
 constexpr std::string_view unsteady_word = "unsteady";
 constexpr std::string_view anywhere_word = "anywhere";
 
+// In an entry, it stands for the function of each target.
+constexpr const char* own_function = ".";
+
+// Only a site that is a whole function changes.
+Site renamed(Site site, const std::string& from, const std::string& to) {
+  if (site.call.name == from && !site.caller && !site.has_any_caller) site.call = {to, to};
+  return site;
+}
+
 // A name in a list may leave out the start that it shares with the one before.
 std::vector<TargetName> parse_targets(std::string_view list) {
   std::vector<TargetName> targets;
   for (const std::string_view name : split(list, ',')) {
-    const auto slashes = std::count(name.begin(), name.end(), '/');
+    const auto slashes = std::ranges::count(name, '/');
     std::string start;
     if (!targets.empty() && slashes < 2) start = fmt::format("{}/", targets.back().family->name);
     if (!targets.empty() && slashes < 1) start += targets.back().operation.name() + "/";
@@ -50,7 +59,7 @@ class Allowance {
  public:
   void take(const Way& way) {
     constexpr std::size_t most_bytes = std::size_t{32} << 20;
-    bytes_ += sizeof way + way.target.algorithm.size() + way.signature.site.size();
+    bytes_ += sizeof way + way.target.algorithm.size() + way.signature.site.text().size();
     for (const Condition& condition : way.conditions) bytes_ += sizeof condition + condition.word.size();
     if (bytes_ > most_bytes)
       throw InputError("with every combination spelt out, the file's entries are past the limit of {} MiB",
@@ -86,8 +95,7 @@ void parse_ways(std::span<const std::string> words, std::vector<Way>& ways, Allo
         if (ways.size() == most_ways_an_entry)
           throw InputError("an entry may list {} combinations of target, kind and site", most_ways_an_entry);
         way.target = target;
-        way.signature = {kind_named(kind), std::string(site)};
-        if (site == "." || site.ends_with("~.")) way.signature.site.replace(site.size() - 1, 1, entry_site(target));
+        way.signature = {kind_named(kind), renamed(Site::parse(site), own_function, entry_function(target))};
         allowance.take(ways.emplace_back(way));
       }
     }
@@ -122,10 +130,8 @@ bool Way::can_show(Means means, const std::vector<PassRecord>& records) const {
   return (by_these && !by_other_tool) || (means == Means() && !has(signature.kind, KindFact::is_access));
 }
 
-std::string Way::relative_site() const {
-  const std::string& site = signature.site;
-  const std::size_t start = site.find('~') + 1;
-  return !is_anywhere && site.substr(start) == entry_site(target) ? site.substr(0, start) + "." : site;
+Site Way::relative_site() const {
+  return is_anywhere ? signature.site : renamed(signature.site, entry_function(target), own_function);
 }
 
 std::string Suppression::line() const {
@@ -135,7 +141,7 @@ std::string Suppression::line() const {
   for (const Way& way : ways) {
     Row& row = rows.emplace_back(Row{{{way.target.text()},
                                       {name_of(way.signature.kind)},
-                                      {ways.size() > 1 ? way.relative_site() : way.signature.site}}});
+                                      {(ways.size() > 1 ? way.relative_site() : way.signature.site).text()}}});
     for (const Condition& condition : way.conditions) row.back().push_back(condition.text());
     if (way.is_unsteady) row.back().emplace_back(unsteady_word);
     if (way.is_anywhere) row.back().emplace_back(anywhere_word);
@@ -167,8 +173,8 @@ std::string Suppression::line() const {
 
 std::string Suppression::line_with_reason() const {
   std::string text = line() + "  # " + reason;
-  std::replace_if(
-      text.begin(), text.end(), [](unsigned char letter) { return std::iscntrl(letter) != 0; }, ' ');
+  std::ranges::replace_if(
+      text, [](unsigned char letter) { return std::iscntrl(letter) != 0; }, ' ');
   return text;
 }
 

@@ -37,7 +37,7 @@ struct Way {
   [[nodiscard]] bool can_show(Means means, const std::vector<PassRecord>& records) const;
 
   // With "." for the name of the target's own function, so that it reads the same for several targets.
-  [[nodiscard]] std::string relative_site() const;
+  [[nodiscard]] Site relative_site() const;
 };
 
 // A known cause.

@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <iterator>
 #include <list>
 #include <optional>
 
+#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 
 namespace collcheck {
@@ -24,11 +24,8 @@ struct FileLine {
 };
 
 bool is_as_wide(const Way& old, Way way) {
-  const auto is_needed = [&](const Condition& condition) {
-    return std::find(way.conditions.begin(), way.conditions.end(), condition) != way.conditions.end();
-  };
-  if (old.target != way.target || old.signature != way.signature ||
-      !std::all_of(old.conditions.begin(), old.conditions.end(), is_needed))
+  const auto is_needed = [&](const Condition& condition) { return contains(way.conditions, condition); };
+  if (old.target != way.target || old.signature != way.signature || !std::ranges::all_of(old.conditions, is_needed))
     return false;
   way.conditions = old.conditions;
   way.is_anywhere |= old.is_anywhere;
@@ -59,7 +56,7 @@ class SuppressionText {
     std::vector<Place> replaced;
     for (const Suppression& old : addition.replaced) {
       const auto place = find(old);
-      if (place != lines_.end() && std::count(replaced.begin(), replaced.end(), place) == 0) replaced.push_back(place);
+      if (place != lines_.end() && !contains(replaced, place)) replaced.push_back(place);
     }
     if (replaced.empty() ? covers(entry) : replaced.size() == 1 && replaced.front() == find(entry)) return;
     const std::string build = entry.library_build.empty() ? build_of(entry.target(), builds_) : entry.library_build;
@@ -116,8 +113,8 @@ class SuppressionText {
   }
 
   Place find(const Suppression& entry) {
-    return std::find_if(lines_.begin(), lines_.end(),
-                        [wanted = entry.line()](const FileLine& line) { return line.entry_line == wanted; });
+    return std::ranges::find_if(lines_,
+                                [wanted = entry.line()](const FileLine& line) { return line.entry_line == wanted; });
   }
 
   template <class Predicate>
@@ -129,10 +126,10 @@ class SuppressionText {
   // An entry from another file has a reason that someone may have written, so only its like covers it.
   bool covers(const Suppression& entry) {
     if (!entry.origin.empty()) return find(entry) != lines_.end();
-    return std::all_of(entry.ways.begin(), entry.ways.end(), [&](const Way& way) {
-      return std::any_of(lines_.begin(), lines_.end(), [&](const FileLine& line) {
-        return line.entry && std::any_of(line.entry->ways.begin(), line.entry->ways.end(),
-                                         [&](const Way& old) { return is_as_wide(old, way); });
+    return std::ranges::all_of(entry.ways, [&](const Way& way) {
+      return std::ranges::any_of(lines_, [&](const FileLine& line) {
+        return line.entry &&
+               std::ranges::any_of(line.entry->ways, [&](const Way& old) { return is_as_wide(old, way); });
       });
     });
   }
@@ -163,13 +160,13 @@ class SuppressionText {
     const auto is_of_records = [](const FileLine& line) { return line.record || line.text == records_heading; };
     const auto end = after_last([](const FileLine& line) {
                        return line.entry || !line.library_build.empty();
-                     }).value_or(std::find_if(lines_.begin(), lines_.end(), is_of_records));
+                     }).value_or(std::ranges::find_if(lines_, is_of_records));
     if (!build.empty() && build != build_in_force) insert(end, "library-build " + build);
     return end;
   }
 
   void declare_newest_format() {
-    const auto line = std::find_if(lines_.begin(), lines_.end(), [](const FileLine& each) { return each.format > 0; });
+    const auto line = std::ranges::find_if(lines_, [](const FileLine& each) { return each.format > 0; });
     if (line == lines_.end()) {
       insert(lines_.begin(), fmt::format("format {}", newest_format));
     } else {

@@ -1,20 +1,8 @@
 #include "driver/suppress/suppressions.hpp"
 
-#include <algorithm>
+#include "common/basics/ranges.hpp"
 
 namespace collcheck {
-namespace {
-
-// "static_function:malloc#1<reduce__rab#2" gives "reduce__rab".
-std::string_view outer_function(std::string_view site) {
-  site.remove_prefix(site.find_last_of("<~") + 1);
-  std::size_t end = 0;
-  while (end < site.size() && site[end] != '#' && (site[end] != ':' || site.substr(end).starts_with("::")))
-    end += site[end] == ':' ? 2 : 1;
-  return site.substr(0, end);
-}
-
-}  // namespace
 
 SuppressionSet::SuppressionSet(std::vector<Suppression> entries, LibraryBuilds builds)
     : entries_(std::move(entries)), builds_(std::move(builds)) {
@@ -25,25 +13,17 @@ SuppressionSet::SuppressionSet(std::vector<Suppression> entries, LibraryBuilds b
     std::stable_partition(ways.begin(), ways.end(), [](const Match& known) { return !known.way->is_unsteady; });
 }
 
-// Another compiler or optimisation level orders and inlines calls differently, so only the function carries over.
 bool SuppressionSet::is_same_site(const Match& known, const Signature& signature) const {
-  const Signature& recorded = known.way->signature;
-  if (recorded.kind != signature.kind) {
-    const bool may_be_same = recorded.kind == Kind::uninitialized && recorded.site.starts_with(name_of(signature.kind));
-    return may_be_same && is_same_site(known, as_uninitialized(signature));
-  }
-  // A native run names the effect of an unset value and where that shows; Valgrind names only a place.
-  std::string_view site = recorded.site;
-  if (signature.kind == Kind::uninitialized && signature.site.find('~') == std::string::npos)
-    site.remove_prefix(site.find('~') + 1);
-  std::string_view seen = signature.site;
-  if (constexpr std::string_view any_caller = "<*"; site.ends_with(any_caller)) {
-    site.remove_suffix(any_caller.size());
-    seen = seen.substr(0, seen.find('<'));
-  }
+  const auto& [kind, site] = known.way->signature;
+  const Site& seen = signature.site;
+  if (kind != signature.kind && (kind != Kind::uninitialized || site.effect != signature.kind)) return false;
   const std::string& build = entries_[known.entry].library_build;
-  const bool same_build = build.empty() || build == build_of(known.way->target, builds_);
-  return same_build ? site == seen : outer_function(site) == outer_function(seen);
+  if (!build.empty() && build != build_of(known.way->target, builds_))
+    return site.outer_function() == (site.has_any_caller ? seen.call.function : seen.outer_function());
+  // A native run names the effect of an unset value and where that shows; Valgrind names only a place.
+  const bool may_lack_effect = kind == Kind::uninitialized && !seen.effect;
+  return site.call == seen.call && (site.has_any_caller || site.caller == seen.caller) &&
+         (may_lack_effect || site.effect == seen.effect);
 }
 
 std::optional<Match> SuppressionSet::match(const Case& c, const Signature& signature) const {
@@ -70,9 +50,7 @@ std::optional<Match> SuppressionSet::foreseen_end_of(const Case& c, const std::f
   for (const TargetName& target : {c.target, c.target.binding()}) {
     const auto found = by_target_.find(target.text());
     if (found == by_target_.end()) continue;
-    if (const auto known = std::find_if(found->second.begin(), found->second.end(), ends_it);
-        known != found->second.end())
-      return *known;
+    if (const auto known = std::ranges::find_if(found->second, ends_it); known != found->second.end()) return *known;
   }
   return std::nullopt;
 }
@@ -86,8 +64,8 @@ std::optional<Match> SuppressionSet::match_in_other_target(const Case& c, const 
     const bool can_be_chosen = other.family->has_binding && other.operation.form == Form::blocking;
     const bool is_sibling = other.operation == c.target.operation;
     const InnerChoice choice{other.operation.collective, other.algorithm};
-    const bool is_chosen = can_be_chosen && !is_sibling &&
-                           (other.algorithm == c.selector() || std::count(c.inner.begin(), c.inner.end(), choice) > 0);
+    const bool is_chosen =
+        can_be_chosen && !is_sibling && (other.algorithm == c.selector() || contains(c.inner, choice));
     // A fault with no place of its own, such as a wrong result, is put down to the case's target.
     const bool may_be_its =
         (is_chosen || (is_sibling && c.target.runs_siblings())) && signature.site == entry_site(c.target);
@@ -96,9 +74,9 @@ std::optional<Match> SuppressionSet::match_in_other_target(const Case& c, const 
       if (!is_same_site(known, as_its)) continue;
       // `automatic` runs all its siblings. Any other target has run the one in whose own function the fault lies.
       const bool has_run = can_be_chosen && is_sibling &&
-                           (c.target.runs_siblings() || outer_function(signature.site) == entry_site(other));
+                           (c.target.runs_siblings() || signature.site.outer_function() == entry_function(other));
       // All of a library's collectives share its ops.
-      const bool is_shared = has_run || known.way->is_anywhere || signature.site == site_of_ops;
+      const bool is_shared = has_run || known.way->is_anywhere || signature.site == site_of_ops();
       if (is_shared && hold_for_some_call(known.way->conditions, c)) return known;
       // An inner call has other arguments than the case, so there the algorithm, the kind and the site must do.
       if (is_chosen && !by_inner_choice) by_inner_choice = {known.entry, known.way, true};

@@ -5,13 +5,13 @@
 #include <fmt/format.h>
 #include <gelf.h>
 
-#include <algorithm>
 #include <cstring>
 #include <filesystem>
 #include <set>
 #include <span>
 
 #include "common/basics/errors.hpp"
+#include "common/basics/ranges.hpp"
 #include "driver/symbols/instructions.hpp"
 
 namespace collcheck {
@@ -187,7 +187,7 @@ std::vector<const CodeFile::Function*> CodeFile::reachable_from(const std::vecto
     if (leads_on && seen.insert(address).second) open.push_back(address);
   };
   for (const auto& [start, function] : functions_) {
-    if (std::find(symbols.begin(), symbols.end(), function.symbol) != symbols.end()) reach(start);
+    if (contains(symbols, function.symbol)) reach(start);
   }
   std::vector<const Function*> reached;
   while (!open.empty()) {
@@ -203,12 +203,12 @@ std::vector<const CodeFile::Function*> CodeFile::reachable_from(const std::vecto
     for (const AddressUse& use : address_uses(code_of(function->second), address))
       reach(slot_of_stub(code_at(use.target), use.target).value_or(use.target));
   }
-  std::sort(reached.begin(), reached.end(), [](const Function* a, const Function* b) { return a->start < b->start; });
+  std::ranges::sort(reached, [](const Function* a, const Function* b) { return a->start < b->start; });
   return reached;
 }
 
 bool CodeFile::imports(std::string_view symbol) const {
-  return std::any_of(imports_.begin(), imports_.end(), [&](const auto& import) { return import.second == symbol; });
+  return std::ranges::any_of(imports_, [&](const auto& import) { return import.second == symbol; });
 }
 
 std::optional<SourceLine> CodeFile::line_at(std::uint64_t address) const {

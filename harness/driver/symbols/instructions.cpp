@@ -106,9 +106,7 @@ bool has_no_jump(std::string_view code) {
   Decoder decoder;
   while (const cs_insn* instruction = decoder.first_of(code, 0)) {
     const std::span groups(instruction->detail->groups, instruction->detail->groups_count);
-    if (std::count(groups.begin(), groups.end(), CS_GRP_JUMP) + std::count(groups.begin(), groups.end(), CS_GRP_RET) >
-        0)
-      break;
+    if (std::ranges::count(groups, CS_GRP_JUMP) + std::ranges::count(groups, CS_GRP_RET) > 0) break;
     code.remove_prefix(instruction->size);
   }
   return code.empty();

@@ -50,7 +50,7 @@ std::vector<std::string> callees_at(const CodeAddress& address, Symbolizer& symb
 // A function that calls one of these does a collective's own work, and is no mere maker of things.
 bool frees_or_transfers(const std::string& callee) {
   const auto starts = {"free", "delete", "MPI_Send", "MPI_Recv", "MPI_Isend", "MPI_Irecv", "MPI_Reduce"};
-  return std::any_of(starts.begin(), starts.end(), [&](const char* start) { return callee.starts_with(start); });
+  return std::ranges::any_of(starts, [&](const char* start) { return callee.starts_with(start); });
 }
 
 // What a function keeps there is its own to free, even if it returns it too.
@@ -68,7 +68,7 @@ std::optional<bool> may_hand_on(const CodeAddress& address, Symbolizer& symboliz
   std::vector<Dwarf_Die> functions = symbolizer.file(address.module).described_functions(address.offset - 1);
   if (functions.empty()) return std::nullopt;
   const std::vector<std::string> callees = callees_at(address, symbolizer);
-  if (std::any_of(callees.begin(), callees.end(), caches_on_communicator)) return false;
+  if (std::ranges::any_of(callees, caches_on_communicator)) return false;
   const Shape result = shape_of(functions.front());
   if (result.pointers > 0 || result.is_record) return true;
   bool takes_record = false;
@@ -78,7 +78,7 @@ std::optional<bool> may_hand_on(const CodeAddress& address, Symbolizer& symboliz
     if (parameter.pointers > 1) return true;
     takes_record |= parameter.pointers > 0 && parameter.is_record;
   }
-  return takes_record && std::none_of(callees.begin(), callees.end(), frees_or_transfers);
+  return takes_record && std::ranges::none_of(callees, frees_or_transfers);
 }
 
 }  // namespace collcheck

@@ -41,7 +41,7 @@ std::string short_name(const std::string& symbol) {
 bool is_plumbing_name(std::string_view name) {
   const auto prefixes = {"std::",      "__gnu_cxx::", "smpi_get_tmp_",         "smpi_free_tmp_buffer",
                          "xbt_malloc", "xbt_realloc", "__clang_call_terminate"};
-  return std::any_of(prefixes.begin(), prefixes.end(), [&](const char* prefix) { return name.starts_with(prefix); });
+  return std::ranges::any_of(prefixes, [&](const char* prefix) { return name.starts_with(prefix); });
 }
 
 std::string shown_path(const std::string& file) {
@@ -55,7 +55,7 @@ std::string identity_in(const CodeFile& code, const CodeFile::Function& function
   const auto is_namesake = [&](const auto& other) {
     return other.first != function.start && other.second.symbol == function.symbol;
   };
-  if (function.symbol.empty() || std::any_of(code.functions().begin(), code.functions().end(), is_namesake))
+  if (function.symbol.empty() || std::ranges::any_of(code.functions(), is_namesake))
     return fmt::format("+{:#x}", function.start);
   return ":" + function.symbol.substr(0, function.symbol.find('.'));
 }
@@ -65,12 +65,6 @@ std::optional<std::string> package_of(const std::filesystem::path& file) {
   if (is_interrupted() || !is_program("dpkg-query")) return std::nullopt;
   const CommandResult owner = capture_output_of({"dpkg-query", "--search", file});
   return owner.succeeded ? std::optional(owner.output.substr(0, owner.output.find_first_of(":,"))) : std::nullopt;
-}
-
-std::string call_name(const Frame& frame, bool with_callee) {
-  if (frame.ordinal == 0) return frame.function;
-  return fmt::format("{}{}{}#{}", frame.function, with_callee ? ":" : "", with_callee ? frame.callee : "",
-                     frame.ordinal);
 }
 
 }  // namespace
@@ -112,7 +106,7 @@ const CodeFile& Symbolizer::file(const std::string& path) {
 
 bool Symbolizer::can_read(const Stack& stack) {
   const std::lock_guard lock(mutex_);
-  return std::all_of(stack.begin(), stack.end(), [&](const CodeAddress& address) {
+  return std::ranges::all_of(stack, [&](const CodeAddress& address) {
     std::error_code unreadable;
     return files_.contains(address.module) || std::filesystem::is_regular_file(address.module, unreadable);
   });
@@ -197,14 +191,6 @@ std::string place_text(std::string_view role, const std::vector<Frame>& frames) 
   for (std::size_t depth = 1; depth < std::min(frames.size(), most_frames); ++depth)
     text += ", called " + frames[depth].phrase();
   return text;
-}
-
-std::string site_name(const std::vector<Frame>& frames, bool with_caller, bool is_stock) {
-  std::string site = call_name(frames.front(), true);
-  // A stock stack ends at the nearest exported function, which is the only name that every build has.
-  if (frames.size() > 1 && (with_caller || is_stock))
-    site += "<" + call_name(is_stock ? frames.back() : frames[1], !is_stock);
-  return site;
 }
 
 }  // namespace collcheck

@@ -60,8 +60,4 @@ std::string callee_label(const CodeFile& file, const CodeFile::CallSite& call);
 // "allocated in helper at f.c:3, called in f at f.c:12"
 std::string place_text(std::string_view role, const std::vector<Frame>& frames);
 
-// "function:callee#ordinal". With `with_caller`, "<caller#ordinal" follows, so that two uses of one helper are two
-// sites.
-std::string site_name(const std::vector<Frame>& frames, bool with_caller, bool is_stock);
-
 }  // namespace collcheck

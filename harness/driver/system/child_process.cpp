@@ -62,8 +62,7 @@ ChildProcess::ChildProcess(const std::vector<std::string>& command, const std::v
   std::vector<char*> variables = c_strings(environment);
   for (char** variable = environ; *variable != nullptr; ++variable) {
     const std::string_view name(*variable, std::strcspn(*variable, "=") + 1);
-    if (std::none_of(environment.begin(), environment.end(),
-                     [&](const std::string& own) { return own.starts_with(name); }))
+    if (std::ranges::none_of(environment, [&](const std::string& own) { return own.starts_with(name); }))
       variables.push_back(*variable);
   }
   variables.push_back(nullptr);

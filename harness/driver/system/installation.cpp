@@ -1,6 +1,5 @@
 #include "driver/system/installation.hpp"
 
-#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 
@@ -12,6 +11,7 @@
 #include "build_paths.hpp"
 #include "common/basics/errors.hpp"
 #include "common/basics/random.hpp"
+#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "common/model/family.hpp"
 
@@ -23,7 +23,7 @@ namespace fs = std::filesystem;
 fs::path own_directory() { return fs::canonical("/proc/self/exe").parent_path(); }
 
 bool is_installed() {
-  return std::none_of(engines.begin(), engines.end(), [](const EngineRow& engine) {
+  return std::ranges::none_of(engines, [](const EngineRow& engine) {
     return fs::exists(own_directory() / ("collcheck-" + std::string(engine.name)));
   });
 }
@@ -57,7 +57,7 @@ std::vector<std::string> simgrid_include_flags() {
     // Naming a standard directory would change the order of the compiler's own.
     std::error_code absent;
     if (fs::equivalent(directory, "/usr/include", absent)) continue;
-    flags.insert(flags.end(), {"-isystem", std::string(directory)});
+    append(flags, {"-isystem", std::string(directory)});
   }
   return flags;
 }

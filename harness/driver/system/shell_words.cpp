@@ -30,8 +30,7 @@ std::string printf_command(std::string_view text) {
 }
 
 std::string one_line_word(std::string_view word) {
-  if (std::all_of(word.begin(), word.end(), [](unsigned char byte) { return is_printable_ascii(byte); }))
-    return shell_quote(word);
+  if (std::ranges::all_of(word, [](unsigned char byte) { return is_printable_ascii(byte); })) return shell_quote(word);
   // $(...) drops the line breaks at its end. A shell's IFS is a blank, a tab and a line break.
   std::string breaks;
   for (; word.ends_with('\n'); word.remove_suffix(1)) breaks += "${IFS#??}";
@@ -41,7 +40,7 @@ std::string one_line_word(std::string_view word) {
 std::string readable_word(std::string_view word) {
   try {
     const std::u32string letters = std::filesystem::path(word).u32string();
-    return std::all_of(letters.begin(), letters.end(), survives_pasting) ? shell_quote(word) : one_line_word(word);
+    return std::ranges::all_of(letters, survives_pasting) ? shell_quote(word) : one_line_word(word);
   } catch (const std::filesystem::filesystem_error&) {
     return one_line_word(word);  // it is not UTF-8
   }

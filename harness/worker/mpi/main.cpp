@@ -45,13 +45,14 @@ std::vector<Stretch> stretches_for(const Case& c, const Order& order) {
   const bool has_late_rank = c.late || !c.call.operation->moves_data();
   const std::int64_t most_repeats = has_late_rank || is_component ? 256 : 2048;
   const std::int64_t bytes = (bytes_like_a_call + buffer_bytes(c.call, c.shape())) * c.calls * c.comms;
-  const std::int64_t longest =
-      order.options.thorough ? std::clamp(most_bytes / bytes, least_repeats, most_repeats) : 16;
+  const bool is_whole = order.options.growth == GrowthTest::whole;
+  const std::int64_t longest = is_whole ? std::clamp(most_bytes / bytes, least_repeats, most_repeats) : 16;
   std::vector<Stretch> stretches;
   // Mostly it is a pool that has grown, and one run shows that. Loaded code may leak in every other call.
-  const bool is_quick = !order.options.thorough && !c.target.family->is_loaded() && !is_component;
+  const bool is_quick = !is_whole && !c.target.family->is_loaded() && !is_component;
   for (std::int64_t length = is_quick ? 1 : 2; length <= longest; length *= 2)
     stretches.push_back(length <= most_runs ? Stretch{length, 1} : Stretch{1, length});
+  if (order.options.growth == GrowthTest::brief) stretches.resize(is_component ? 2 : 1);
   return stretches;
 }
 
@@ -61,8 +62,6 @@ bool is_to_take_turns(const Case& c) { return can_take_turns(c) && (c.target.fam
 void look_for_leaks(const Case& c, const Order& order, ProcessHost& host, Growth& growth) {
   if (!host.any_wants_more(growth.goes_on({}))) return;
   for (const Stretch stretch : stretches_for(c, order)) {
-    // More runs would only show the same again.
-    if (!order.familiar_leaks.empty() && !host.any_wants_more(!growth.is_among(order.familiar_leaks))) break;
     for (std::int64_t run = 0; run < stretch.runs; ++run) host.run(stretch.repeat);
     if (!host.any_wants_more(growth.goes_on(stretch))) return;
     if (host.any_wants_more(growth.is_huge())) break;

@@ -24,12 +24,6 @@ const Stack& stack_at(const Census::key_type& site) {
 
 }  // namespace
 
-bool Growth::is_among(const std::vector<std::uint64_t>& sites) const {
-  return std::all_of(gains_.begin(), gains_.end(), [&](const auto& gain) {
-    return std::count(sites.begin(), sites.end(), hash_of(stack_at(gain.first))) > 0;
-  });
-}
-
 bool Growth::is_huge() const {
   constexpr std::int64_t most_bytes = std::int64_t{256} << 20;
   return std::any_of(gains_.begin(), gains_.end(),

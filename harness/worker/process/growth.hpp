@@ -22,9 +22,6 @@ class Growth {
   // After a stretch. Returns whether any site has grown in every stretch so far.
   bool goes_on(Stretch stretch);
 
-  // Whether every such site has one of these hashes.
-  [[nodiscard]] bool is_among(const std::vector<std::uint64_t>& sites) const;
-
   // Whether more runs might use up the memory.
   [[nodiscard]] bool is_huge() const;
 

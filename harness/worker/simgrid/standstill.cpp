@@ -113,7 +113,7 @@ Symptom describe_standstill(Kind kind) {
   add_place(symptom, row_of(kind).verb, inside.front()->current_site());
 
   // Thousands of a run's cases may end here, and only a small one is shown without being run again.
-  const std::size_t most = world->options.thorough || world->options.trace ? 10'000 : 8;
+  const std::size_t most = world->options.fresh || world->options.trace ? 10'000 : 8;
   if (inside.size() > most) return symptom;
   for (const Rank* rank : inside) {
     symptom.pending.push_back(

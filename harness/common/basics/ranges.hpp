@@ -1,0 +1,29 @@
+// What std::ranges lacks in C++20. Its algorithms may be used, but Clang 14 cannot compile its views.
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <iterator>
+
+namespace collcheck {
+
+template <class Range, class Value, class Projection = std::identity>
+bool contains(const Range& range, const Value& value, Projection projection = {}) {
+  return std::any_of(std::begin(range), std::end(range),
+                     [&](const auto& each) { return std::invoke(projection, each) == value; });
+}
+
+// The first element that has the value, or null.
+template <class Range, class Value, class Projection>
+auto* find_by(Range& range, const Value& value, Projection projection) {
+  const auto found = std::find_if(std::begin(range), std::end(range),
+                                  [&](const auto& each) { return std::invoke(projection, each) == value; });
+  return found == std::end(range) ? nullptr : &*found;
+}
+
+template <class Container, class Range = Container>
+void append(Container& to, const Range& more) {
+  to.insert(to.end(), std::begin(more), std::end(more));
+}
+
+}  // namespace collcheck
