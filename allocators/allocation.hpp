@@ -23,7 +23,7 @@ struct Frames {
 };
 
 // A block must go back the way it came. An `argument` is a buffer of the collective's caller.
-enum class Source { tmp_buffer, malloc, new_object, new_array, argument };
+enum class Source { tmp_buffer, malloc, new_object, new_array, alloc_mem, argument };
 
 struct Allocation {
   std::byte* begin = nullptr;

@@ -55,10 +55,11 @@ std::optional<Violation> PassThroughAllocator::release(const void* pointer, Sour
     free_for_real(pointer, source);
     return Violation{Violation::Type::invalid_free, block, block == nullptr ? 0 : address - block->begin};
   }
-  // To a tool, the caller's buffers and the tmp-buffer API's are blocks from malloc like any other.
+  // To a tool, the caller's buffers, the tmp-buffer API's and MPI's are blocks from malloc like any other.
   if ((block->source == Source::argument) != (source == Source::argument))
     return Violation{Violation::Type::invalid_free, block, 0};
-  const bool mixes_api = block->source == Source::tmp_buffer || source == Source::tmp_buffer;
+  const auto is_like_malloc = [](Source api) { return api == Source::tmp_buffer || api == Source::alloc_mem; };
+  const bool mixes_api = is_like_malloc(block->source) || is_like_malloc(source);
   block->live = false;
   block->freed = site;
   live_bytes_ -= block->size;

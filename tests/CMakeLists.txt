@@ -18,7 +18,7 @@ add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
 # Of the parts that know nothing of MPI.
 add_executable(unit_tests)
 collcheck_sources(unit_tests unit)
-target_link_libraries(unit_tests PRIVATE collcheck_analysis collcheck_allocators rapidcheck GTest::gmock_main)
+target_link_libraries(unit_tests PRIVATE collcheck_analysis collcheck_checks rapidcheck GTest::gmock_main)
 
 # Of the program, as a user runs it.
 add_executable(system_tests)

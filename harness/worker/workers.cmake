@@ -1,11 +1,14 @@
 # The programs that run checked code: one for SimGrid, the same with ASan, and one for each real MPI library.
 include(worker/simgrid/find_simgrid.cmake)
 
-add_library(collcheck_loader STATIC)
-collcheck_sources(collcheck_loader worker/loader worker/tools)
-target_link_libraries(collcheck_loader PUBLIC collcheck_common collcheck_allocators ${CMAKE_DL_LIBS})
+# What needs no MPI.
+add_library(collcheck_checks STATIC)
+collcheck_sources(collcheck_checks worker/check worker/loader worker/tools)
+target_link_libraries(collcheck_checks PUBLIC collcheck_common collcheck_allocators ${CMAKE_DL_LIBS})
+# ASan follows frame pointers from malloc, through the hooks, to the checked code.
+target_compile_options(collcheck_checks PRIVATE -fno-omit-frame-pointer)
 
-include(worker/mpi/real_workers.cmake)
+include(worker/real/real_workers.cmake)
 set(workers ${real_workers})
 
 # The blank before a message keeps CMake from breaking its line.

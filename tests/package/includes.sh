@@ -1,5 +1,5 @@
 #!/bin/bash
-# The build refuses an include between the driver and a worker, and a circle of folders.
+# The build refuses an include between the driver and a worker, and a circle of folders or of a worker's files.
 # shellcheck source=tests/package/common.sh
 source "$(dirname "$0")/common.sh"
 
@@ -21,4 +21,5 @@ expect 1 'driver/b/y.cpp includes worker/e/x.hpp' check driver/b/y.cpp '"worker/
 expect 1 'driver/b/y.cpp includes worker/e/x.hpp' check driver/b/y.cpp '"../../worker/e/x.hpp"'
 expect 1 'worker/e/x.hpp includes driver/d/x.hpp' check worker/e/x.hpp '<driver/d/x.hpp>'
 expect 1 'common/a/x.hpp includes driver/d/x.hpp' check common/a/x.hpp '"driver/d/x.hpp"'
-expect 1 'circle.*driver/d includes driver/b' check driver/d/y.cpp '"driver/b/x.hpp"'
+expect 1 'circle.*driver/d' check driver/d/y.cpp '"driver/b/x.hpp"'
+expect 1 'circle.*worker/e/y' check worker/e/y.hpp '"worker/e/x.hpp"' worker/e/x.cpp '"worker/e/y.hpp"'

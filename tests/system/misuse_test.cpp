@@ -5,7 +5,7 @@
 #include <sstream>
 
 #include "common/basics/text.hpp"
-#include "support/sandbox.hpp"
+#include "support/verdicts.hpp"
 
 namespace collcheck::test {
 namespace {
@@ -18,22 +18,38 @@ struct MarkedBarrier {
   std::string words;
 };
 
+std::vector<MarkedBarrier> barriers_in(const std::string& path) {
+  const std::regex opening(R"(^[A-Z]+\((\w+)\))");
+  const std::regex mark(R"(/\* ([a-z-]+): (.*) \*/$)");
+  std::vector<MarkedBarrier> barriers;
+  std::istringstream lines(read_text_file(path));
+  int number = 1;
+  for (std::string line; std::getline(lines, line); ++number) {
+    std::smatch found;
+    if (std::regex_search(line, found, opening)) barriers.push_back({found[1], 0, "", ""});
+    if (std::regex_search(line, found, mark)) barriers.back() = {barriers.back().name, number, found[1], found[2]};
+  }
+  return barriers;
+}
+
+// A real library may have words of its own.
+void expect_marks(const Outcome& outcome, const std::vector<MarkedBarrier>& barriers, bool with_words) {
+  ASSERT_EQ(outcome.status, 1) << outcome.output;
+  for (const MarkedBarrier& barrier : barriers) {
+    SCOPED_TRACE(barrier.name);
+    std::vector<Fields> own = outcome.findings;
+    std::erase_if(own, [&](const Fields& finding) { return finding.at("target") != "user/barrier/" + barrier.name; });
+    EXPECT_EQ(own.size(), 1);
+    for (const Fields& finding : own) {
+      EXPECT_EQ(finding.at("kind"), barrier.kind);
+      EXPECT_THAT(finding.at("location"), testing::EndsWith(fmt::format("misuse.c:{}", barrier.line)));
+      EXPECT_THAT(finding.at("message"), testing::HasSubstr(with_words ? barrier.words : ""));
+    }
+  }
+}
+
 class MpiCalls : public Sandbox {
  protected:
-  static std::vector<MarkedBarrier> barriers_in(const std::string& path) {
-    const std::regex opening(R"(^[A-Z]+\((\w+)\))");
-    const std::regex mark(R"(/\* ([a-z-]+): (.*) \*/$)");
-    std::vector<MarkedBarrier> barriers;
-    std::istringstream lines(read_text_file(path));
-    int number = 1;
-    for (std::string line; std::getline(lines, line); ++number) {
-      std::smatch found;
-      if (std::regex_search(line, found, opening)) barriers.push_back({found[1], 0, "", ""});
-      if (std::regex_search(line, found, mark)) barriers.back() = {barriers.back().name, number, found[1], found[2]};
-    }
-    return barriers;
-  }
-
   Outcome run_barriers(const std::string& path, std::vector<std::string> options) {
     options.insert(options.begin(), {"run", "-j", "1", "--source", path});
     for (const MarkedBarrier& barrier : barriers_in(path))
@@ -47,18 +63,31 @@ TEST_F(MpiCalls, ThatAreErroneousAreFoundOnceAtTheirLine) {
   const Outcome outcome =
       run_barriers(path, {"--cases", "1", "--set", "nodes=0,0,1,1", "--set", "comm=world", "--set", "send=eager",
                           "--set", "calls=1", "--set", "comms=1", "--set", "timing=0"});
-  ASSERT_EQ(outcome.status, 1) << outcome.output;
-  for (const MarkedBarrier& barrier : barriers_in(path)) {
-    SCOPED_TRACE(barrier.name);
-    std::vector<Fields> own = outcome.findings;
-    std::erase_if(own, [&](const Fields& finding) { return finding.at("target") != "user/barrier/" + barrier.name; });
-    EXPECT_EQ(own.size(), 1);
-    for (const Fields& finding : own) {
-      EXPECT_EQ(finding.at("kind"), barrier.kind);
-      EXPECT_THAT(finding.at("location"), testing::EndsWith(fmt::format("misuse.c:{}", barrier.line)));
-      EXPECT_THAT(finding.at("message"), testing::HasSubstr(barrier.words));
-    }
-  }
+  expect_marks(outcome, barriers_in(path), true);
+}
+
+// The manual says why these need the simulator.
+bool needs_simulator(const MarkedBarrier& barrier, const std::string& code) {
+  const auto lines_before = [&](const char* text) {
+    return std::count(code.begin(), code.begin() + static_cast<std::ptrdiff_t>(code.find(text)), '\n');
+  };
+  return barrier.line > lines_before("/* Windows */") || barrier.name == "is_not_ready" ||
+         barrier.name == "attaches_room_for_one";
+}
+
+// A misuse ends its job, so the libraries share the cases between them.
+TEST_P(Verdicts, OnErroneousCallsOfRealRanks) {
+  const std::string path = data_path("tests/data/faulty/misuse.c");
+  if (is_simulated()) return expect_verdicts("faulty/misuse.c", {{"barrier/negative_count ranks=2", "misuse"}});
+  std::vector<MarkedBarrier> barriers = barriers_in(path);
+  std::erase_if(barriers, [&, turn = 0](const MarkedBarrier& barrier) mutable {
+    return needs_simulator(barrier, read_text_file(path)) || (++turn % 3 == 0) == (GetParam() == "mpich");
+  });
+  std::vector<std::string> command = {"replay", "--engine", GetParam(), "--source", path};
+  for (const MarkedBarrier& barrier : barriers)
+    command.insert(command.end(),
+                   {"--entry", "barrier=" + barrier.name, "user/barrier/" + barrier.name + " nodes=0,0,0,0 poison=00"});
+  expect_marks(collcheck(command), barriers, false);
 }
 
 TEST_F(MpiCalls, ThatAreLegalGetTheStandardsAnswers) {

@@ -160,7 +160,7 @@ INSTANTIATE_TEST_SUITE_P(Real, EachLibrary, testing::Values("mpich", "openmpi"),
 
 TEST_F(Mpich, SeesEachKindOfMistake) {
   expect_outcomes({{"user/barrier/lets_out_early nodes=0,0", "wrong-result"},
-                   {chosen(3), "pass"},
+                   {chosen(3), "leak"},
                    {chosen(12), "clobber"},
                    {chosen(13), "overflow"},
                    {chosen(14), "overflow"},

@@ -105,7 +105,8 @@ TEST(RealRun, GrowthIsFollowedFurtherUntilItsSiteHasLeakedInTwoCases) {
     longer_tests += static_cast<int>(process.growth != GrowthTest::brief);
     // In place, it is only a pool that fills.
     Observation seen = showing(Kind::leak, !c.call.in_place || process.growth == GrowthTest::brief);
-    for (Symptom& symptom : seen.symptoms) symptom.places = {{"allocated", {{"absent.so", c.call.in_place ? 1U : 2U}}}};
+    for (Symptom& symptom : seen.symptoms)
+      symptom.places = {{Role::allocated, {{"absent.so", c.call.in_place ? 1U : 2U}}}};
     return seen;
   };
   Symbolizer symbolizer;

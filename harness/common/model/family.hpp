@@ -24,14 +24,13 @@ struct EngineRow {
   bool has_whole_mpi = false;     // Fortran's types, intercommunicators, neighbourhoods and messages of any size
   bool has_large_counts = false;  // the functions that end in _c
   bool has_stand_ins = false;     // loaded code calls the library's collectives, unless plain ones are asked for
-  bool sees_each_block = false;   // it tells each block of the checked code from the library's, and needs no growth
-  bool shares_scratch = false;    // scratch=shared
+
+  bool shares_scratch = false;  // scratch=shared
   bool fails_communications = false;
   bool takes_asan = false;
   bool takes_debugger = false;
   bool gives_coverage = false;
   bool gives_flow = false;
-  std::string_view unchecked;  // what it cannot see
 
   // A run that costs this much is avoided where that can be done.
   static constexpr int dear = 100;
@@ -50,8 +49,7 @@ inline constexpr auto engines = [] {
                      .wide_ranks = 16,
                      .has_whole_mpi = true,
                      .has_large_counts = has_large_counts,
-                     .has_stand_ins = true,
-                     .unchecked = "on real ranks: blocks lost only once, open handles and unreceived messages"};
+                     .has_stand_ins = true};
   };
   return std::to_array<EngineRow>({
       {.name = "simgrid",
@@ -61,7 +59,7 @@ inline constexpr auto engines = [] {
        .fresh_tries = 20,
        .usual_ranks = 64,
        .is_repeatable = true,
-       .sees_each_block = true,
+
        .shares_scratch = true,
        .fails_communications = true,
        .takes_asan = true,

@@ -66,6 +66,58 @@ class EnumSet {
   std::uint64_t bits_ = 0;
 };
 
+// What happens at a place that a finding names.
+enum class Role {
+  called,
+  also_called,
+  allocated,
+  made,
+  freed,
+  first_freed,
+  read,
+  written,
+  last_written,
+  used,
+  posted,
+  sent,
+  received,
+  completed,
+  waits,
+  polls,
+  thrown,
+  raised,
+  stopped,
+  died,
+  matched,
+  left
+};
+
+constexpr std::string_view name_of(Role role) {
+  constexpr std::array names = {"called",
+                                "also called",
+                                "allocated",
+                                "made",
+                                "freed",
+                                "first freed",
+                                "read",
+                                "written",
+                                "last written",
+                                "used",
+                                "posted",
+                                "sent",
+                                "received",
+                                "completed",
+                                "waits",
+                                "polls",
+                                "thrown",
+                                "raised",
+                                "stopped",
+                                "died",
+                                "matched by the wildcard",
+                                "not freed by the return"};
+  return names.at(static_cast<std::size_t>(role));
+}
+
 struct KindRow {
   Kind kind;
   std::string_view name;
@@ -74,8 +126,8 @@ struct KindRow {
   EnumSet<Kind> follows_from;  // after one of these in the same case, it is only an effect
   EnumSet<KindFact> facts;
   std::string_view meaning;
-  std::string_view verb = "called";  // for what happens at its site
-  EnumSet<Kind> comes_with = {};     // the same mistake may show as these too, though it is one by itself
+  Role role = Role::called;       // of its site
+  EnumSet<Kind> comes_with = {};  // the same mistake may show as these too, though it is one by itself
 };
 
 inline constexpr auto kind_rows = [] {
@@ -86,46 +138,46 @@ inline constexpr auto kind_rows = [] {
   // clang-format off
   return std::to_array<KindRow>({
       {leak, "leak", last, mistake, {}, {accumulates, is_of_blocks, stands_alone},
-       "a block is never freed", "allocated", {invalid_free, mismatched_free}},
+       "a block is never freed", Role::allocated, {invalid_free, mismatched_free}},
       {handle_leak, "handle-leak", last, mistake, {error_return}, {accumulates, is_of_blocks, leaves_handle, stands_alone},
-       "an MPI object is never completed or freed", "made",
+       "an MPI object is never completed or freed", Role::made,
        {use_after_free, uninitialized, wrong_result, stray_message, misuse}},
       {double_free, "double-free", last, mistake, {}, {is_of_blocks, needs_memcheck, stands_alone},
-       "a block is freed twice", "freed", {use_after_free, invalid_free}},
+       "a block is freed twice", Role::freed, {use_after_free, invalid_free}},
       {invalid_free, "invalid-free", last, mistake, {}, {is_of_blocks, needs_memcheck, stands_alone},
-       "a shifted, foreign or caller's pointer is freed", "freed"},
+       "a shifted, foreign or caller's pointer is freed", Role::freed},
       {mismatched_free, "mismatched-free", last, mistake, {}, {is_of_blocks, stands_alone},
-       "a block goes back to another allocator than it came from", "freed"},
+       "a block goes back to another allocator than it came from", Role::freed},
       {overflow, "overflow", 0, mistake_if_compiled, {},
        {ends_case, hides_others, is_access, needs_memcheck},
-       "a read or write lies outside its buffer", "read"},
+       "a read or write lies outside its buffer", Role::read},
       {use_after_free, "use-after-free", 1, mistake_if_compiled, {},
        {ends_case, hides_others, is_access, needs_memcheck},
-       "a freed block is used, or one in use is freed", "read"},
+       "a freed block is used, or one in use is freed", Role::read},
       {uninitialized, "uninitialized", last, hint, {}, {ignores_poison, is_access},
-       "the outcome depends on memory that nobody set", "used"},
+       "the outcome depends on memory that nobody set", Role::used},
       {wrong_result, "wrong-result", 4, none, {overflow, use_after_free, error_return, misuse}, {is_of_data, needs_peers},
        "the result is not what MPI defines"},
       {clobber, "clobber", last, hint, {overflow, use_after_free}, {},
-       "memory of the caller that must stay as it is was written", "written"},
+       "memory of the caller that must stay as it is was written", Role::written},
       {deadlock, "deadlock", last, none, {overflow, use_after_free, error_return},
-       {ends_case, hides_others, needs_peers, may_stall}, "the ranks wait, and none can move", "waits"},
+       {ends_case, hides_others, needs_peers, may_stall}, "the ranks wait, and none can move", Role::waits},
       {hang, "hang", last, none, {overflow, use_after_free, error_return},
-       {ends_case, hides_others, needs_peers, may_stall}, "the call does not end within the limit", "polls"},
+       {ends_case, hides_others, needs_peers, may_stall}, "the call does not end within the limit", Role::polls},
       {crash, "crash", 3, hint, {overflow, use_after_free}, {ends_case, hides_others},
        "a signal, an abort or an uncaught exception"},
       {error_return, "error-return", 2, hint, {overflow, use_after_free}, {ends_case, hides_others, needs_peers},
        "an MPI error on legal arguments"},
       {stray_message, "stray-message", last, hint, {error_return},
        {hides_others, needs_peers, is_of_blocks, leaves_handle, may_stall},
-       "a message is never received, or is received by the wrong call", "sent"},
+       "a message is never received, or is received by the wrong call", Role::sent},
       {unshared_scratch, "unshared-scratch", last, mistake, {}, {ignores_poison, stands_alone},
-       "scratch that grows with the count bypasses the tmp-buffer API", "allocated"},
+       "scratch that grows with the count bypasses the tmp-buffer API", Role::allocated},
       {misuse, "misuse", 0, mistake, {overflow, use_after_free}, {needs_memcheck},
        "the code makes an MPI call that the standard calls erroneous"},
       {not_local, "not-local", last, hint, {overflow, use_after_free, error_return},
        {ends_case, ignores_poison, needs_peers, may_stall},
-       "a nonblocking or persistent call waits for another rank before it returns", "waits"},
+       "a nonblocking or persistent call waits for another rank before it returns", Role::waits},
   });
   // clang-format on
 }();

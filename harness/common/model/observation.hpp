@@ -25,9 +25,8 @@ struct CodeAddress {
 // Innermost frame first.
 using Stack = std::vector<CodeAddress>;
 
-// Where something happened: its role is "allocated", "freed", "written", ...
 struct Place {
-  std::string role;
+  Role role = Role::called;
   Stack stack;
 };
 
@@ -57,6 +56,16 @@ struct WrongValue {
   bool operator==(const WrongValue&) const = default;
 };
 
+// Of what checked code has not released.
+enum class Retention {
+  lost,  // nothing points to it at the end
+  kept,
+  // These two are no symptoms yet, since a cache may have a bound. More was held after the second half of the case's
+  // calls, or communicators, than after the first.
+  more_after_calls,
+  more_after_communicators,
+};
+
 // One thing that went wrong.
 struct Symptom {
   Kind kind = Kind::crash;
@@ -74,6 +83,9 @@ struct Symptom {
   std::optional<WrongValue> wrong_value;
   std::int64_t leaked_bytes = 0;
   std::vector<PendingTransfer> pending;  // of a deadlock
+  Retention retention = Retention::lost;
+
+  [[nodiscard]] bool is_only_growth() const { return retention >= Retention::more_after_calls; }
 };
 
 // Steps count events across all ranks, in the order in which they happened.
@@ -191,6 +203,7 @@ struct Observation {
   Trace trace;                    // only when asked for
   Feedback feedback;              // likewise
   bool has_called = true;         // false if a real rank died before any collective
+  bool has_ended_job = false;     // of real ranks, so that the next case costs a launch
   bool has_injected = false;      // on real ranks, the failure that the case asks for
 };
 

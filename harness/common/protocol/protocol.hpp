@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "common/model/observation.hpp"
+#include "common/protocol/board.hpp"
 
 namespace collcheck {
 
@@ -28,6 +29,8 @@ struct CodeLocation {
   bool has_wait = false;
   bool has_test = false;
   std::map<std::string, std::vector<std::string>> parameters;
+
+  bool operator==(const CodeLocation&) const = default;
 };
 
 // What becomes of the MPI call that a case fails. The last two show whether the code looks at its result.
@@ -47,7 +50,8 @@ struct RunOptions {
   bool long_limits = false;  // the long time limits, for all cases
   bool fresh = false;        // the first case gets processes that have run nothing, and a deadlock is told in full
   GrowthTest growth = GrowthTest::usual;
-  Stack repoisoned_site;  // blocks from here get `other_poison`, to find out which is read unset
+  bool only_holdings = false;  // real ranks spare themselves the checks that take questions to the driver
+  Stack repoisoned_site;       // blocks from here get `other_poison`, to find out which is read unset
   std::uint8_t other_poison = 0;
   std::optional<Kind> stop_at;     // skip the cases after the first that shows this kind
   bool plain_collectives = false;  // on real ranks, loaded code gets collcheck's collectives for the library's
@@ -57,7 +61,7 @@ struct RunOptions {
 
   [[nodiscard]] bool has_long_limits() const { return patient || long_limits; }
   [[nodiscard]] bool stops_after(const Symptom& symptom) const {
-    return symptom.kind == stop_at || (patient && symptom.timed_out);
+    return (symptom.kind == stop_at && !symptom.is_only_growth()) || (patient && symptom.timed_out);
   }
 };
 
@@ -180,14 +184,15 @@ struct Answer {
   std::optional<int> rank;
   bool any_vote = false;
   bool is_decided = false;  // the case has failed, or is refused
+  std::vector<Note> notes;  // the board's, for a Note
 };
 
 }  // namespace event
 
-using Event =
-    std::variant<Greeting, event::Observed, event::BadInput, event::Failure, event::NewProcess, event::OrderDone,
-                 event::Hello, event::Idle, event::CaseDone, event::Dead, event::Meet, event::Enter, event::Linger,
-                 event::Compare, event::GiveTurn, event::AwaitTurn, event::Answer, event::Stopped, event::Injected>;
+using Event = std::variant<Greeting, event::Observed, event::BadInput, event::Failure, event::NewProcess,
+                           event::OrderDone, event::Hello, event::Idle, event::CaseDone, event::Dead, event::Meet,
+                           event::Enter, event::Linger, event::Compare, event::GiveTurn, event::AwaitTurn,
+                           event::Answer, event::Stopped, event::Injected, Note>;
 
 // Throws InputError or HarnessError if the event is a worker's complaint.
 void throw_if_complaint(const Event& event);

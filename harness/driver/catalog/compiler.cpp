@@ -156,11 +156,10 @@ class Builder {
     append(command, without_other_mpi(flags_for(source.is_cxx, source.flags)));
     append(command, without_other_mpi(flags_for(source.is_cxx, flags_)));
     append(command, faithful_flags);
-    if (is_for_simgrid) {
-      append(command, compilation_.tool == Tool::asan ? asan_flags : bare_sanitizer_flags);
-      append(command, access_check_flags);
-      if (!compilation_.coverage.empty()) command.push_back("-fsanitize-coverage=" + compilation_.coverage);
-    }
+    append(command, compilation_.tool == Tool::asan ? asan_flags : bare_sanitizer_flags);
+    append(command, access_check_flags);
+    if (is_for_simgrid && !compilation_.coverage.empty())
+      command.push_back("-fsanitize-coverage=" + compilation_.coverage);
     // So that the linker can tell which code an entry reaches.
     append(command, {"-ffunction-sections", "-fdata-sections"});
     // So that the object is the same from any directory.

@@ -58,7 +58,7 @@ Clues::Clues(const Finding& of, Symbolizer& symbolizer)
                           finding.fault.signature.site.effect == Kind::wrong_result;
   for (const Place& place : finding.fault.symptom.places) {
     if (place.stack.empty() || !symbolizer.can_read(place.stack)) continue;
-    const bool is_allocation = place.role == row_of(Kind::leak).verb || has(kind.kind, KindFact::accumulates);
+    const bool is_allocation = place.role == Role::allocated || has(kind.kind, KindFact::accumulates);
     const std::string its_spot = spot_of(place, finding.c.target, is_allocation, symbolizer);
     if (is_allocation) block_spot = its_spot;
     // Wrong data is mostly written last by a line that is right.

@@ -13,17 +13,17 @@ namespace {
 using Gaps = std::vector<std::string>;
 
 void add_unseen_faults(Tool tool, const Target& target, Gaps& gaps) {
-  if (!target.engine->unchecked.empty()) gaps.emplace_back(target.engine->unchecked);
-  if (!target.engine->is_simulated && target.name.family->is_loaded())
-    gaps.emplace_back(
-        "on real ranks: erroneous MPI calls that the library lets pass, writes that are undone, and clean-up code");
-  if (!target.engine->is_simulated) {
+  if (target.name.family->is_real_library) {
+    gaps.emplace_back("in a real library: blocks lost only once, open handles and unreceived messages");
     if (tool != Tool::valgrind)
-      gaps.emplace_back("on real ranks: reads outside scratch or of freed scratch (--tool valgrind sees them)");
+      gaps.emplace_back("in a real library: reads outside scratch or of freed scratch (--tool valgrind sees them)");
     return;
   }
+  if (!target.engine->takes_asan)
+    gaps.emplace_back(
+        "on real ranks: misuse of windows, and overruns of stack and static arrays (the simulator sees them)");
   if (target.allows_kept) gaps.emplace_back("whether what is made once and kept is ever released (allowed on request)");
-  if (target.is_compiled && tool != Tool::asan)
+  if (target.is_compiled && target.engine->takes_asan && tool != Tool::asan)
     gaps.emplace_back("overruns of stack and static arrays (--tool asan sees them)");
   if (!target.has_prebuilt_code) return;
   if (tool != Tool::valgrind)
@@ -41,7 +41,7 @@ void add_undrawn_cases(const Options& options, const std::vector<Target>& target
     gaps.emplace_back(
         "whether your code stays out of the application's messages (--set 'traffic=receives|messages' asks that)");
   const auto is_real_users = [&](const Target& target) {
-    return is_users(target) && !target.engine->is_simulated && target.name.operation->scope == Scope::any;
+    return is_users(target) && target.engine->has_whole_mpi && target.name.operation->scope == Scope::any;
   };
   if (std::any_of(targets.begin(), targets.end(), is_real_users) && !settings.has("intercomm"))
     gaps.emplace_back("your code on intercommunicators (--set intercomm=yes asks for them)");

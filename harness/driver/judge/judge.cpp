@@ -32,7 +32,7 @@ Fault name_fault(const TargetName& target, Symptom symptom, Symbolizer& symboliz
         fault.signature.site = Site::of_function(frames.back().function);
       }
     }
-    fault.places.push_back(place_text(place.role, frames));
+    fault.places.push_back(place_text(name_of(place.role), frames));
   }
   if (!symptom.pending.empty()) fault.explanation = explain_waiting(symptom, symbolizer);
   fault.symptom = std::move(symptom);
@@ -78,6 +78,7 @@ Verdict judge(const TargetName& target, Observation observation, Symbolizer& sym
       verdict.faults.push_back(std::move(fault));
     } else {
       Symptom& same = verdict.faults[position->second].symptom;
+      if (fault.symptom.retention == Retention::lost) same.retention = Retention::lost;
       same.leaked += fault.symptom.leaked;
       same.leaked_bytes += fault.symptom.leaked_bytes;
     }

@@ -62,6 +62,7 @@ struct Verdict {
   Feedback feedback;
   EarlierCases earlier;  // only if it has failed
   bool had_long_limits = false;
+  bool was_costly = false;  // it has failed by running out of time, or so that real ranks must be launched again
 
   [[nodiscard]] const Fault* find(const Signature& signature) const;
   [[nodiscard]] bool failed() const { return !faults.empty(); }

@@ -144,7 +144,7 @@ void PathSearch::conclude(Tally& /*tally*/, Results& results) {
   if (!started_) return;
   summary_.allocations = sites_.allocations(symbolizer_);
   // The simulator makes each such block a finding, unless the user has allowed it.
-  summary_.keeps_blocks = !target_.engine->sees_each_block && has_unfreed(summary_.allocations);
+  summary_.keeps_blocks = target_.name.family->is_real_library && has_unfreed(summary_.allocations);
   summary_.has_failed_all =
       plan_.inject.allocations && plan_.inject.communications && target_.engine->fails_communications;
   if (target_.is_compiled && target_.obstacle.empty()) summary_.unreached = sites_.unreached(symbolizer_);

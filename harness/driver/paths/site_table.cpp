@@ -93,10 +93,7 @@ std::vector<AllocationPaths> SiteTable::allocations(Symbolizer& symbolizer) cons
     std::vector<Frame> origin = symbolizer.frames(allocated);
     // In a stripped library that is the growth of a std::vector, with a caller for every push_back.
     if (is_stock && origin.front().callee == "new") origin.resize(1);
-    // What a real library allocates for a call of loaded code is not that code's to free.
-    const std::string& callee = origin.front().callee;
-    if (!is_stock && !target_.engine->sees_each_block && callee.find("MPI_") <= 1 && !allocates_or_frees(callee))
-      continue;
+
     const std::string site = Site::at(origin, true, is_stock).text();
     AllocationPaths& paths = by_site.try_emplace(site, AllocationPaths{site, located(origin), {}}).first->second;
     Pairing pairing{"", "", role, 0, count.example};

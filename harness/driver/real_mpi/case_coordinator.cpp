@@ -173,7 +173,7 @@ class Coordinator {
     const bool any_vote = std::any_of(ranks_.begin(), ranks_.end(),
                                       [&](const RankState& rank) { return rank.state == meeting && rank.vote; });
     const Observation& seen = result_.observation;
-    const bool is_decided = !seen.refusal.empty() || !seen.symptoms.empty();
+    const bool is_decided = !seen.refusal.empty() || !std::ranges::all_of(seen.symptoms, &Symptom::is_only_growth);
     for (std::size_t each = 0; each < ranks_.size(); ++each) {
       if (ranks_[each].state != meeting) continue;
       ranks_[each].state = State::running;
@@ -200,6 +200,8 @@ class Coordinator {
     }
     answer(world_rank, {});
   }
+
+  void hear(std::size_t world_rank, const Note& note) { answer(world_rank, {.notes = board_.take_note(note)}); }
 
   void hear(std::size_t world_rank, const event::Compare& result) {
     answer(world_rank, {agreement_.disagreeing_rank(result.call, result.rank, result.hash)});
@@ -231,7 +233,7 @@ class Coordinator {
         return Symptom{Kind::not_local,
                        rank,
                        "waits for another rank before it returns from starting the collective",
-                       {{"waits", *stack}}};
+                       {{Role::waits, *stack}}};
     }
     return std::nullopt;
   }
@@ -240,7 +242,8 @@ class Coordinator {
     for (const int rank : waiting) {
       std::vector<PendingTransfer> own = ranks_[static_cast<std::size_t>(case_.world_rank_of(rank))].pending;
       if (own.empty()) own = {{.rank = rank, .form = PendingTransfer::Form::position}};
-      if (rank == symptom.rank && !own.front().stack.empty()) symptom.places.push_back({"waits", own.front().stack});
+      if (rank == symptom.rank && !own.front().stack.empty())
+        symptom.places.push_back({Role::waits, own.front().stack});
       symptom.pending.insert(symptom.pending.end(), own.begin(), own.end());
     }
   }
@@ -270,6 +273,7 @@ class Coordinator {
   std::vector<RankState> ranks_;        // by world rank
   std::map<int, std::string> outputs_;  // by rank
   Agreement agreement_;
+  Board board_;
   std::int64_t idle_rounds_ = 0;
   bool has_death_ = false;
   CaseOutcome result_;

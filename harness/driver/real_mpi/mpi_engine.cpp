@@ -111,7 +111,7 @@ class MpiEngine final : public Engine {
     }
     if (overrun == Overrun::memory)
       throw HarnessError("{}",
-                         past_memory_limit(order.lines.empty() ? "the code's setup" : "'" + order.lines.front() + "'"));
+                         past_memory_limit(order.lines.empty() ? "loading the code" : "'" + order.lines.front() + "'"));
     outcome.job_is_spent = true;
     return outcome;
   }
@@ -123,20 +123,10 @@ class MpiEngine final : public Engine {
 
   void load(const CodeLocation& code) {
     pool_->dedicate(library_, code.library, {});
-    load_on(*pool_->job_for({1}), code);
-  }
-
-  // On all of its ranks at once, since the code's setup may be collective.
-  void load_on(MpiJob& job, const CodeLocation& code) {
     constexpr std::int64_t most_idle_rounds = 500;
-    Case everyone;
-    everyone.nodes = job.nodes();
-    Order order{{}, code, {}, std::vector<int>(everyone.nodes.size())};
-    std::iota(order.job_ranks.begin(), order.job_ranks.end(), 0);
-    const CaseOutcome loading = coordinate_whole(job, everyone, order, most_idle_rounds);
+    const CaseOutcome loading = coordinate_whole(*pool_->job_for({1}), Case(), {{}, code, {}, {0}}, most_idle_rounds);
     if (loading.job_is_spent)
-      throw InputError("cannot load and set up the code: a rank {}", loading.observation.symptoms.at(0).what);
-    job.has_code = true;
+      throw InputError("cannot load the code: a rank {}", loading.observation.symptoms.at(0).what);
   }
 
   [[nodiscard]] Refusal refusal_of(const Case& c, const Order& order) const {
@@ -168,11 +158,11 @@ class MpiEngine final : public Engine {
     seen.cases_before = fresh ? 0 : index - first;
     seen.has_called = outcome.has_called;
     seen.has_injected = outcome.has_injected;
+    seen.has_ended_job = outcome.job_is_spent;
     return std::move(seen);
   }
 
   CaseOutcome run_on(MpiJob& job, Case c, Order order) {
-    if (c.target.family->is_users && !job.has_code) load_on(job, order.code);
     c.earlier.clear();
     order.lines = {case_line(c)};
     order.job_ranks = job.job_ranks_for(c.nodes).value();

@@ -43,8 +43,6 @@ class MpiJob {
   // The limit for which it was killed, if any.
   [[nodiscard]] Overrun overrun() { return launcher_->tree().overrun(); }
 
-  bool has_code = false;  // all its ranks have loaded the user's
-
  private:
   struct Socket {
     OwnedDescriptor descriptor;

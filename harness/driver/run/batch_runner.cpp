@@ -72,38 +72,42 @@ Attributed BatchRunner::run_foreseen(Checker& checker, const Case& c, const Way&
 
 Refusal BatchRunner::why_left_out(const Case& c) {
   const std::lock_guard lock(mutex_);
-  if (new_hangs_.failing.size() >= most_new_hangs)
-    return unchecked(fmt::format("left out after {} cases that ran out of time; mend that first", most_new_hangs));
+  if (new_ends_.failing.size() >= most_new_hangs)
+    return unchecked(fmt::format("left out after {} cases that ran out of time or ended their job; mend that first",
+                                 most_new_hangs));
   const bool would_hang = ends_within_needs_[moves_no_data(c)].are_all_costly() && hold_for_some_call(hang_needs_, c);
-  return would_hang ? unchecked("left out, since all cases like it ran out of time; mend that first") : Refusal();
+  return would_hang ? unchecked("left out, since all cases like it ran out of time or ended their job; mend that first")
+                    : Refusal();
 }
 
 void BatchRunner::learn_from(std::span<const Attributed> results) {
   const std::lock_guard lock(mutex_);
   for (const auto& [c, verdict, of_binding] : results) {
-    if (verdict.timed_out()) {
+    if (verdict.was_costly) {
       const bool is_known =
           known_.match(c, verdict.faults.back().signature) && history_.where_passed(target_, c).empty();
-      if (!is_known) new_hangs_.failing.push_back(c);
-    } else if (verdict.refusal.empty() && new_hangs_.passing.size() < most_ended_cases_kept) {
-      new_hangs_.passing.push_back(c);
+      if (!is_known) new_ends_.failing.push_back(c);
+      has_new_hang_ |= !is_known && verdict.timed_out();
+    } else if (verdict.refusal.empty() && new_ends_.passing.size() < most_ended_cases_kept) {
+      new_ends_.passing.push_back(c);
     }
   }
-  const auto has_timed_out = [](const Attributed& result) { return result.verdict.timed_out(); };
-  if (new_hangs_.failing.size() < hangs_to_learn_from || std::ranges::none_of(results, has_timed_out)) return;
-  hang_needs_ = infer_needs(new_hangs_);
+  const auto was_costly = [](const Attributed& result) { return result.verdict.was_costly; };
+  if (new_ends_.failing.size() < hangs_to_learn_from || std::ranges::none_of(results, was_costly)) return;
+  hang_needs_ = infer_needs(new_ends_);
   ends_within_needs_.clear();
-  for (const Case& c : new_hangs_.failing) ++ends_within_needs_[moves_no_data(c)].costly;
-  for (const Case& c : new_hangs_.passing)
+  for (const Case& c : new_ends_.failing) ++ends_within_needs_[moves_no_data(c)].costly;
+  for (const Case& c : new_ends_.passing)
     ends_within_needs_[moves_no_data(c)].others += static_cast<int>(hold_for_some_call(hang_needs_, c));
 }
 
 // At least the first of the cases.
 std::vector<Attributed> BatchRunner::run_some(Checker& checker, std::span<const Case> cases, RunOptions options) {
   std::unique_lock lock(mutex_);
-  const bool has_new_hang = !new_hangs_.failing.empty();
+  const bool has_new_end = !new_ends_.failing.empty();
+  const bool has_new_hang = has_new_hang_;
   lock.unlock();
-  if (has_new_hang) {
+  if (has_new_end) {
     if (Refusal refusal = why_left_out(cases.front()); !refusal.empty()) return {left_out(cases.front(), refusal)};
     cases = cases.first(std::min(cases.size(), cases_between_lessons));
     cases = {cases.begin(),

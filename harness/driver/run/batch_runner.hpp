@@ -45,7 +45,8 @@ class BatchRunner {
   bool has_tool_;
 
   std::mutex mutex_;
-  Evidence new_hangs_;
+  Evidence new_ends_;  // the costly ones that no baseline knows, against the others
+  bool has_new_hang_ = false;
   Conditions hang_needs_;
   std::map<bool, Ends> ends_within_needs_;  // by whether the cases move data
 };

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "common/basics/ranges.hpp"
-#include "common/model/limits.hpp"
+
 #include "driver/run/unshared_scratch.hpp"
 
 namespace collcheck {
@@ -138,6 +138,7 @@ void Checker::forgive_library(const Target& target, const Case& c, RunOptions op
   if (!target.name.family->is_loaded() || !seen.refusal.empty() || shows(seen, Kind::not_local) ||
       shows(seen, Kind::stray_message))
     return;
+  if (std::ranges::all_of(seen.symptoms, [](const Symptom& s) { return has(s.kind, KindFact::stands_alone); })) return;
   options.patient = options.fresh = false;
   const auto run_again = [&](Traffic traffic, bool plain_collectives) {
     Case again = c;
@@ -152,28 +153,6 @@ void Checker::forgive_library(const Target& target, const Case& c, RunOptions op
   // A failure that depends on the code's statics, or on chance, may have gone by itself.
   if (plain.symptoms.empty() && !plain.refusal.empty() && !run_again(c.traffic, false).symptoms.empty())
     seen = {{}, plain.refusal};
-}
-
-// Whatever grows with calls or with communicators does so when all calls are made on twice as many communicators. An
-// injected failure happens only once, so a leak of its own must not be there without it.
-void Checker::forgive_kept(const Target& target, const Case& c, Verdict& verdict) {
-  const auto accumulates = [](const Fault& fault) { return has(fault.signature.kind, KindFact::accumulates); };
-  if (std::ranges::none_of(verdict.faults, accumulates)) return;
-  std::vector<Case> probes(c.fail ? 2 : 1, c);
-  for (Case& probe : probes) probe.fail.reset();
-  probes.back().comms *= 2;
-  if (probes.back().comms > limits::calls) return;
-  std::vector<Verdict> seen;
-  for (Observation& observation : observe(target, probes, {}))
-    seen.push_back(judge(target.name, std::move(observation), symbolizer_));
-  const Verdict once = c.fail ? seen.front() : verdict;
-  std::erase_if(verdict.faults, [&](const Fault& fault) {
-    const Fault* before = once.find(fault.signature);
-    const Fault* after = seen.back().find(fault.signature);
-    return accumulates(fault) && before != nullptr && after != nullptr &&
-           after->symptom.leaked <= before->symptom.leaked &&
-           after->symptom.leaked_bytes <= before->symptom.leaked_bytes;
-  });
 }
 
 // Errors are fatal by default, so code may ignore return codes. It then goes on with what the failed call has not set,
@@ -206,19 +185,29 @@ std::vector<Verdict> Checker::check(const Target& target, std::span<const Case> 
     allowed.push_back(cases[positions[index]]);
   const std::span<const Case> ran = runs_all ? cases : allowed;
   RunOptions at_first = options;
-  if (!target.engine->sees_each_block && options.growth == GrowthTest::usual) at_first.growth = GrowthTest::brief;
+  if (target.name.family->is_real_library && options.growth == GrowthTest::usual) at_first.growth = GrowthTest::brief;
   std::vector<Observation> observations = observe(target, ran, at_first);
   std::shared_ptr<const std::vector<Case>> batch;
   for (std::size_t index = 0; index < observations.size(); ++index) {
     if (at_first.growth != options.growth) follow_new_growth(target, ran[index], options, observations[index]);
+    growth_.settle(
+        target, ran[index], options.growth == GrowthTest::whole,
+        [&](const Case& longer, const RunOptions& how) {
+          const std::string broken = restriction_broken_by(target, longer);
+          return broken.empty() ? observe_one(target, longer, how) : Observation{{}, outside_contract(broken)};
+        },
+        observations[index].symptoms);
     if (target.engine->has_stand_ins) forgive_library(target, ran[index], at_first, observations[index]);
+    const bool has_ended_job = observations[index].has_ended_job;
     const std::size_t before = std::min(index, observations[index].cases_before);
     Verdict& verdict = verdicts[positions[index]] = judge(target.name, std::move(observations[index]), symbolizer_);
     verdict.had_long_limits = options.has_long_limits();
+    verdict.was_costly = verdict.timed_out() ||
+                         (verdict.failed() && has_ended_job && target.name.family->is_loaded() && !ran[index].fail);
     const std::optional<Injection>& fail = ran[index].fail;
     if (fail && fail->of != Injection::Of::allocation && !verdict.passed() && target.engine->fails_communications)
       forgive_ignored_error(target, ran[index], verdict);
-    if (target.allows_kept && target.engine->sees_each_block) forgive_kept(target, ran[index], verdict);
+
     // Such a case is run, since handing a call on can go wrong too. But its passing says nothing of the component.
     if (verdict.passed() && !hold_for_every_call(target.to_keep, ran[index])) {
       verdict = {outside_contract(fmt::format("{} hands the call to another component, unless it has {}",

@@ -9,6 +9,7 @@
 
 #include "driver/engine/engine.hpp"
 #include "driver/judge/judge.hpp"
+#include "driver/run/growth_probe.hpp"
 #include "driver/run/target.hpp"
 
 namespace collcheck {
@@ -44,7 +45,7 @@ class Checker {
   Engine& engine_for(const Target& target);
   void follow_new_growth(const Target& target, const Case& c, RunOptions options, Observation& seen);
   void forgive_library(const Target& target, const Case& c, RunOptions options, Observation& seen);
-  void forgive_kept(const Target& target, const Case& c, Verdict& verdict);
+
   void forgive_ignored_error(const Target& target, const Case& c, Verdict& verdict);
   bool uses_tmp_buffers(const Target& target);
   std::vector<Observation> observe(const Target& target, std::span<const Case> cases, RunOptions options);
@@ -53,6 +54,7 @@ class Checker {
   EngineFactory make_engine_;
   Symbolizer& symbolizer_;
   std::map<const Family*, std::unique_ptr<Engine>> engines_;
+  GrowthProbe growth_;
 
   // How many cases have shown a leak in the usual test for growth. A site that leaks for each communicator may not
   // count on one alone, so the key is the operation, whether there is only one, and the site.

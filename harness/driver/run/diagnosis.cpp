@@ -143,21 +143,39 @@ void measure_growth(Checker& checker, const Target& target, std::span<Finding> f
   more_comms.comms += 2;
   std::optional<Verdict> of_more_comms;
   for (Finding& finding : findings) {
+    Symptom& symptom = finding.fault.symptom;
+    Retention retention = symptom.retention;
+    if (retention == Retention::kept) {
+      // A cache that is still filling has more after more calls too.
+      Target lenient = target;
+      lenient.allows_kept = true;
+      const Verdict verdict = checker.check_one(lenient, c);
+      if (const Fault* same = verdict.find(finding.fault.signature)) retention = same->symptom.retention;
+    }
+    if (retention != Retention::lost) {
+      finding.growth = retention == Retention::kept               ? LeakGrowth::once
+                       : retention == Retention::more_after_calls ? LeakGrowth::call
+                                                                  : LeakGrowth::communicator;
+      if (retention != Retention::kept || !target.name.family->is_users) continue;
+      symptom.details.emplace_back(target.code.cleanup.empty()
+                                       ? "if it is kept on purpose, release it in --cleanup SYMBOL or the project's "
+                                         "`cleanup`, or add --allow-kept"
+                                       : "the --cleanup function does not release it");
+      continue;
+    }
     const auto leaks_more = [&](const Verdict& larger) {
       const Fault* same = larger.find(finding.fault.signature);
-      return same == nullptr ? std::nullopt : std::optional(same->symptom.leaked > finding.fault.symptom.leaked);
+      return same == nullptr ? std::nullopt : std::optional(same->symptom.leaked > symptom.leaked);
     };
     const std::optional<bool> with_calls = leaks_more(of_more_calls);
-    if (with_calls == true) finding.growth = LeakGrowth::call;
-    if (with_calls != false) continue;
+    // A rank makes no further call after an error, so the count tells nothing then.
+    const bool ends_early =
+        contains(of_more_calls.faults, Kind::error_return, [](const Fault& fault) { return fault.signature.kind; });
+    if (with_calls == true || (with_calls == false && ends_early)) finding.growth = LeakGrowth::call;
+    if (with_calls != false || finding.growth) continue;
     if (!of_more_comms) of_more_comms = run(more_comms);
     if (const std::optional<bool> with_comms = leaks_more(*of_more_comms))
       finding.growth = *with_comms ? LeakGrowth::communicator : LeakGrowth::once;
-    if (finding.growth != LeakGrowth::once || !target.name.family->is_users) continue;
-    finding.fault.symptom.details.emplace_back(
-        target.code.cleanup.empty()
-            ? "if it is kept on purpose, release it in --cleanup SYMBOL or the project's `cleanup`, or add --allow-kept"
-            : "the --cleanup function does not release it");
   }
 }
 

@@ -53,7 +53,7 @@ std::vector<Symptom> find_unshared_scratch(const Case& c, const Trace& trace, co
     symptom.rank = block.rank;
     symptom.what = fmt::format("takes {} from {} and not from the tmp-buffer API; at a count of {} it takes {}",
                                plural(block.bytes, "byte"), block.allocator, larger.call.largest_count(), bytes);
-    symptom.places = {{"allocated", site}};
+    symptom.places = {{Role::allocated, site}};
     symptom.block = static_cast<int>(suspects.at(site));
   }
   return symptoms;

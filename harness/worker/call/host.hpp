@@ -34,6 +34,8 @@ class Host {
   virtual void note_filled(const RankBuffers& /*buffers*/, std::int64_t /*index*/) {}
   virtual void note_complete(std::int64_t /*index*/) {}
 
+  // The calls that follow are made on this one.
+  virtual void note_communicator(MPI_Comm /*comm*/) {}
   // The last call on a communicator is complete, or has failed.
   virtual void note_calls_over() {}
 

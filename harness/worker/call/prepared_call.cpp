@@ -131,7 +131,7 @@ void PreparedCall::verify() {
   host_.note_complete(index_);
   for (auto& [symptom, address] : find_flaws()) {
     if (Stack writer = address == nullptr ? Stack() : host_.last_writer(address); !writer.empty())
-      symptom.places.push_back({symptom.kind == Kind::clobber ? "written" : "last written", std::move(writer)});
+      symptom.places.push_back({symptom.kind == Kind::clobber ? Role::written : Role::last_written, std::move(writer)});
     if (case_.calls > 1 || !case_.after.empty() || index_ > 0)
       symptom.what += fmt::format(", in call {} ({})", index_ + 1, call_.operation.name());
     if (symptom.wrong_value) symptom.wrong_value->call = index_;

@@ -46,6 +46,7 @@ class RankProgram {
     MPI_Comm_rank(comm, &rank_);
     const bool has_checked_types = check_types(comm);
     comm_ = shaped_communicator(case_, comm, rank_);
+    host_.note_communicator(comm_);
     // Set-up messages must be out of the way before the checked ones start, and must make no rank late.
     if (has_checked_types || comm_ != host_.world()) host_.rendezvous();
     const bool has_made_all = follow_plan_within_entry(repeat);

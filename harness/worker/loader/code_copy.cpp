@@ -126,13 +126,25 @@ void CodeCopy::reset() {
     }
     std::fill(zeros, statics.end, std::byte{});
   }
-  for (const auto& segment : module_.segments()) {
-    std::byte* thread_locals = nullptr;
-    if (segment.p_type != PT_TLS || dlinfo(handle_, RTLD_DI_TLS_DATA, &thread_locals) != 0 || thread_locals == nullptr)
-      continue;
-    std::memset(thread_locals, 0, segment.p_memsz);
-    std::memcpy(thread_locals, module_.base() + segment.p_vaddr, segment.p_filesz);
+  if (const auto [locals, segment] = thread_locals(); !locals.empty()) {
+    std::fill(locals.begin(), locals.end(), std::byte{});
+    std::memcpy(locals.data(), module_.base() + segment->p_vaddr, segment->p_filesz);
   }
+}
+
+std::pair<std::span<std::byte>, const ElfW(Phdr) *> CodeCopy::thread_locals() const {
+  for (const auto& segment : module_.segments()) {
+    std::byte* locals = nullptr;
+    if (segment.p_type == PT_TLS && dlinfo(handle_, RTLD_DI_TLS_DATA, &locals) == 0 && locals != nullptr)
+      return {{locals, segment.p_memsz}, &segment};
+  }
+  return {};
+}
+
+std::vector<std::span<const std::byte>> CodeCopy::statics() const {
+  std::vector<std::span<const std::byte>> all = {thread_locals().first};
+  for (const Statics& each : statics_) all.emplace_back(each.begin, each.end);
+  return all;
 }
 
 }  // namespace collcheck

@@ -49,6 +49,8 @@ class CodeCopy {
   void at_exit(std::function<void()> handler) { exit_handlers_.push_back(std::move(handler)); }
   void run_destructors();
   void reset();
+  // With the calling thread's own.
+  [[nodiscard]] std::vector<std::span<const std::byte>> statics() const;
 
  private:
   struct Statics {
@@ -56,6 +58,9 @@ class CodeCopy {
     std::vector<std::byte> initial;
     std::byte* end;  // zeros from the end of `initial` up to here
   };
+
+  // With the segment that has their first values; empty if the calling thread has none.
+  [[nodiscard]] std::pair<std::span<std::byte>, const ElfW(Phdr) *> thread_locals() const;
 
   const CodeImage& image_;
   void* handle_;

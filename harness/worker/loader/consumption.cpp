@@ -5,30 +5,12 @@
 #include <cerrno>
 #include <utility>
 
-#include "common/basics/system_limits.hpp"
-#include "heap.hpp"
 #include "worker/loader/captured_output.hpp"
 
 namespace collcheck {
 namespace {
 
 constexpr std::size_t most_printed_bytes = std::size_t{64} << 20;
-
-void (*stop_mapping)(bool is_endless) = nullptr;
-
-void* on_mmap(void* place, std::size_t size, int protection, int flags, int file, off_t offset) {
-  // No fewer fill the address space.
-  constexpr int endless_streak = 100;
-  static int streak = 0;
-  void* pages = mmap(place, size, protection, flags, file, offset);
-  if (pages != MAP_FAILED) {
-    ++streak;
-  } else if (errno == ENOMEM && size < alloc::Heap::absurd_bytes && (flags & MAP_HUGETLB) == 0 &&
-             (address_limit() || std::exchange(streak, 0) >= endless_streak)) {
-    stop_mapping(!address_limit());
-  }
-  return pages;
-}
 
 }  // namespace
 
@@ -53,11 +35,6 @@ Overrun Consumption::look(std::size_t most_bytes) {
 Overrun Consumption::habit() const {
   const auto is_most = [&](int looks) { return looks > 1 && 4 * looks >= 3 * busy_looks_; };
   return is_most(printing_looks_) ? Overrun::output : is_most(growing_looks_) ? Overrun::memory : Overrun::time;
-}
-
-void watch_mappings(Module& copy, void (*stop)(bool is_endless)) {
-  stop_mapping = stop;
-  for (const char* name : {"mmap", "mmap64"}) copy.redirect(name, reinterpret_cast<void*>(&on_mmap));
 }
 
 }  // namespace collcheck

@@ -7,7 +7,6 @@
 
 #include "common/basics/processes.hpp"
 #include "common/protocol/overrun.hpp"
-#include "worker/loader/module.hpp"
 
 namespace collcheck {
 
@@ -35,8 +34,5 @@ class Consumption {
   int printing_looks_ = 0;
   int growing_looks_ = 0;
 };
-
-// Calls `stop` if the code's mmap fails because it has mapped without end, or else under a limit on address space.
-void watch_mappings(Module& copy, void (*stop)(bool is_endless));
 
 }  // namespace collcheck

@@ -71,6 +71,14 @@ std::vector<std::string_view> Module::needed_libraries() const {
   return names;
 }
 
+std::vector<std::string_view> Module::needed_symbols() const {
+  std::vector<std::string_view> names;
+  for (const Slot& slot : slots_) {
+    if (slot.symbol->st_shndx == SHN_UNDEF) names.emplace_back(strings_ + slot.symbol->st_name);
+  }
+  return names;
+}
+
 void Module::read_symbols() {
   const auto* gnu_hash = table<std::uint32_t>(DT_GNU_HASH);
   const std::size_t count = gnu_hash != nullptr ? count_symbols(gnu_hash) : table<std::uint32_t>(DT_HASH)[1];

@@ -32,6 +32,7 @@ class Module {
   [[nodiscard]] std::span<const ElfW(Phdr)> segments() const { return segments_; }
   [[nodiscard]] std::size_t dynamic_value(ElfW(Sxword) tag) const;  // 0 if absent
   [[nodiscard]] std::vector<std::string_view> needed_libraries() const;
+  [[nodiscard]] std::vector<std::string_view> needed_symbols() const;
 
   // Those that it defines and exports, by address.
   [[nodiscard]] const std::vector<Symbol>& symbols() const { return symbols_; }

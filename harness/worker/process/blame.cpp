@@ -1,4 +1,7 @@
 #include "worker/process/blame.hpp"
+#include "worker/loader/hook_lock.hpp"
+#include "worker/loader/loaded_frames.hpp"
+#include "worker/process/thread_state.hpp"
 
 #include <dlfcn.h>
 #include <execinfo.h>
@@ -7,22 +10,13 @@
 #include <algorithm>
 #include <optional>
 #include <span>
+#include <unordered_map>
 
 namespace collcheck::real {
 namespace {
 
 std::optional<Module> harness;
 std::optional<Module> c_library;
-std::vector<std::pair<const Module*, std::string>> loaded_copies;  // with the paths of their originals
-
-const std::string* loaded_path_of(const void* address) {
-  for (const auto& [copy, path] : loaded_copies) {
-    if (copy->contains(address)) return &path;
-  }
-  return nullptr;
-}
-
-bool is_loaded_frame(const void* address) { return loaded_path_of(address) != nullptr; }
 
 bool is_plumbing(const void* address) { return harness->contains(address) || c_library->contains(address); }
 
@@ -34,28 +28,21 @@ void prepare_blame() {
   checked_frames();
 }
 
-void blame_loaded_code(const Module& copy, const std::string& path) { loaded_copies.emplace_back(&copy, path); }
-
 alloc::Frames checked_frames() {
   std::array<void*, 48> addresses{};
   return checked_frames({addresses.data(), static_cast<std::size_t>(backtrace(addresses.data(), addresses.size()))});
 }
 
 alloc::Frames checked_frames(std::span<const void* const> stack) {
-  const bool has_loaded = std::any_of(stack.begin(), stack.end(), is_loaded_frame);
-  alloc::Frames frames;
+  alloc::Frames frames = loaded_frames(stack);
+  if (frames.depth > 0) return frames;
   for (const void* address : stack) {
-    if (has_loaded ? !is_loaded_frame(address) : is_plumbing(address)) continue;
+    if (is_plumbing(address)) continue;
     // The outermost one says which MPI function it was.
     frames.depth = std::min(frames.depth, frames.addresses.size() - 1);
     frames.push(address);
   }
   return frames;
-}
-
-bool is_by_loaded_code(std::span<const void* const> stack) {
-  const auto caller = std::find_if_not(stack.begin(), stack.end(), is_plumbing);
-  return caller != stack.end() && is_loaded_frame(*caller);
 }
 
 bool is_of_rank(std::span<const void* const> stack) {
@@ -66,20 +53,21 @@ bool is_of_rank(std::span<const void* const> stack) {
 }
 
 Stack stack_of(const alloc::Frames& frames) {
+  // Naming an address's file is slow.
+  static auto& known = *new std::unordered_map<const void*, CodeAddress>;
+  const Tracking off(false);
+  const HookLock lock(!is_heap_abandoned);
   Stack stack;
   for (const void* address : frames) {
-    Dl_info info{};
-    if (dladdr(address, &info) == 0) continue;
-    const auto offset = static_cast<const char*>(address) - static_cast<const char*>(info.dli_fbase);
-    stack.push_back(
-        {is_loaded_frame(address) ? *loaded_path_of(address) : info.dli_fname, static_cast<std::uint64_t>(offset)});
+    if (const auto found = known.find(address); found != known.end()) {
+      stack.push_back(found->second);
+    } else if (Dl_info info{}; dladdr(address, &info) != 0) {
+      const auto offset =
+          static_cast<std::uint64_t>(static_cast<const char*>(address) - static_cast<const char*>(info.dli_fbase));
+      stack.push_back(known[address] = address_in_loaded_code(address).value_or(CodeAddress{info.dli_fname, offset}));
+    }
   }
   return stack;
-}
-
-Stack stack_in_loaded_code() {
-  const alloc::Frames frames = loaded_copies.empty() ? alloc::Frames() : checked_frames();
-  return is_loaded_frame(frames.addresses.front()) ? stack_of(frames) : Stack();
 }
 
 }  // namespace collcheck::real

@@ -11,18 +11,6 @@
 #include "worker/process/link.hpp"
 
 namespace collcheck::real {
-namespace {
-
-// Naming a stack's files is slow.
-const Stack& stack_at(const Census::key_type& site) {
-  static std::map<Census::key_type, Stack> stacks;
-  const auto [known, is_new] = stacks.try_emplace(site);
-  alloc::Frames frames;
-  for (const void* address : site) frames.push(address);
-  return is_new ? known->second = stack_of(frames) : known->second;
-}
-
-}  // namespace
 
 bool Growth::is_huge() const {
   constexpr std::int64_t most_bytes = std::int64_t{256} << 20;
@@ -54,7 +42,10 @@ bool Growth::goes_on(Stretch stretch) {
 
 void Growth::report() const {
   for (const auto& [site, gain] : gains_) {
-    Symptom symptom = own_symptom(Kind::leak, "never frees " + plural(gain.bytes, "byte"), "allocated", stack_at(site));
+    alloc::Frames frames;
+    for (const void* address : site) frames.push(address);
+    Symptom symptom =
+        own_symptom(Kind::leak, "never frees " + plural(gain.bytes, "byte"), Role::allocated, stack_of(frames));
     symptom.leaked = std::max<std::int64_t>(1, gain.blocks);
     symptom.details.push_back(fmt::format("the memory was still growing after {} runs of the case", all_runs_));
     report_symptom(std::move(symptom));

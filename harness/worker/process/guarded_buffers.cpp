@@ -9,11 +9,11 @@
 
 #include "common/basics/errors.hpp"
 #include "common/basics/system_limits.hpp"
-#include "common/basics/text.hpp"
+
+#include "worker/check/blocks.hpp"
 #include "worker/process/blame.hpp"
-#include "worker/process/last_words.hpp"
 #include "worker/process/link.hpp"
-#include "worker/process/memcheck.hpp"
+#include "worker/process/thread_state.hpp"
 
 namespace collcheck::real {
 namespace {
@@ -23,21 +23,10 @@ constexpr std::size_t moat_bytes = std::size_t{256} << 10;
 constexpr std::size_t least_front_guard = 256;
 constexpr std::byte buffer_guard{0xFA};
 
-struct GuardedBuffer {
-  std::byte* first_page;
-  std::byte* begin;
-  std::byte* end;
-  std::byte* past_last_page;
-  const char* name;
-  bool live;
+struct GuardedBuffer : alloc::Allocation {
+  std::byte* first_page = nullptr;
+  std::byte* past_last_page = nullptr;
   bool is_sealed = false;
-
-  [[nodiscard]] std::ptrdiff_t distance(const std::byte* address) const {
-    return address < begin ? begin - address : address - end;
-  }
-  [[nodiscard]] std::string text() const {
-    return fmt::format("the caller's {} of {}", name, plural(end - begin, "byte"));
-  }
 };
 
 std::byte* region = nullptr;
@@ -54,9 +43,9 @@ std::byte* map_pages(std::byte* place, std::size_t bytes, int protection) {
   return static_cast<std::byte*>(pages);
 }
 
-Symptom overflow_of(const GuardedBuffer& buffer, const std::byte* address, bool is_write) {
+Symptom overflow_of(const alloc::Allocation& buffer, const std::byte* address, bool is_write) {
   Symptom symptom = own_symptom(Kind::overflow, fmt::format("{} byte {} of {}", is_write ? "writes" : "reads",
-                                                            address - buffer.begin, buffer.text()));
+                                                            address - buffer.begin, describe(buffer)));
   symptom.is_read = !is_write;
   return symptom;
 }
@@ -75,47 +64,51 @@ void set_sealed(GuardedBuffer& buffer, bool is_sealed) {
 
 }  // namespace
 
-void prepare_guarded_buffers() {
+std::span<const std::byte> prepare_guarded_buffers() {
   region_bytes = std::min(std::size_t{memcheck != nullptr ? 16U : 32U} << 30, address_share(2));
   region = map_pages(nullptr, region_bytes, PROT_NONE);
+  return {region, region_bytes};
 }
 
-std::byte* allocate_guarded(std::size_t bytes, const char* name) {
+std::byte* allocate_guarded(std::size_t bytes, BufferUse use, const char* name) {
   const std::size_t padded = round_up(bytes, alignof(std::max_align_t));
   const std::size_t mapped = round_up(padded + least_front_guard, page_bytes);
   std::byte* first = (guarded.empty() ? region : guarded.back().past_last_page) + moat_bytes;
   if (!is_guarded_address(first + mapped + moat_bytes)) {
-    if (address_limit()) die_without_memory(false);
+    if (address_limit()) return nullptr;
     throw HarnessError("the case has too many buffers");
   }
   std::byte* past = map_pages(first, mapped, PROT_READ | PROT_WRITE) + mapped;
   std::byte* begin = past - padded;
   std::fill(first, begin, buffer_guard);
   std::fill(begin + bytes, past, buffer_guard);
-  guarded.push_back({first, begin, begin + bytes, past, name, true});
+  guarded.push_back(
+      {{.begin = begin, .size = bytes, .source = alloc::Source::argument, .name = name, .tag = static_cast<int>(use)},
+       first,
+       past});
   return begin;
 }
 
-void seal_guarded(std::byte* memory) { set_sealed(*buffer_from(memory), true); }
+void seal_guarded(std::byte* argument) { set_sealed(*buffer_from(argument), true); }
 
 bool unseal_and_report(const std::byte* address) {
   const auto buffer = buffer_from(address + 1);
   if (buffer == guarded.end() || address < buffer->first_page || !buffer->live || !buffer->is_sealed) return false;
   set_sealed(*buffer, false);
   // A store beside it shows in the guard bytes.
-  if (address < buffer->begin || address >= buffer->end) return true;
-  activity.has_written_list = true;
+  if (address < buffer->begin || address >= buffer->end()) return true;
+
   report_symptom(own_symptom(
-      Kind::clobber, fmt::format("writes byte {} of {}, which is const", address - buffer->begin, buffer->text()),
-      "written", stack_of(checked_frames())));
+      Kind::clobber, fmt::format("writes byte {} of {}, which is const", address - buffer->begin, describe(*buffer)),
+      Role::written, stack_of(checked_frames())));
   return true;
 }
 
-void release_guarded(std::byte* memory) {
-  GuardedBuffer& buffer = *buffer_from(memory);
+void release_guarded(std::byte* argument) {
+  GuardedBuffer& buffer = *buffer_from(argument);
   const auto is_changed = [](std::byte value) { return value != buffer_guard; };
   for (const auto& [from, to] :
-       {std::pair(buffer.end, buffer.past_last_page), std::pair(buffer.first_page, buffer.begin)}) {
+       {std::pair(buffer.end(), buffer.past_last_page), std::pair(buffer.first_page, buffer.begin)}) {
     if (const std::byte* changed = std::find_if(from, to, is_changed); changed != to)
       report_symptom(overflow_of(buffer, changed, true));
   }
@@ -141,14 +134,20 @@ bool is_guarded_address(const void* address) {
          reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(region) < region_bytes;
 }
 
+const alloc::Allocation* guarded_buffer_near(const std::byte* address) {
+  if (!is_guarded_address(address) || guarded.empty()) return nullptr;
+  const auto next = buffer_from(address);
+  const bool is_nearer_before =
+      next == guarded.end() || (next != guarded.begin() && address - std::prev(next)->end() < next->begin - address);
+  return &*(is_nearer_before ? std::prev(next) : next);
+}
+
 std::optional<Symptom> describe_guarded_access(const std::byte* address, bool is_write) {
-  if (!is_guarded_address(address) || guarded.empty()) return std::nullopt;
-  const GuardedBuffer& nearest = *std::min_element(guarded.begin(), guarded.end(), [&](const auto& a, const auto& b) {
-    return a.distance(address) < b.distance(address);
-  });
-  if (nearest.live) return overflow_of(nearest, address, is_write);
-  return own_symptom(Kind::use_after_free,
-                     fmt::format("{} {} after the call is complete", is_write ? "writes" : "reads", nearest.text()));
+  const alloc::Allocation* nearest = guarded_buffer_near(address);
+  if (nearest == nullptr) return std::nullopt;
+  if (nearest->live) return overflow_of(*nearest, address, is_write);
+  return own_symptom(Kind::use_after_free, fmt::format("{} {} after the call is complete",
+                                                       is_write ? "writes" : "reads", describe(*nearest)));
 }
 
 }  // namespace collcheck::real

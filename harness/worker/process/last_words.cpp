@@ -21,11 +21,10 @@
 #include "worker/loader/consumption.hpp"
 #include "worker/process/blame.hpp"
 #include "worker/process/guarded_buffers.hpp"
-#include "worker/process/injection.hpp"
 #include "worker/process/link.hpp"
-#include "worker/process/memcheck.hpp"
+
 #include "worker/process/polling.hpp"
-#include "worker/process/tracked_heap.hpp"
+#include "worker/process/thread_state.hpp"
 
 namespace collcheck::real {
 namespace {
@@ -58,14 +57,15 @@ std::vector<std::string> first_lines_of_output() {
 }
 
 [[noreturn]] void die_with_output(std::string what) {
+  if (activity.has_injected) play_dead();
   Symptom symptom = own_symptom(Kind::crash, std::move(what));
   symptom.details = first_lines_of_output();
-  give_up(std::move(symptom), "died");
+  die_of(std::move(symptom), Role::died);
 }
 
 [[noreturn]] void die_of_overrun(Overrun overrun) {
   abandon_heap();
-  die_of(overrun_symptom(overrun, activity.rank), "stopped");
+  die_of(overrun_symptom(overrun, activity.rank), Role::stopped);
 }
 
 bool is_write(const ucontext_t& context) {
@@ -82,7 +82,7 @@ bool survive_overflow(const std::byte* address, bool writes) {
   if (!symptom || symptom->kind != Kind::overflow) return false;
   const std::size_t pages = open_page_at(address);
   if (pages == 1) {
-    symptom->places.push_back({writes ? "written" : "read", stack_of(checked_frames())});
+    symptom->places.push_back({writes ? Role::written : Role::read, stack_of(checked_frames())});
     report_symptom(std::move(*symptom));
   }
   return pages < most_pages;
@@ -113,12 +113,12 @@ void on_fatal_signal(int signal, siginfo_t* info, void* raw_context) {
     play_dead();
   }
   if (signal == SIGABRT) die_with_output("aborts");
-  if (signal == SIGFPE) die_of(own_symptom(Kind::crash, "divides by zero (SIGFPE)"), "died");
+  if (signal == SIGFPE) die_of(own_symptom(Kind::crash, "divides by zero (SIGFPE)"), Role::died);
   if (signal == SIGSEGV && info->si_code == SI_KERNEL)
-    die_of(own_symptom(Kind::crash, "uses a wild pointer (SIGSEGV)"), "died");
-  if (signal == SIGSEGV) die_of(describe_bad_access(address, context), "died");
+    die_of(own_symptom(Kind::crash, "uses a wild pointer (SIGSEGV)"), Role::died);
+  if (signal == SIGSEGV) die_of(describe_bad_access(address, context), Role::died);
   if (signal == SIGALRM && found_overrun != Overrun::none) die_of_overrun(found_overrun);
-  die_of(own_symptom(Kind::crash, fmt::format("dies of signal {} ({})", signal, strsignal(signal))), "died");
+  die_of(own_symptom(Kind::crash, fmt::format("dies of signal {} ({})", signal, strsignal(signal))), Role::died);
 }
 
 // The code may have blocked the signal. Then its place stays unknown.
@@ -205,7 +205,7 @@ void set_time_limits(std::int64_t bytes, bool patient) {
 
 void restart_time_limits() { ++restarts; }
 
-void die_of(Symptom symptom, const char* role) {
+void die_of(Symptom symptom, Role role) {
   abandon_heap();
   unplaced = &symptom;
   const alloc::Frames frames = checked_frames();
@@ -213,12 +213,6 @@ void die_of(Symptom symptom, const char* role) {
   if (Stack stack = stack_of(frames); !stack.empty()) symptom.places.push_back({role, std::move(stack)});
   report_symptom(std::move(symptom));
   play_dead();
-}
-
-void give_up(Symptom symptom, const char* role) {
-  abandon_heap();
-  if (has_injected_failure()) play_dead();
-  die_of(std::move(symptom), role);
 }
 
 void die_without_memory(bool is_endless) {

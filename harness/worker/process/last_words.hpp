@@ -15,10 +15,7 @@ void set_time_limits(std::int64_t bytes, bool patient);
 void restart_time_limits();
 
 // Adds the place where the code under test is now.
-[[noreturn]] void die_of(Symptom symptom, const char* role);
-
-// Likewise, for an end that the code has chosen. After an injected failure that is no fault.
-[[noreturn]] void give_up(Symptom symptom, const char* role);
+[[noreturn]] void die_of(Symptom symptom, Role role);
 
 // Because the rank can get no more memory: it is a fault if it asks for it without end, and else the case is
 // unsupported.

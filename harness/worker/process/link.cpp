@@ -14,9 +14,7 @@
 
 #include "common/basics/errors.hpp"
 #include "worker/loader/captured_output.hpp"
-#include "worker/process/memcheck.hpp"
-#include "worker/process/polling.hpp"
-#include "worker/process/tracked_heap.hpp"
+#include "worker/process/thread_state.hpp"
 
 namespace collcheck::real {
 namespace {
@@ -59,7 +57,7 @@ bool is_copy_of_rank() { return getpid() != rank_process; }
 int driver_descriptor() { return driver.descriptor(); }
 
 void tell(const Event& event) {
-  report_memcheck_errors();
+  before_telling();
   if (activity.shows_output) send_new_output();
   send_to_driver(event);
 }
@@ -68,9 +66,9 @@ std::string await_line(void (*keep_moving)(), int longest_nap_ms) {
   awaiting_driver = true;
   pollfd readable{driver.descriptor(), POLLIN, 0};
   for (int nap_ms = 1; !driver.has_line() && poll(&readable, 1, nap_ms) <= 0;) {
-    const std::uint64_t before = message_events();
+    const std::uint64_t before = message_events;
     keep_moving();
-    nap_ms = message_events() != before ? 0 : std::min(2 * nap_ms + 1, longest_nap_ms);
+    nap_ms = message_events != before ? 0 : std::min(2 * nap_ms + 1, longest_nap_ms);
   }
   std::optional<std::string> line = driver.receive();
   if (!line) _exit(EXIT_SUCCESS);
@@ -80,13 +78,19 @@ std::string await_line(void (*keep_moving)(), int longest_nap_ms) {
 
 bool is_awaiting_driver() { return awaiting_driver; }
 
-Symptom own_symptom(Kind kind, std::string what, const char* role, Stack stack) {
+Symptom own_symptom(Kind kind, std::string what, Role role, Stack stack) {
   Symptom symptom{kind, activity.rank, std::move(what)};
   if (!stack.empty()) symptom.places.push_back({role, std::move(stack)});
   return symptom;
 }
 
-void report_symptom(Symptom symptom) { tell(event::Observed{0, {{std::move(symptom)}}}); }
+void report_symptom(Symptom symptom) {
+  const Tracking off(false);
+  before_telling();
+  if (activity.is_of_loaded_code && activity.has_reported(symptom.kind) && symptom.leaked == 0) return;
+  if (!symptom.is_only_growth()) activity.reported_kinds.set(static_cast<std::size_t>(symptom.kind));
+  tell(event::Observed{0, {{std::move(symptom)}}});
+}
 
 void report_refusal(Refusal refusal) { tell(event::Observed{0, {{}, std::move(refusal)}}); }
 

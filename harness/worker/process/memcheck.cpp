@@ -7,9 +7,10 @@
 #include <utility>
 
 #include "common/basics/errors.hpp"
+#include "worker/loader/call_stack.hpp"
 #include "worker/process/blame.hpp"
-#include "worker/process/injection.hpp"
 #include "worker/process/link.hpp"
+#include "worker/process/thread_state.hpp"
 #include "worker/process/tracked_heap.hpp"
 
 namespace collcheck::real {
@@ -31,25 +32,29 @@ bool is_noise(const ToolError& error) {
   if (!is_of_rank(error.where) || (error.is_wild && error.kind == Kind::overflow)) return true;
   if (error.kind != Kind::uninitialized) return false;
   // Libraries send the padding of their headers, and of the user's types. After a failure, buffers stay unfilled.
-  return error.is_of_system_call || has_injected_failure();
+  return error.is_of_system_call || activity.has_injected;
 }
 
 Symptom symptom_of(const ToolError& error) {
-  std::string what = deed_of(error);
-  if (error.kind == Kind::overflow) what += " out of bounds";
-  if (error.kind == Kind::use_after_free) what += " in memory that is freed";
-  Symptom symptom = own_symptom(error.kind, what);
-  symptom.detector = Tool::valgrind;
-  const auto add_place = [&](std::string_view role, const Backtrace& stack) {
-    if (Stack place = stack_of(checked_frames(stack)); !place.empty())
-      symptom.places.push_back({std::string(role), std::move(place)});
-  };
-  add_place(error.writes ? "written" : row_of(error.kind).verb, error.where);
-  add_place("freed", error.freed);
-  add_place("allocated", error.allocated);
-  if (!error.position.empty()) symptom.details.push_back("the address is " + error.position);
+  const auto place_of = [](const Backtrace& stack) { return stack_of(checked_frames(stack)); };
+  Symptom symptom = describe_tool_error(error, Tool::valgrind, deed_of(error), place_of(error.where), place_of);
+  symptom.rank = activity.rank;
   symptom.details.push_back("valgrind says: " + error.headline);
   return symptom;
+}
+
+// After a bad access the rank plays dead.
+void report_memcheck_errors() {
+  if (!memcheck->has_new_errors() || std::exchange(is_reporting_errors, true)) return;
+  const Tracking off(false);
+  for (ToolError& error : memcheck->take_errors()) {
+    for (Backtrace* stack : {&error.where, &error.freed, &error.allocated}) drop_stand_ins(*stack);
+    if (is_noise(error)) continue;
+    has_reported_error = true;
+    report_symptom(symptom_of(error));
+    if (has(error.kind, KindFact::ends_case)) play_dead();
+  }
+  is_reporting_errors = false;
 }
 
 }  // namespace
@@ -62,6 +67,8 @@ void attach_memcheck() {
     throw HarnessError("Valgrind was missing when collcheck was built; install it, and build again");
   memcheck->log_descriptor = std::stoi(log);
   memcheck->mute();
+  may_remember_stacks = false;
+  before_telling = &report_memcheck_errors;
 }
 
 void check_memcheck() {
@@ -76,19 +83,6 @@ void check_memcheck() {
   const auto is_seen = [](const ToolError& error) { return error.kind == Kind::overflow && !is_noise(error); };
   if (std::none_of(errors.begin(), errors.end(), is_seen))
     throw HarnessError("valgrind misses the overflow of the self-check, so nothing can be vouched for");
-}
-
-void report_memcheck_errors() {
-  if (memcheck == nullptr || !memcheck->has_new_errors() || std::exchange(is_reporting_errors, true)) return;
-  const Tracking off(false);
-  for (ToolError& error : memcheck->take_errors()) {
-    for (Backtrace* stack : {&error.where, &error.freed, &error.allocated}) drop_stand_ins(*stack);
-    if (is_noise(error)) continue;
-    has_reported_error = true;
-    report_symptom(symptom_of(error));
-    if (has(error.kind, KindFact::ends_case)) play_dead();
-  }
-  is_reporting_errors = false;
 }
 
 bool has_memcheck_reported() { return has_reported_error; }

@@ -17,9 +17,10 @@
 
 #include "worker/process/blame.hpp"
 #include "worker/process/link.hpp"
-#include "worker/process/memcheck.hpp"
+
+#include "worker/loader/loaded_frames.hpp"
 #include "worker/process/shared_traffic.hpp"
-#include "worker/process/tracked_heap.hpp"
+#include "worker/process/thread_state.hpp"
 
 namespace collcheck::real {
 namespace {
@@ -27,7 +28,7 @@ namespace {
 constexpr useconds_t naps_a_report_us = 10'000;
 
 thread_local bool is_counting = false;
-thread_local std::uint64_t events = 0;
+
 thread_local std::uint64_t events_reported = 0;
 thread_local useconds_t idle_us = 0;  // the naps since a message last moved
 thread_local int own_yields = 0;      // likewise
@@ -36,8 +37,9 @@ thread_local std::uint64_t yields = 0;
 std::atomic<std::uint64_t> polls = 0;
 
 std::vector<PendingTransfer> own_wait() {
-  const Stack stack = stack_in_loaded_code();
-  if (stack.empty()) return {};
+  const alloc::Frames frames = activity.is_of_loaded_code ? checked_frames() : alloc::Frames();
+  if (!is_in_loaded_code(frames.addresses.front())) return {};
+  const Stack stack = stack_of(frames);
   std::vector<PendingTransfer> pending = {
       {.rank = activity.rank, .stack = stack, .form = PendingTransfer::Form::position}};
   if (activity.blocked_in) pending.emplace_back(*activity.blocked_in).stack = stack;
@@ -76,7 +78,7 @@ void on_idle_poll(bool may_miss_messages) {
   unreported_us = 0;
   const Tracking off(false);
   if (may_miss_messages && has_shared_memory_changed()) note_progress();
-  tell(event::Idle{std::exchange(events_reported, events) != events,
+  tell(event::Idle{std::exchange(events_reported, message_events) != message_events,
                    activity.is_starting ? std::optional(stack_of(checked_frames())) : std::nullopt, own_wait()});
 }
 
@@ -117,13 +119,11 @@ void keep_to_core(std::optional<int> core) {
   sched_setaffinity(0, sizeof one, core ? &one : &all);
 }
 
-std::uint64_t message_events() { return events; }
-
 std::uint64_t poll_count() { return polls; }
 
 void note_progress() {
   ++polls;
-  ++events;
+  ++message_events;
   idle_us = unreported_us = 0;
   own_yields = 0;
 }

@@ -13,9 +13,6 @@ void start_counting_polls();
 // With none, it runs on all that it was started with.
 void keep_to_core(std::optional<int> core);
 
-// Grows whenever a message moves.
-[[nodiscard]] std::uint64_t message_events();
-
 // Grows with every poll of any thread, in vain or not.
 [[nodiscard]] std::uint64_t poll_count();
 

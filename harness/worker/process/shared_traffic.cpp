@@ -24,18 +24,27 @@ std::uint64_t sample_of_used_pages(std::uintptr_t from, std::uintptr_t to) {
   return sum;
 }
 
+std::vector<std::string> shared_mappings(const std::string& name) {
+  std::vector<std::string> lines;
+  std::ifstream mappings("/proc/self/maps");
+  for (std::string line; std::getline(mappings, line);) {
+    const auto has = [&](const std::string& part) { return line.find(part) != std::string::npos; };
+    if (has(" rw-s ") && has(name) && (has("/dev/shm/") || !name.empty())) lines.push_back(line);
+  }
+  return lines;
+}
+
 }  // namespace
 
 bool has_shared_memory_changed() {
   constexpr int hexadecimal = 16;
   static std::uint64_t latest = 0;
+  // The name is MPICH's own business. If no mapping has it, all of /dev/shm are looked at.
+  static const std::string name = shared_mappings("/mpich_").empty() ? "" : "/mpich_";
   std::uint64_t sum = 0;
-  std::ifstream mappings("/proc/self/maps");
-  for (std::string line; std::getline(mappings, line);) {
-    if (line.find(" rw-s ") == std::string::npos || line.find("/mpich_") == std::string::npos) continue;
+  for (const std::string& line : shared_mappings(name))
     sum += sample_of_used_pages(std::stoull(line, nullptr, hexadecimal),
                                 std::stoull(line.substr(line.find('-') + 1), nullptr, hexadecimal));
-  }
   return std::exchange(latest, sum) != sum;
 }
 

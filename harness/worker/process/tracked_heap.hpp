@@ -1,45 +1,30 @@
-// The process's malloc. What the code under test allocates comes from the tracking allocator, the rest from the C
-// library.
+// The process's checked memory, and its malloc. What a library's own algorithm allocates comes from the tracking
+// allocator, and the rest from the C library. The calls of loaded code are redirected, and do not get here.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <map>
 #include <vector>
 
-#include "common/model/case.hpp"
-#include "common/protocol/protocol.hpp"
-#include "worker/process/block_journal.hpp"
+#include "worker/check/checked_memory.hpp"
 
 namespace collcheck::real {
 
-// While one lives, this thread's allocations are tracked and memcheck hears its errors, or neither.
-class Tracking {
- public:
-  explicit Tracking(bool on);
-  Tracking(const Tracking&) = delete;
-  Tracking& operator=(const Tracking&) = delete;
-  ~Tracking();
-
- private:
-  bool before_;
-};
+Reporter& reporter();
+inline CheckedMemory* memory = nullptr;
+// During a run of a case.
+inline std::atomic<CheckedRank*> own_rank = nullptr;
 
 // Throws HarnessError if the process uses another malloc.
 void prepare_heap();
-void prepare_heap_for(const Case& c);
 
 // For a self-check. `free` takes it.
 std::byte* allocate_tracked(std::size_t size);
 
-// From now on it hears of each tracked block. Null for none.
-void keep_journal(BlockJournal* journal);
-
 // Small untracked blocks, such as a datatype's, are overwritten when they are freed, and not reused until the heap is
 // vacated. A library that goes on using one then fails in the same way each time.
 void hold_freed_blocks(bool on);
-
-// For a signal handler, which may have interrupted malloc: from now on memory comes from a reserve.
-void abandon_heap();
 
 // Reports writes beside live blocks and into freed ones, and then lets the freed ones be used again. A repeated call
 // gets the same addresses, or else a cache of addresses, such as UCX's, would grow like a leak.

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "common/model/observation.hpp"
-#include "worker/loader/module.hpp"
+#include "worker/loader/loaded_frames.hpp"
 #include "worker/simgrid/state.hpp"
 
 namespace collcheck::sim {
@@ -27,9 +27,8 @@ struct Caller {
 // For a return address in SimGrid that is on the current stack.
 Caller stock_caller(const void* return_address);
 
-// For a return address in a copy of loaded code, or in a linked library that the copy has called: the frames that lie
-// in that copy. There are none if the call comes from anywhere else.
-Frames loaded_caller(const void* return_address);
+// That, or loaded_caller, by the sort of target.
+Frames checked_caller(const void* return_address);
 
 // The frames of the checked code, out of a whole backtrace.
 Frames checked_frames(std::span<const void* const> backtrace);
@@ -37,12 +36,6 @@ Frames checked_frames(std::span<const void* const> backtrace);
 // Of an allocation's backtrace, what a hook records. Unlike checked_frames it makes do with a backtrace that is cut
 // short.
 Frames allocating_frames(std::span<const void* const> backtrace);
-
-// Addresses in `copy` are reported as addresses in the file at `path`.
-void register_copy(const Module& copy, const std::string& path);
-
-// The C and C++ libraries, and whatever else loaded code is linked with, apart from SimGrid.
-void register_linked_library(const Module& library);
 
 Stack to_stack(const Frames& frames);
 

@@ -6,8 +6,8 @@
 #include <map>
 #include <span>
 
+#include "worker/loader/hook_lock.hpp"
 #include "worker/simgrid/state.hpp"
-#include "worker/simgrid/threads.hpp"
 
 namespace collcheck::sim {
 namespace {
@@ -27,7 +27,7 @@ std::map<std::pair<std::uint32_t, std::int64_t>, std::int64_t> misses;
 // The same in every rank's copy of the code.
 std::uint32_t site_in_copy(const void* address) {
   static std::vector<const char*> bases;
-  const auto rank = static_cast<std::size_t>(running->world_rank);
+  const auto rank = static_cast<std::size_t>(running->process);
   if (rank >= bases.size()) bases.resize(rank + 1);
   if (Dl_info info{}; bases[rank] == nullptr && dladdr(address, &info) != 0)
     bases[rank] = static_cast<const char*>(info.dli_fbase);

@@ -4,13 +4,12 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include <sys/time.h>
 #include <algorithm>
 #include <csignal>
 #include <map>
 
 #include "worker/simgrid/callers.hpp"
-#include "worker/simgrid/reporter.hpp"
-#include "worker/simgrid/watchdog.hpp"
 
 namespace collcheck::sim {
 namespace {
@@ -72,7 +71,9 @@ void stop_if_sought(const Symptom& symptom) {
 void stop_for_debugger(StopPoint at) {
   if (black_box().stopped_at) return;
   black_box().stopped_at = at;
-  stop_watchdog();
+  // The watchdog gets no more ticks.
+  const itimerval never{};
+  setitimer(ITIMER_PROF, &never, nullptr);
   record_backtrace();
   // Where only ancestors may attach, this lets the driver's other children do so.
   prctl(PR_SET_PTRACER, driver_process);

@@ -5,15 +5,10 @@
 #include <cstdint>
 #include <optional>
 
+#include "worker/simgrid/black_box.hpp"
 #include "worker/simgrid/state.hpp"
 
 namespace collcheck::sim {
-
-struct Moment {
-  int rank;
-  std::int64_t pass;  // of the fault's site by that rank, from 1; of any site, if the fault has none
-  int block;          // or else the allocation of this one of the trace
-};
 
 // For the second process.
 inline std::optional<Moment> wanted_moment;

@@ -6,8 +6,6 @@
 #include <vector>
 
 #include "worker/simgrid/callers.hpp"
-#include "worker/simgrid/tool_reports.hpp"
-#include "worker/simgrid/type_repair.hpp"
 
 namespace collcheck::sim::flow {
 namespace {
@@ -45,7 +43,7 @@ Flow& record() { return world->trace.flow; }
 
 std::uint64_t number(const void* address) { return reinterpret_cast<std::uint64_t>(address); }
 
-bool is_checked_code_running() { return running != nullptr && running->is_checked() && !running->mpi.is_in_op; }
+bool is_checked_code_running() { return running != nullptr && running->is_checked() && !running->is_in_op; }
 
 int site_at(const Frames& frames) {
   const auto [entry, is_new] = recording.sites.try_emplace(frames.addresses, static_cast<int>(recording.sites.size()));
@@ -56,7 +54,7 @@ int site_at(const Frames& frames) {
 // Loaded code's sites usually lack their callers, which are dear to find.
 int site_with_callers(const Frames& frames) {
   if (frames.depth != 1) return site_at(frames);
-  const Frames whole = world->is_stock ? stock_caller(frames.addresses[0]).frames : loaded_caller(frames.addresses[0]);
+  const Frames whole = checked_caller(frames.addresses[0]);
   return site_at(whole.depth > 0 ? whole : frames);
 }
 
@@ -218,8 +216,7 @@ void posts(const Transfer& transfer) {
   if (!transfer.sends() || peer == nullptr || transfer.buffer == nullptr) return;
   posted.values = std::ssize(record().values);
   add_parts({Type::send, transfer.rank->rank, posted.site, peer->rank},
-            stretches_of(transfer.buffer, map_of(transfer.type), transfer.bytes),
-            message_at(posted.values, transfer.bytes));
+            stretches_of(transfer.buffer, *transfer.map, transfer.bytes), message_at(posted.values, transfer.bytes));
 }
 
 void matches(const Transfer& send, const Transfer& receive) {
@@ -238,7 +235,7 @@ void finishes(const Transfer& transfer) {
   recording.latest_receive_sites[transfer.rank] = posted.site;
   add_parts({Type::receive, transfer.rank->rank, posted.site, posted.sender},
             message_at(posted.values, transfer.matched_bytes),
-            stretches_of(transfer.buffer, map_of(transfer.type), transfer.matched_bytes));
+            stretches_of(transfer.buffer, *transfer.map, transfer.matched_bytes));
 }
 
 }  // namespace collcheck::sim::flow

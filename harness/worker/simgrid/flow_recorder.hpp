@@ -6,7 +6,7 @@
 
 #include "common/model/type_map.hpp"
 #include "common/reference/rank_buffers.hpp"
-#include "worker/simgrid/transfers.hpp"
+#include "worker/simgrid/transfer.hpp"
 
 namespace collcheck::sim::flow {
 

@@ -50,6 +50,7 @@ struct HookCounts {
   long byte_copies = 0;
   long reductions = 0;
   long packings = 0;
+  long derived_types = 0;
   long yields = 0;
   long algorithms = 0;
 };

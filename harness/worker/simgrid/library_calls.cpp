@@ -5,7 +5,6 @@
 
 #include "worker/simgrid/callers.hpp"
 #include "worker/simgrid/debugger.hpp"
-#include "worker/simgrid/handles.hpp"
 #include "worker/simgrid/hooks.hpp"
 #include "worker/simgrid/reporter.hpp"
 #include "worker/simgrid/speedups.hpp"
@@ -32,20 +31,20 @@ void mark_calls() {
 MPI_Comm on_split(smpi::Comm* self, int color, int key) {
   const LibraryCall call(__builtin_return_address(0));
   MPI_Comm made = self->split(color, key);
-  if (call.is_from_stock_code() && made != MPI_COMM_NULL) note_handle_made(made, "communicator");
+  if (call.is_from_stock_code() && made != MPI_COMM_NULL) note_stock_handle(Sort::communicator, made);
   return made;
 }
 
 int on_dup(smpi::Comm* self, MPI_Comm* made) {
   const LibraryCall call(__builtin_return_address(0));
   const int code = self->dup(made);
-  if (call.is_from_stock_code()) note_handle_made(*made, "communicator");
+  if (call.is_from_stock_code()) note_stock_handle(Sort::communicator, *made);
   return code;
 }
 
 // SimGrid calls this just before it deletes a communicator.
 void on_comm_end(smpi::Comm* self) {
-  if (world != nullptr && world->is_stock) note_handle_freed(self);
+  forget_stock_handle(Sort::communicator, self);
   forget_message_counts(self);
   self->cleanup_smp();
 }
@@ -58,7 +57,7 @@ int on_put(smpi::Win* self, const void* from, int count, MPI_Datatype type, int 
     Symptom symptom =
         make_symptom(Kind::crash, running,
                      fmt::format("puts data into the window of rank {}, but there are only {}", target, ranks));
-    add_place(symptom, "called", running->current_site());
+    add_place(symptom, Role::called, running->current_site());
     report(symptom);
     end_process();
   }

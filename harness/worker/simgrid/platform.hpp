@@ -15,4 +15,7 @@ void set_send_mode(SendMode mode);
 // In units of a message's latency.
 void pause_for(int units);
 
+// Ranks take turns, so one that waits outside a blocking call must do this.
+inline void let_others_run() { pause_for(64); }
+
 }  // namespace collcheck::sim

@@ -1,11 +1,11 @@
 #include "worker/simgrid/reporter.hpp"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
+#include <fmt/format.h>
 #include <bitset>
+#include <set>
 
-#include "common/basics/errors.hpp"
 #include "common/protocol/scratch_limits.hpp"
 #include "worker/loader/captured_output.hpp"
 #include "worker/simgrid/callers.hpp"
@@ -13,12 +13,14 @@
 #include "worker/simgrid/debugger.hpp"
 #include "worker/simgrid/shared_scratch.hpp"
 #include "worker/simgrid/tool_reports.hpp"
+#include "worker/simgrid/transfer.hpp"
 
 namespace collcheck::sim {
 namespace {
 
 std::bitset<kind_rows.size()> reported_kinds;
 bool refused = false;
+std::set<std::pair<Retention, Stack>> growing_sites;
 
 void send_observation(Observation observation) {
   if (black_box().muted) return;
@@ -32,37 +34,48 @@ bool is_excused(Kind kind) {
          (world != nullptr && world->gave_up && has(kind, KindFact::needs_peers));
 }
 
+class SimulatorReporter final : public Reporter {
+ public:
+  void report(Symptom symptom) override { sim::report(std::move(symptom)); }
+  bool has_reported(Kind kind) override { return sim::has_reported(kind); }
+  void stop() override { end_process(); }
+  void stop_without_memory(bool is_endless, const Frames& site) override { end_without_memory(is_endless, site); }
+  Stack stack_of(const Frames& frames) override { return to_stack(frames); }
+  Frames frames_from(const void* return_address) override { return checked_caller(return_address); }
+  void pass_site(const Frames& site) override { sim::pass_site(site); }
+  bool judges_buffers() override { return !running->was_failed() && !is_scratch_shared(); }
+  bool may_read_unset_bytes() override { return !memory_tool; }
+
+  bool is_unmatched(std::uintptr_t request) override {
+    const Transfer* transfer = transfer_of(watch::from_value<MPI_Request>(request));
+    return transfer != nullptr && transfer->given_up && transfer->unmatched;
+  }
+
+  bool may_be_unmatched(std::uintptr_t request) override {
+    const Transfer* transfer = transfer_of(watch::from_value<MPI_Request>(request));
+    return transfer != nullptr && (transfer->unmatched || transfer->is_collective());
+  }
+};
+
 }  // namespace
 
-BlackBox& black_box() {
-  static void* const memory =
-      mmap(nullptr, sizeof(BlackBox), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED) throw HarnessError("cannot map shared memory");
-  return *static_cast<BlackBox*>(memory);
-}
-
-void send_event(const Event& event) {
-  const std::string line = encode(event);
-  const Scoped sending(black_box().is_sending, true);
-  if (!LineChannel(channel_descriptor).send(line)) _exit(EXIT_FAILURE);
+Reporter& reporter() {
+  static SimulatorReporter own;
+  return own;
 }
 
 Symptom make_symptom(Kind kind, const Rank* rank, std::string what) {
-  Symptom symptom;
-  symptom.kind = kind;
-  symptom.rank = rank == nullptr ? -1 : rank->rank;
-  symptom.what = std::move(what);
-  return symptom;
+  return witness_of(rank).symptom(kind, std::move(what));
 }
-
-void add_place(Symptom& symptom, std::string_view role, const Frames& frames) {
-  if (Stack stack = to_stack(frames); !stack.empty()) symptom.places.push_back({std::string(role), std::move(stack)});
+void add_place(Symptom& symptom, Role role, const Frames& frames) {
+  witness_of(nullptr).add_place(symptom, role, frames);
 }
 
 void begin_reports(std::size_t index) {
   black_box().index = index;
   black_box().case_ended = false;
   reported_kinds.reset();
+  growing_sites.clear();
   refused = false;
 }
 
@@ -77,6 +90,11 @@ bool is_binding_involved() {
 }
 
 void report(Symptom symptom) {
+  if (symptom.is_only_growth()) {
+    if (!symptom.places.empty() && growing_sites.emplace(symptom.retention, symptom.places.front().stack).second)
+      send_observation({{std::move(symptom)}});
+    return;
+  }
   // What a tool has seen came first, and may be the cause.
   if (memory_tool) report_tool_errors();
   const Kind kind = symptom.kind;
@@ -130,7 +148,7 @@ void end_process() {
 void end_without_memory(bool is_endless, const Frames& site) {
   if (is_endless) {
     Symptom symptom = overrun_symptom(Overrun::memory, running == nullptr ? -1 : running->rank);
-    add_place(symptom, "stopped", site);
+    add_place(symptom, Role::stopped, site);
     report(symptom);
   } else {
     report_refusal(unchecked(past_scratch_cap()));
@@ -138,10 +156,9 @@ void end_without_memory(bool is_endless, const Frames& site) {
   end_process();
 }
 
-void fail_harness(const std::string& why) {
-  send_event(event::Failure{why});
-  black_box().broken = true;
-  _exit(EXIT_FAILURE);
+void cannot_simulate(std::string_view what) {
+  report_refusal(beyond_simulator(fmt::format("SimGrid lacks {}", what)));
+  end_process();
 }
 
 }  // namespace collcheck::sim

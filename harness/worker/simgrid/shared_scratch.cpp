@@ -7,7 +7,6 @@
 #include <simgrid/s4u/Barrier.hpp>
 
 #include "worker/simgrid/hooks.hpp"
-#include "worker/simgrid/reporter.hpp"
 
 namespace collcheck::sim {
 namespace {
@@ -29,7 +28,7 @@ bool on_replaying(const smpi::ActorExt* self) {
 
 void* shared_buffer(alloc::SharedAllocator::Side side, std::size_t size) {
   void* buffer = shared_buffers.get(side, size);
-  if (buffer == nullptr && size <= alloc::SharedAllocator::largest_buffer) end_without_memory(false);
+  if (buffer == nullptr && size <= alloc::SharedAllocator::largest_buffer) reporter().stop_without_memory(false, {});
   return buffer;
 }
 
@@ -60,11 +59,10 @@ void* replay_buffer_growth(const Frames& frames, std::size_t size) {
 void free_shared(alloc::Source source, const Frames& site) {
   const bool is_growth = world->is_stock && source == alloc::Source::new_object;
   if (source == alloc::Source::tmp_buffer || is_growth) return;
-  Symptom symptom = make_symptom(
-      Kind::mismatched_free, running,
-      source == alloc::Source::malloc ? "gives a shared tmp buffer to free" : "gives a shared tmp buffer to delete");
-  add_place(symptom, "freed", site);
-  report(symptom);
+  reporter().report(witness_of(running).symptom(
+      Kind::mismatched_free,
+      source == alloc::Source::malloc ? "gives a shared tmp buffer to free" : "gives a shared tmp buffer to delete",
+      Role::freed, site));
 }
 
 }  // namespace collcheck::sim

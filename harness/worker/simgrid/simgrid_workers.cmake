@@ -1,7 +1,8 @@
 # Adds the workers collcheck-simgrid and collcheck-simgrid-asan.
 add_library(collcheck_simgrid_objects OBJECT)
-collcheck_sources(collcheck_simgrid_objects worker/call worker/misuse worker/simgrid)
-target_link_libraries(collcheck_simgrid_objects PUBLIC collcheck_loader collcheck_simgrid_library PkgConfig::capstone)
+collcheck_sources(collcheck_simgrid_objects worker/call worker/watch worker/simgrid worker/simgrid/repairs
+  worker/simgrid/program)
+target_link_libraries(collcheck_simgrid_objects PUBLIC collcheck_checks collcheck_simgrid_library PkgConfig::capstone)
 target_compile_definitions(collcheck_simgrid_objects PRIVATE COLLCHECK_OLDEST_SIMGRID="${oldest_simgrid}")
 target_link_options(collcheck_simgrid_objects INTERFACE
   LINKER:--dynamic-list=${CMAKE_CURRENT_LIST_DIR}/exports.list LINKER:-z,now)

@@ -11,7 +11,7 @@
 
 #include "worker/simgrid/hooks.hpp"
 #include "worker/simgrid/state.hpp"
-#include "worker/simgrid/transfers.hpp"
+#include "worker/simgrid/transfer.hpp"
 
 namespace collcheck::sim {
 namespace {
@@ -47,27 +47,6 @@ void on_stop(kernel::context::Context* self) {
   kernel::actor::ActorImpl::self()->cleanup_from_self();
 }
 
-// SimGrid 3.32 lists the eager messages under way, and reads the whole list as each arrives. The list only keeps them
-// alive, as their mailbox and then their receiver do too. So its entry is taken away before it is linked in.
-using ListLink = std::__detail::_List_node_base;
-using ListedMessage = std::_List_node<kernel::activity::ActivityImplPtr>;
-bool is_detaching = false;
-
-constexpr const char* detach_symbol = "_ZN7simgrid6kernel8activity8CommImpl6detachEv";  // SimGrid 4 has none
-
-void* on_detach(void* message) {
-  static auto* const detach = reinterpret_cast<void* (*)(void*)>(dlsym(RTLD_DEFAULT, detach_symbol));
-  const Scoped detaching(is_detaching, true);
-  return detach(message);
-}
-
-void on_link(ListLink* self, ListLink* position) {
-  if (!is_detaching) return self->_M_hook(position);
-  auto* entry = static_cast<ListedMessage*>(self);
-  std::destroy_at(entry->_M_valptr());
-  ::operator delete(entry);
-}
-
 }  // namespace
 
 void speed_up_simgrid() {
@@ -91,8 +70,7 @@ void speed_up_simgrid() {
   hook(&Comm::increment_received_messages_count,
        [](Comm* self, int from, int to, int tag) { ++counts_of(self, from, to, tag).received; });
   hook_if_called(code_address(&kernel::context::Context::stop), code_address(&on_stop));
-  hook_if_called(detach_symbol, code_address(&on_detach));
-  simgrid_library().redirect("_ZNSt8__detail15_List_node_base7_M_hookEPS0_", code_address(&on_link));
+
   // Two system calls around every MPI call, to time computation that is not simulated here.
   hook_if_called("xbt_os_threadtimer_start", code_address(&do_nothing));
   hook_if_called("xbt_os_threadtimer_stop", code_address(&do_nothing));

@@ -11,7 +11,6 @@
 #include "arena.hpp"
 #include "worker/simgrid/hooks.hpp"
 #include "worker/simgrid/state.hpp"
-#include "worker/simgrid/tool_reports.hpp"
 
 namespace collcheck::sim {
 namespace {
@@ -75,11 +74,6 @@ int protect_once(void* address, std::size_t size, int protection) {
   return mprotect(address, size, protection);
 }
 
-__attribute__((noinline)) void fill_stack(std::size_t bytes, std::uint8_t poison) {
-  void* below = std::memset(alloca(bytes), poison, bytes);
-  __asm__ volatile("" : : "r"(below) : "memory");
-}
-
 }  // namespace
 
 void pool_stacks(int most_ranks) {
@@ -111,23 +105,12 @@ bool is_on_a_stack(const void* address) { return stack_space && stack_space->con
 
 const void* base_of_current_stack() { return stack_around(__builtin_frame_address(0)).data(); }
 
-bool return_stack(void* memory) {
-  if (!is_on_a_stack(memory)) return false;
-  if (memory_tool) memory_tool->close_stack(memory, slot_bytes);
-  suspended[slot_of(memory)] = nullptr;
-  idle_stacks.push_back(memory);
+bool return_stack(void* stack) {
+  if (!is_on_a_stack(stack)) return false;
+  if (memory_tool) memory_tool->close_stack(stack, slot_bytes);
+  suspended[slot_of(stack)] = nullptr;
+  idle_stacks.push_back(stack);
   return true;
-}
-
-void poison_stack(std::uint8_t poison) {
-  // Some of SimGrid's algorithms keep 38 KB of arrays. That much is too dear for long runs of calls, or for huge
-  // worlds.
-  constexpr std::size_t deep = std::size_t{40} << 10;
-  constexpr std::size_t shallow = std::size_t{3} << 10;
-  constexpr int most_calls = 8;
-  constexpr int most_ranks = 72;
-  const bool is_cheap = running->call < most_calls && world->c.world_size() <= most_ranks;
-  fill_stack(is_cheap ? deep : shallow, poison);
 }
 
 }  // namespace collcheck::sim

@@ -16,9 +16,6 @@ const void* base_of_current_stack();
 [[nodiscard]] std::vector<std::uintptr_t> copy_suspended_stacks();
 
 // False if it is no stack.
-bool return_stack(void* memory);
-
-// Fills the stack below the caller, so that a variable that was never set changes with the poison too.
-void poison_stack(std::uint8_t poison);
+bool return_stack(void* stack);
 
 }  // namespace collcheck::sim

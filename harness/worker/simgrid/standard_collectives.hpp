@@ -8,9 +8,6 @@ namespace collcheck::sim {
 
 void hook_standard_collectives();
 
-// Of their messages. Negative, so that no receive of the application can match it.
-constexpr int standard_tag = -9001;
-
 // Blocks unless there is a `request` to fill in.
 int standard_collective(const Collective& collective, const Arguments& arguments, MPI_Request* request);
 int standard_barrier(MPI_Comm comm, MPI_Request* request = nullptr);

@@ -10,7 +10,7 @@
 #include "worker/simgrid/hooks.hpp"
 #include "worker/simgrid/library_calls.hpp"
 #include "worker/simgrid/reporter.hpp"
-#include "worker/simgrid/transfers.hpp"
+#include "worker/simgrid/transfer.hpp"
 
 namespace collcheck::sim {
 namespace {
@@ -60,7 +60,7 @@ int peer_of(const Transfer& transfer) {
 void add_transfers(Symptom& symptom, const std::vector<const Rank*>& inside, std::size_t most) {
   std::vector<const Transfer*> transfers = checked_transfers_in_order();
   std::erase_if(transfers, [](const Transfer* transfer) {
-    return !transfer->unmatched || transfer->rank->rank < 0 || (!transfer->sends() && !transfer->receives());
+    return !transfer->unmatched || transfer->rank->rank < 0 || transfer->is_collective();
   });
   if (transfers.size() > most) return;
   std::set<const Transfer*> awaited;
@@ -110,7 +110,7 @@ Symptom describe_standstill(Kind kind) {
   }
   if (inside.empty()) return symptom;
   symptom.rank = inside.front()->rank;
-  add_place(symptom, row_of(kind).verb, inside.front()->current_site());
+  add_place(symptom, row_of(kind).role, inside.front()->current_site());
 
   // Thousands of a run's cases may end here, and only a small one is shown without being run again.
   const std::size_t most = world->options.fresh || world->options.trace ? 10'000 : 8;

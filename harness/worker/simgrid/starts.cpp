@@ -45,7 +45,7 @@ std::optional<Symptom> describe_waiting_start() {
   const Rank& rank = world->ranks[static_cast<std::size_t>(world_rank)];
   Symptom symptom =
       make_symptom(Kind::not_local, &rank, "waits for another rank before it returns from starting the collective");
-  add_place(symptom, "waits", rank.current_site());
+  add_place(symptom, Role::waits, rank.current_site());
   return symptom;
 }
 

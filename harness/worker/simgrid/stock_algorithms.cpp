@@ -11,9 +11,9 @@
 #include "worker/simgrid/direct_entry.hpp"
 #include "worker/simgrid/hooks.hpp"
 #include "worker/simgrid/reporter.hpp"
-#include "worker/simgrid/stacks.hpp"
 #include "worker/simgrid/standard_collectives.hpp"
 #include "worker/simgrid/state.hpp"
+#include "worker/watch/stack_poison.hpp"
 
 namespace collcheck::sim {
 namespace {
@@ -87,7 +87,7 @@ int dispatch(const Collective& collective, const Arguments& arguments, const voi
   if (world->c.target.is_binding()) return standard_collective(collective, arguments, request_in(extra...));
   const Scoped phase(rank.phase, Phase::target);
   const Scoped depth(rank.algorithm_depth, 1);
-  poison_stack(world->c.poison);
+  watch::poison_stack(world->c, rank.call);
   return rank.algorithm_result = run_algorithm(operation, *slot.selected, arguments, extra...);
 }
 

@@ -9,10 +9,10 @@
 #include <utility>
 
 #include "common/basics/errors.hpp"
+#include "pass_through.hpp"
+#include "worker/simgrid/black_box.hpp"
 #include "worker/simgrid/callers.hpp"
 #include "worker/simgrid/hooks.hpp"
-#include "worker/simgrid/memory.hpp"
-#include "worker/simgrid/reporter.hpp"
 #include "worker/simgrid/shared_scratch.hpp"
 #include "worker/simgrid/stacks.hpp"
 
@@ -30,23 +30,18 @@ bool is_unset_by_design(const ToolError& error, bool data_is_lost) {
   return data_is_lost && error.kind == Kind::uninitialized;
 }
 
-Symptom symptom_of(const ToolError& error, const Rank* rank, std::string what, const Frames& site) {
-  if (error.kind == Kind::overflow) what += " out of bounds";
-  if (error.kind == Kind::use_after_free) what += " in memory that is freed";
-  Symptom symptom = make_symptom(error.kind, rank, std::move(what));
-  symptom.detector = memory_tool->traits.tool;
-  add_place(symptom, error.writes ? "written" : row_of(error.kind).verb, site);
-  add_place(symptom, error.kind == Kind::double_free ? "first freed" : "freed", checked_frames(error.freed));
-  add_place(symptom, "allocated", checked_frames(error.allocated));
-  if (!error.position.empty()) symptom.details.push_back("the address is " + error.position);
+Symptom symptom_of(const ToolError& error, int rank, std::string what, const Frames& site) {
+  Symptom symptom = describe_tool_error(error, memory_tool->traits.tool, std::move(what), to_stack(site),
+                                        [](const Backtrace& stack) { return to_stack(checked_frames(stack)); });
+  symptom.rank = rank;
   return symptom;
 }
 
 Symptom symptom_of(const ToolError& error, const Rank* rank) {
   const Frames site = error.kind == Kind::leak ? allocating_frames(error.where) : checked_frames(error.where);
   const bool is_in_result = error.kind == Kind::uninitialized && site.depth == 0;
-  Symptom symptom =
-      symptom_of(error, rank, is_in_result ? "ends up with data that was never set" : deed_of(error), site);
+  Symptom symptom = symptom_of(error, witness_of(rank).rank,
+                               is_in_result ? "ends up with data that was never set" : deed_of(error), site);
   symptom.details.push_back(fmt::format("{} says: {}", name_of(memory_tool->traits.tool), error.headline));
   return symptom;
 }
@@ -55,7 +50,11 @@ std::vector<ToolError> leaks_in_heap(bool with_this_case) {
   unchecked_cases = 0;
   report_tool_errors();
   const std::vector<std::uintptr_t> roots = copy_suspended_stacks();
-  hide_scratch_during(with_this_case, [] { memory_tool->log_leaks(shared_buffers.address_space()); });
+  const CheckedMemory& memory = watch::checked_memory();
+  // The records keep all blocks reachable, apart from those of one run.
+  dynamic_cast<alloc::PassThroughAllocator&>(memory.heap).while_hiding(with_this_case ? memory.generation() : -1, [] {
+    memory_tool->log_leaks(shared_buffers.address_space());
+  });
   __asm__ volatile("" : : "r"(roots.data()) : "memory");  // or the copy, which nothing here reads, might be left out
   std::vector<ToolError> leaks = memory_tool->take_errors();
   // What the simulator loses by itself is no target's doing.
@@ -108,15 +107,15 @@ bool report_tool_errors() {
   bool must_end = false;
   for (const ToolError& error : memory_tool->take_errors()) {
     if (is_unset_by_design(error, is_scratch_shared() || (world != nullptr && world->gave_up))) continue;
-    report(symptom_of(error, running));
+    reporter().report(symptom_of(error, running));
     must_end = has(error.kind, KindFact::is_access);
     if (must_end) break;
   }
-  if (must_end) end_process();
+  if (must_end) reporter().stop();
   return true;
 }
 
-void report_forbidden_access(const void* address, const Rank* rank, const std::string& what, bool writes,
+void report_forbidden_access(const void* address, const Witness& rank, const std::string& what, bool writes,
                              const Frames& site) {
   report_tool_errors();
   is_reporting = true;
@@ -125,8 +124,7 @@ void report_forbidden_access(const void* address, const Rank* rank, const std::s
   if (errors.empty())
     fail_harness(fmt::format("{} forbids an access, but logs no error", name_of(memory_tool->traits.tool)));
   errors.front().writes = writes;
-  report(symptom_of(errors.front(), rank, what, site));
-  end_process();
+  rank.report_and_stop(symptom_of(errors.front(), rank.rank, what, site));
 }
 
 bool has_tool_reported() { return tool_has_reported; }
@@ -184,7 +182,7 @@ void look_for_unrecorded_leaks() {
     black_box().has_unplaced_leak |= !is_only_suspect;
     if (!is_only_suspect) return;
     const Scoped heard(black_box().muted, false);
-    report(std::move(symptom));
+    reporter().report(std::move(symptom));
   }
 }
 
@@ -202,7 +200,7 @@ void check_memory_tool() {
   event::Observed finding;
   for (const ToolError& error : errors) finding.observation.symptoms.push_back(symptom_of(error, nullptr));
   finding.observation.symptoms.front().places.push_back(
-      {"read", to_stack(stock_caller(code_address(&MPI_Finalize)).frames)});
+      {Role::read, to_stack(stock_caller(code_address(&MPI_Finalize)).frames)});
   static_cast<void>(encode(finding));
 }
 

@@ -9,16 +9,15 @@
 
 namespace collcheck::sim {
 
-// Null in a native run. The functions below need one.
-inline const std::unique_ptr<MemoryTool> memory_tool = find_memory_tool();
+// All of these need a tool.
 
 // Reports the errors that the tool has logged, as those of the running rank, and returns whether there were any. An
 // error that leaves the rest of the case without meaning ends the process.
 bool report_tool_errors();
 
 // Has the tool describe an access to a byte that it forbids, and ends the process. `what` is "sends 8 bytes".
-[[noreturn]] void report_forbidden_access(const void* address, const Rank* rank, const std::string& what, bool writes,
-                                          const Frames& site);
+[[noreturn]] void report_forbidden_access(const void* address, const Witness& rank, const std::string& what,
+                                          bool writes, const Frames& site);
 
 // Valgrind logs an error only once in a process, so one that has had an error must not run another case.
 [[nodiscard]] bool has_tool_reported();

@@ -8,24 +8,21 @@
 #include <simgrid/s4u/Actor.hpp>
 #include <unordered_map>
 
+#include "common/basics/errors.hpp"
 #include "common/basics/random.hpp"
 #include "common/basics/text.hpp"
-#include "worker/misuse/signature.hpp"
-#include "worker/simgrid/access_checks.hpp"
+#include "worker/check/signature.hpp"
 #include "worker/simgrid/callers.hpp"
 #include "worker/simgrid/flow_recorder.hpp"
 #include "worker/simgrid/hooks.hpp"
-#include "worker/simgrid/loaded_collectives.hpp"
-#include "worker/simgrid/misuse.hpp"
 #include "worker/simgrid/platform.hpp"
 #include "worker/simgrid/reporter.hpp"
-#include "worker/simgrid/standard_collectives.hpp"
 #include "worker/simgrid/type_repair.hpp"
 
 namespace collcheck::sim {
 namespace {
 
-std::unordered_map<MPI_Request, Transfer> transfers_by_request;
+unsigned latest_flags = 0;  // of the first rank's requests
 
 void note_progress() {
   world->idle_yields = 0;
@@ -62,11 +59,13 @@ void note_probe(aid_t from, int tag, MPI_Comm comm) {
 
 void on_construct(MPI_Request self, const void* buffer, int count, MPI_Datatype type, aid_t from, aid_t to, int tag,
                   MPI_Comm comm, unsigned flags, MPI_Op op) {
+  if (running->process == 0) latest_flags = flags;
   if ((flags & request_flag::probe) != 0) {
     note_probe(from, tag, comm);
   } else if (from != MPI_PROC_NULL && to != MPI_PROC_NULL) {
-    Transfer& transfer = transfers_by_request[self] = {
-        running, running->current_site(), static_cast<const std::byte*>(buffer), type, count * map_of(type).size()};
+    Transfer& transfer =
+        transfers_by_request[self] = {running, running->current_site(), static_cast<const std::byte*>(buffer),
+                                      &map_of(type), count * map_of(type).size()};
     transfer.flags = flags;
     if (transfer.bytes != 0) transfer.first_byte = transfer.buffer + map_of(type).runs().front().offset;
     transfer.peer = transfer.sends() ? to : from;
@@ -75,11 +74,11 @@ void on_construct(MPI_Request self, const void* buffer, int count, MPI_Datatype 
     transfer.is_checked = running->is_checked();
     transfer.order = world->step;
     transfer.call = running->call;
-    transfer.mpi_call = running->mpi.call;
+    transfer.mpi_call = running->mpi_call;
     if (const TypeMap* packed = running->mpi.packed_from) transfer.packed_from = std::make_shared<TypeMap>(*packed);
     // SimGrid packs a derived type right here.
     if (transfer.is_checked && transfer.sends())
-      check_elements(buffer, map_of(type), transfer.bytes, access_of(transfer));
+      watch::checked_memory().check_elements(buffer, *transfer.map, transfer.bytes, access_of(transfer));
   }
   // The packed copy of a message is the simulator's own, whoever makes the request.
   const Frames no_site;
@@ -115,7 +114,7 @@ void report_crossed_traffic(const Transfer& send, const Transfer& receive) {
       Kind::stray_message, checked.rank,
       fmt::format("posts {}, which {}", describe(checked),
                   send.is_checked ? "the application's own receive takes" : "takes the application's own message"));
-  add_place(symptom, "posted", checked.site);
+  add_place(symptom, Role::posted, checked.site);
   report(symptom);
   end_process();
 }
@@ -125,8 +124,8 @@ void report_crossed_calls(const Transfer& send, const Transfer& receive) {
   Symptom symptom = make_symptom(Kind::stray_message, send.rank,
                                  fmt::format("posts {} in call {}, which a receive of call {} takes", describe(send),
                                              send.call + 1, receive.call + 1));
-  add_place(symptom, "sent", send.site);
-  add_place(symptom, "received", receive.site);
+  add_place(symptom, Role::sent, send.site);
+  add_place(symptom, Role::received, receive.site);
   report(symptom);
   end_process();
 }
@@ -136,18 +135,9 @@ void check_address(const Transfer& transfer) {
   if (transfer.buffer != MPI_IN_PLACE) return;
   Symptom symptom = make_symptom(Kind::crash, transfer.rank,
                                  fmt::format("uses MPI_IN_PLACE as the address for {}", describe(transfer)));
-  add_place(symptom, "posted", transfer.site);
+  add_place(symptom, Role::posted, transfer.site);
   report(symptom);
   end_process();
-}
-
-// What keeps a message from its receiver's buffer, as in "8 bytes" for "4"; nothing if it fits.
-std::optional<std::pair<std::string, std::string>> misfit(const TypeMap& sent, std::int64_t bytes,
-                                                          const TypeMap& received, std::int64_t room, bool must_fill) {
-  if (bytes > room || (must_fill && bytes < room)) return std::pair(plural(bytes, "byte"), plural(room, "byte"));
-  const std::optional<TypeMismatch> mismatch = compare_signatures(sent, received, bytes);
-  if (!mismatch) return std::nullopt;
-  return std::pair(std::string(mismatch->sent->mpi_name), std::string(mismatch->received->mpi_name));
 }
 
 // Of loaded code. A receive may have room to spare, but the ranks of a collective must name the same amount.
@@ -159,9 +149,9 @@ void check_fit(const Transfer& send, const Transfer& receive) {
   // A rank that was failed on purpose has left messages out, so this one may not be meant for that receive.
   if (world->gave_up) return;
   const std::string what = fmt::format("calls {} to receive {}, where rank {} sends {}", receive.mpi_call,
-                                       sides->second, send.rank->rank, sides->first);
-  if (is_collective) refuse_pair(*receive.rank, what, receive.site, send.site);
-  report_misuse(*receive.rank, what, receive.site, "sent", send.site);
+                                       sides->received, send.rank->rank, sides->sent);
+  if (is_collective) receive.rank->refuse_pair(what, to_stack(receive.site), to_stack(send.site));
+  receive.rank->misuse(what, receive.site, Role::sent, send.site);
   if (send.bytes > receive.bytes) end_process();
 }
 
@@ -197,7 +187,7 @@ bool on_match(void* receive_request, void* send_request, simgrid::kernel::activi
     check_address(*send);
     check_address(*receive);
     // Only what arrives counts: posting a receive for more than can come is common, and harmless.
-    check_elements(receive->buffer, map_of(receive->type), receive->matched_bytes, access_of(*receive));
+    watch::checked_memory().check_elements(receive->buffer, *receive->map, receive->matched_bytes, access_of(*receive));
   }
   return true;
 }
@@ -232,11 +222,9 @@ void on_cancel(smpi::Request* self) {
 
 }  // namespace
 
-const TypeMap& Transfer::signature() const { return packed_from ? *packed_from : map_of(type); }
-
 void check_arrival(const TypeMap& sent, std::int64_t bytes, const Elements& room) {
   if (const auto sides = misfit(sent, bytes, *room.map, room.bytes(), false))
-    refuse_call(fmt::format("to move {} into {}", sides->first, sides->second));
+    running->refuse(fmt::format("to move {} into {}", sides->sent, sides->received));
 }
 
 void hook_transfers() {
@@ -259,71 +247,45 @@ void release_request(MPI_Request* request) {
   }
 }
 
-Transfer* transfer_of(MPI_Request request) {
-  const auto entry = transfers_by_request.find(request);
-  return entry == transfers_by_request.end() ? nullptr : &entry->second;
+void check_request_flags() {
+  using smpi::Request;
+  using namespace request_flag;
+  const auto expect = [](unsigned flags, MPI_Request request) {
+    if (request != MPI_REQUEST_NULL) release_request(&request);
+    if ((latest_flags & (persistent | request_flag::send | receive | probe | one_sided)) != flags)
+      throw HarnessError("this SimGrid marks its requests in an unknown way");
+  };
+  expect(persistent | request_flag::send, Request::send_init(nullptr, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD));
+  expect(persistent | receive, Request::recv_init(nullptr, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD));
+  int is_there = 0;
+  Request::iprobe(0, 1, MPI_COMM_WORLD, &is_there, MPI_STATUS_IGNORE);
+  expect(persistent | receive | probe, MPI_REQUEST_NULL);
 }
-
-std::string describe(const Transfer& transfer) {
-  if (!transfer.sends() && !transfer.receives()) return "a nonblocking collective";
-  const Rank* peer = rank_of_actor(transfer.peer);
-  const std::string who = transfer.peer == MPI_ANY_SOURCE ? "any rank"
-                          : peer == nullptr               ? "a rank that does not exist"
-                                                          : fmt::format("rank {}", peer->rank);
-  return fmt::format("a {} of {} {} {} with {}", transfer.sends() ? "send" : "receive", plural(transfer.bytes, "byte"),
-                     transfer.sends() ? "to" : "from", who,
-                     transfer.tag == MPI_ANY_TAG ? "any tag" : fmt::format("tag {}", transfer.tag));
-}
-
-const Transfer* pending_transfer_in(const Rank& rank, const std::byte* low, const std::byte* high) {
-  for (const Transfer* transfer : rank.transfers) {
-    // A rank that frees a request must learn in some other way that it is over, as from a reply.
-    const bool may_be_over = transfer->given_up && !transfer->unmatched;
-    if (low <= transfer->first_byte && transfer->first_byte < high && !may_be_over) return transfer;
-  }
-  return nullptr;
-}
-
-bool has_open_requests() { return !transfers_by_request.empty(); }
 
 void report_open_requests() {
-  report_unanswered_collective();
   std::map<Stack, Symptom> leaks;
   for (const Transfer* transfer : checked_transfers_in_order()) {
     if (!is_judged(*transfer->rank)) continue;
     // After an injected failure, a request whose peer is gone cannot be completed.
-    // And SimGrid holds on to that of a buffered send until its receiver, which may be stuck, has waited for it.
-    const bool is_callers = transfer->active || std::string_view(transfer->mpi_call).ends_with("_init");
-    if (world->gave_up && (transfer->unmatched || !is_callers)) continue;
+    if (world->gave_up && (transfer->unmatched || !transfer->active)) continue;
     if (transfer->sends() && transfer->unmatched) {
       Symptom symptom = make_symptom(Kind::stray_message, transfer->rank,
                                      fmt::format("posts {}, which is never received", describe(*transfer)));
-      add_place(symptom, "sent", transfer->site);
+      add_place(symptom, Role::sent, transfer->site);
       report(symptom);
-    } else if (transfer->active || (transfer->flags & request_flag::persistent) != 0) {
+    } else if (world->is_stock && (transfer->active || (transfer->flags & request_flag::persistent) != 0)) {
       if (transfer->given_up) continue;
       Symptom& symptom = leaks[to_stack(transfer->site)];
       if (symptom.leaked == 0) {
         symptom = make_symptom(
             Kind::handle_leak, transfer->rank,
             fmt::format("never {} the request for {}", transfer->active ? "completes" : "frees", describe(*transfer)));
-        add_place(symptom, "made", transfer->site);
+        add_place(symptom, Role::made, transfer->site);
       }
       ++symptom.leaked;
     }
   }
   for (auto& [site, symptom] : leaks) report(std::move(symptom));
-}
-
-std::vector<const Transfer*> checked_transfers_in_order() {
-  std::vector<const Transfer*> transfers;
-  for (const auto& [request, transfer] : transfers_by_request) {
-    if (transfer.is_checked) transfers.push_back(&transfer);
-  }
-  std::sort(transfers.begin(), transfers.end(), [](const Transfer* a, const Transfer* b) {
-    return std::tie(a->order, a->rank->rank, a->peer, a->flags) < std::tie(b->order, b->rank->rank, b->peer, b->flags);
-  });
-  return transfers;
 }
 
 }  // namespace collcheck::sim

@@ -6,13 +6,10 @@
 #include "common/basics/errors.hpp"
 #include "common/reference/fold.hpp"
 #include "worker/call/mpi_handles.hpp"
-#include "worker/misuse/signature.hpp"
-#include "worker/simgrid/access_checks.hpp"
+#include "worker/check/signature.hpp"
 #include "worker/simgrid/flow_recorder.hpp"
-#include "worker/simgrid/handles.hpp"
 #include "worker/simgrid/hooks.hpp"
 #include "worker/simgrid/library_calls.hpp"
-#include "worker/simgrid/loaded_types.hpp"
 
 namespace collcheck::sim {
 namespace {
@@ -115,8 +112,9 @@ void hook_constructor() {
     const int code = Create(args...);
     if (code != MPI_SUCCESS) return code;
     MPI_Datatype made = *std::get<sizeof...(Args) - 1>(std::tuple(args...));
+    fired.derived_types += static_cast<int>((fields_of(made).flags & derived_type_flag) != 0);
     adopt(made, {Describe(args...)});
-    if (call.is_from_stock_code()) note_handle_made(made, "datatype");
+    if (call.is_from_stock_code()) note_stock_handle(Sort::datatype, made);
     return code;
   });
 }
@@ -151,8 +149,8 @@ template <auto Destroy>
 void hook_destructor() {
   hook(Destroy, [](MPI_Datatype self) {
     known_types.erase(self);
-    forget_type_record(self);
-    if (world != nullptr && world->is_stock) note_handle_freed(self);
+    on_end_of_type(self);
+    forget_stock_handle(Sort::datatype, self);
     Destroy(self);
   });
 }
@@ -173,8 +171,8 @@ int checked_copy(const void* from, int from_count, MPI_Datatype from_type, void*
   if (flow::is_on && to != from) flow::copies(from, source, to, destination, bytes);
   if (to_count <= 0 || to == from) return from_count > to_count && to != from ? MPI_ERR_TRUNCATE : MPI_SUCCESS;
   if (running->is_checked()) {
-    check_elements(from, source, bytes, {false, "copies out", running, running->site});
-    check_elements(to, destination, bytes, {true, "copies in", running, running->site});
+    watch::checked_memory().check_elements(from, source, bytes, {false, "copies out", running, running->site});
+    watch::checked_memory().check_elements(to, destination, bytes, {true, "copies in", running, running->site});
   }
   if (((fields_of(from_type).flags | fields_of(to_type).flags) & derived_type_flag) == 0) {
     return smpi::Datatype::copy(from, from_count, from_type, to, to_count, to_type);
@@ -193,8 +191,9 @@ void checked_apply(const smpi::Op* op, const void* in, void* in_out, const int* 
   const KnownType& description = known(type);
   if (running->is_checked()) {
     const std::int64_t bytes = *count * description.map.size();
-    check_elements(in, description.map, bytes, {false, "reduces from", running, running->site});
-    check_elements(in_out, description.map, bytes, {true, "reduces into", running, running->site});
+    watch::checked_memory().check_elements(in, description.map, bytes, {false, "reduces from", running, running->site});
+    watch::checked_memory().check_elements(in_out, description.map, bytes,
+                                           {true, "reduces into", running, running->site});
   }
   if (flow::is_on) flow::reduces(in, description.map, in_out, description.map, *count * description.map.size());
   if (description.trimmed_pair != nullptr && (op == MPI_MAXLOC || op == MPI_MINLOC)) {
@@ -203,7 +202,7 @@ void checked_apply(const smpi::Op* op, const void* in, void* in_out, const int* 
     fold(op == MPI_MAXLOC ? Op::maxloc : Op::minloc, *description.trimmed_pair, static_cast<const std::byte*>(in),
          right, right, *count);
   } else {
-    const Scoped in_op(running->mpi.is_in_op, true);
+    const Scoped in_op(running->is_in_op, true);
     op->apply(in, in_out, count, type);
   }
 }
@@ -234,13 +233,7 @@ void repair_datatypes() {
 
 void give_pair_types_their_standard_size() {
   for (const Scalar& scalar : c_scalars()) {
-    if (scalar.group != TypeGroup::pair) continue;
-    TypeMap map;
-    const std::string value = scalar.name == "2int" ? "int" : scalar.name.substr(0, scalar.name.rfind('_'));
-    map.append(1, 0, TypeMap(scalar_named(value)));
-    map.append(1, scalar.fields.back().offset, TypeMap(scalar_named("int")));
-    map.pad_like_a_struct();
-    adopt(handle_of(scalar), {map, &scalar});
+    if (scalar.group == TypeGroup::pair) adopt(handle_of(scalar), {standard_map_of(scalar), &scalar});
   }
 }
 

@@ -1,4 +1,4 @@
-// SimGrid gets the bounds and the packing of many derived types wrong (docs/simgrid.md lists how). Here every type gets
+// SimGrid gets the bounds and the packing of many derived types wrong . Here every type gets
 // a type map as it is made, and SimGrid packs by that.
 #pragma once
 
@@ -12,6 +12,9 @@ void repair_datatypes();
 // MPI_DOUBLE_INT and its kin are structs of a value and an int. SimGrid counts their padding as data, and its own
 // algorithms rely on that, so only a process that checks loaded code calls this.
 void give_pair_types_their_standard_size();
+
+// It hears of each type that SimGrid destroys.
+inline void (*on_end_of_type)(MPI_Datatype) = [](MPI_Datatype) {};
 
 const TypeMap& map_of(MPI_Datatype type);
 

@@ -145,11 +145,6 @@ void watch_case(const Case& c, const RunOptions& options) {
   restart_watchdog();
 }
 
-void stop_watchdog() {
-  case_ticks.limit = stall_ticks.limit = INT32_MAX;
-  tick_every(0);
-}
-
 void restart_watchdog() {
   case_ticks.count = stall_ticks.count = 0;
   ++black_box().restarts;

@@ -15,6 +15,5 @@ void start_watchdog();
 // no false hang.
 void watch_case(const Case& c, const RunOptions& options);
 void restart_watchdog();
-void stop_watchdog();
 
 }  // namespace collcheck::sim

@@ -118,6 +118,19 @@ std::vector<ToolError> parse_tool_log(std::string_view log) {
   return errors;
 }
 
+Symptom describe_tool_error(const ToolError& error, Tool tool, std::string what, Stack site,
+                            const std::function<Stack(const Backtrace&)>& stack_of) {
+  if (error.kind == Kind::overflow) what += " out of bounds";
+  if (error.kind == Kind::use_after_free) what += " in memory that is freed";
+  Symptom symptom{.kind = error.kind, .what = std::move(what), .detector = tool};
+  symptom.places = {{error.writes ? Role::written : row_of(error.kind).role, std::move(site)},
+                    {error.kind == Kind::double_free ? Role::first_freed : Role::freed, stack_of(error.freed)},
+                    {Role::allocated, stack_of(error.allocated)}};
+  std::erase_if(symptom.places, [](const Place& place) { return place.stack.empty(); });
+  if (!error.position.empty()) symptom.details.push_back("the address is " + error.position);
+  return symptom;
+}
+
 std::string deed_of(const ToolError& error) {
   switch (error.kind) {
     case Kind::leak:

@@ -1,6 +1,7 @@
 // Reads the text in which AddressSanitizer, LeakSanitizer and memcheck report errors.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,6 +27,10 @@ struct ToolError {
 };
 
 std::vector<ToolError> parse_tool_log(std::string_view log);
+
+// Of no rank yet. `what` goes on from "rank 3 ", and `stack_of` finds the checked code in a backtrace.
+Symptom describe_tool_error(const ToolError& error, Tool tool, std::string what, Stack site,
+                            const std::function<Stack(const Backtrace&)>& stack_of);
 
 // What the code does, in words that go on from "rank 3 ". For an access it is just the verb.
 std::string deed_of(const ToolError& error);

@@ -70,7 +70,7 @@ extern "C" int statics_and_exceptions(MPI_Comm comm) {
   name << "a name too long for a short string " << global_table.size();
   ++statistics()[name.str() + std::to_string(1)];
   std::cout << name.str() << '\n';
-  thread_table.push_back(1);
+  thread_table.assign(3, 1);
   const auto aligned = std::make_unique<Aligned[]>(2);
   const auto shared = std::make_shared<std::vector<int>>(global_table);
   const std::function<int()> barrier = [shared, comm] { return MPI_Barrier(comm); };

@@ -78,7 +78,7 @@ WRONG(negative_colour) { MPI_Comm_split(comm, -1, 0, &comm); } /* misuse: colour
 WRONG(includes_a_rank_twice) {
   MPI_Group group;
   MPI_Comm_group(comm, &group);
-  MPI_Group_incl(group, 2, ones, &group); /* misuse: MPI_ERR_RANK */
+  MPI_Group_incl(group, 2, ones, &group); /* misuse: listed twice */
 }
 WRONG(shifts_without_a_grid) { MPI_Cart_shift(comm, 0, 1, a, b); } /* misuse: no grid */
 WRONG(packs_too_much) { MPI_Pack(a, 2, MPI_INT, b, 7, &a[4], comm); } /* misuse: a buffer of 7 */

@@ -1,0 +1,57 @@
+// What the checks keep of one run of a case, and of each of its ranks.
+#pragma once
+
+#include <set>
+#include "common/model/case.hpp"
+#include "common/protocol/protocol.hpp"
+#include "failing.hpp"
+#include "worker/check/ledger.hpp"
+#include "worker/check/loans.hpp"
+
+namespace collcheck {
+
+// A write into one of the caller's buffers.
+struct BufferWrite {
+  const std::byte* low;
+  const std::byte* high;
+  Frames site;
+  bool has_gaps;
+};
+
+struct CheckedRank : Witness {
+  int process = 0;  // its place in CaseRun::processes, by which it owns blocks
+  Ledger ledger;
+  Loans loans;
+  GrowthWatch growth;
+  std::vector<BufferWrite> writes;
+  std::int64_t call = -1;  // the index of its latest call
+
+  int algorithm_depth = 0;                          // failures are injected only inside the target
+  std::array<alloc::FailureSchedule, 3> schedules;  // by Injection::Of
+  std::set<std::uint64_t> failable_sites;           // those that the trace has
+  std::int64_t failed_call = -1;
+
+  alloc::FailureSchedule& schedule_for(Injection::Of of) { return schedules.at(static_cast<std::size_t>(of)); }
+  [[nodiscard]] bool was_failed() const {
+    return std::any_of(schedules.begin(), schedules.end(), std::mem_fn(&alloc::FailureSchedule::has_failed));
+  }
+  [[nodiscard]] Frames last_writer(const std::byte* address) const;
+};
+
+struct CaseRun {
+  CaseRun(const Case& its_case, const RunOptions& its_options) : c(its_case), options(its_options) {}
+
+  // Counts an attempt of the rank. `caller` is the return address of an MPI call.
+  bool is_to_fail(CheckedRank& rank, Injection::Of of, const void* caller = nullptr);
+
+  const Case& c;
+  const RunOptions& options;
+  const bool is_stock = !c.target.family->is_loaded();  // the target is a library's own algorithm
+  bool traces_blocks = options.trace;
+  std::vector<CheckedRank*> processes;  // those that live in this one
+  Trace trace;
+  std::int64_t step = 0;
+  bool gave_up = false;  // a rank refused the case or was failed on purpose, so its peers may be left waiting
+};
+
+}  // namespace collcheck

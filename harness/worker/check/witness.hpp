@@ -1,0 +1,93 @@
+// A rank as the checks know it: who it is, which MPI call it is in, and where it reports to. Nothing in this folder
+// reads a global or names an engine.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "allocation.hpp"
+#include "common/model/observation.hpp"
+
+namespace collcheck {
+
+using alloc::Frames;
+
+// An engine's side of the checks.
+class Reporter {
+ public:
+  virtual ~Reporter() = default;
+
+  virtual void report(Symptom symptom) = 0;
+  [[nodiscard]] virtual bool has_reported(Kind kind) = 0;
+
+  // The case cannot go on.
+  [[noreturn]] virtual void stop() = 0;
+
+  // The rank can get no more memory. That is a fault if it asks for it without end, and else the case is unchecked.
+  [[noreturn]] virtual void stop_without_memory(bool is_endless, const Frames& site) = 0;
+
+  [[nodiscard]] virtual Stack stack_of(const Frames& frames) = 0;
+  // The checked code's frames, from a return address on the current stack outwards.
+  [[nodiscard]] virtual Frames frames_from(const void* return_address) = 0;
+
+  // For a debugger: the running rank calls MPI, allocates, throws, or writes to its caller's buffer.
+  virtual void pass_site(const Frames& /*site*/) {}
+  virtual void note_injected(int /*attempts*/) {}
+
+  // Not once the running rank has been failed on purpose, nor where scratch buffers overlap by design.
+  [[nodiscard]] virtual bool judges_buffers() { return true; }
+
+  // A tool would report the reading of unset bytes.
+  [[nodiscard]] virtual bool may_read_unset_bytes() { return true; }
+
+  // Of an active request: is it sure that no peer has taken it up, or at least possible?
+  [[nodiscard]] virtual bool is_unmatched(std::uintptr_t /*request*/) { return false; }
+  [[nodiscard]] virtual bool may_be_unmatched(std::uintptr_t /*request*/) { return true; }
+};
+
+struct Witness {
+  Reporter* reporter = nullptr;
+  int rank = -1;  // in the case's communicator
+
+  // While the checked code is inside a call of the library: which one, and where it made it.
+  const char* mpi_call = "MPI";
+  const Frames* site = nullptr;
+
+  [[nodiscard]] Frames current_site() const { return site == nullptr ? Frames() : *site; }
+
+  // A place that has no frames is left out.
+  [[nodiscard]] Symptom symptom(Kind kind, std::string what, Role role = Role::called, const Frames& where = {}) const;
+  void add_place(Symptom& symptom, Role role, const Frames& where) const;
+
+  [[noreturn]] void report_and_stop(Symptom symptom) const;
+
+  // Of two places that do not go together. The case goes on.
+  void misuse(std::string what, const Frames& where, Role other_role = Role::called, const Frames& other = {}) const;
+
+  // These end the case. `how` follows "calls MPI_Send ".
+  [[noreturn]] void refuse(std::string_view how, Role other_role = Role::called, const Frames& other = {}) const;
+  void require(bool condition, const char* otherwise) const {
+    if (!condition) refuse(otherwise);
+  }
+
+  // Of two ranks' calls, where either may be the wrong one. The finding's site does not depend on which came first.
+  [[noreturn]] void refuse_pair(std::string what, Stack own, Stack other) const;
+};
+
+// Gives a variable another value until the end of the scope.
+template <class T>
+class Scoped {
+ public:
+  Scoped(T& variable, T value) : variable_(variable), saved_(std::exchange(variable, value)) {}
+  Scoped(const Scoped&) = delete;
+  Scoped& operator=(const Scoped&) = delete;
+  ~Scoped() { variable_ = saved_; }
+
+ private:
+  T& variable_;
+  T saved_;
+};
+
+}  // namespace collcheck

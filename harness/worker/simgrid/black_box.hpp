@@ -1,0 +1,57 @@
+// What the process that runs cases leaves to its parent, and sends to the driver.
+#pragma once
+
+#include "allocation.hpp"
+#include "common/protocol/overrun.hpp"
+#include "common/protocol/protocol.hpp"
+
+namespace collcheck::sim {
+
+// At which a debugger should find the process.
+struct Moment {
+  int rank;
+  std::int64_t pass;  // of the fault's site by that rank, from 1; of any site, if the fault has none
+  int block;          // or else the allocation of this one of the trace
+};
+
+// For the running case, since the watchdog was last restarted.
+struct Allowance {
+  double processor_seconds;
+  double seconds_asleep;
+  std::size_t case_bytes;
+  std::size_t rank_bytes;  // without a call of MPI
+};
+
+// In memory that is shared with the parent, which outlives a crash. A signal handler can fill it in.
+struct BlackBox {
+  std::size_t index;       // of the running case
+  bool muted;              // one of its earlier= cases is running
+  bool case_ended;         // all about case `index` has been said
+  bool stop;               // the order needs no more cases
+  bool broken;             // collcheck itself failed, and has said so
+  bool has_unplaced_leak;  // a tool has found a leak that any case of the process may have left
+  bool is_sending;         // a line to the driver
+  Allowance allowance;
+  std::uint64_t restarts;  // of the watchdog
+  std::uint64_t turns;     // it grows unless one rank keeps computing
+  int signal;
+  Overrun overrun;
+  bool excused;  // by an injected failure
+  bool binding_involved;
+  bool lacks_instruction;
+  int rank;
+  const void* fault_address;
+  alloc::Frames site;
+  std::array<const void*, 64> backtrace;
+  std::size_t depth;
+  std::optional<event::Stopped::At> stopped_at;
+  std::optional<Moment> wanted_moment;
+};
+
+BlackBox& black_box();
+
+void send_event(const Event& event);
+
+[[noreturn]] void fail_harness(const std::string& why);
+
+}  // namespace collcheck::sim

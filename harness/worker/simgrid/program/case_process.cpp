@@ -1,0 +1,139 @@
+#include "worker/simgrid/program/case_process.hpp"
+
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <optional>
+#include <utility>
+
+#include "common/basics/errors.hpp"
+#include "common/basics/processes.hpp"
+#include "common/basics/system_limits.hpp"
+#include "worker/loader/captured_output.hpp"
+#include "worker/loader/consumption.hpp"
+#include "worker/simgrid/debugger.hpp"
+#include "worker/simgrid/reporter.hpp"
+#include "worker/simgrid/tool_reports.hpp"
+#include "worker/simgrid/watchdog.hpp"
+
+namespace collcheck::sim {
+namespace {
+
+constexpr timespec look_period{0, 20'000'000};
+constexpr double look_seconds = 1e-9 * look_period.tv_nsec;
+
+class Supervisor {
+ public:
+  explicit Supervisor(pid_t child) : child_(child) {}
+
+  void look() {
+    constexpr int looks_of_grace = 25;
+    BlackBox& box = black_box();
+    if (box.overrun != Overrun::none) {
+      if (++looks_since_stop_ > looks_of_grace) kill(child_, SIGKILL);
+    } else if (const Overrun overrun = find_overrun(box); overrun != Overrun::none) {
+      box.overrun = overrun;
+      kill(child_, SIGALRM);
+      kill(child_, SIGCONT);
+    }
+  }
+
+  [[nodiscard]] Overrun habit() const { return consumption_ ? consumption_->habit() : Overrun::time; }
+
+ private:
+  Overrun find_overrun(const BlackBox& box) {
+    // A process that has yet to begin a case has no allowance.
+    if (std::exchange(restarts_, box.restarts) != box.restarts) {
+      turn_start_bytes_ = consumption_.emplace(child_).status().resident_bytes;
+      seconds_asleep_ = 0;
+    }
+    if (!consumption_) return Overrun::none;
+    const Allowance& most = box.allowance;
+    if (const Overrun overrun = consumption_->look(most.case_bytes); overrun != Overrun::none) return overrun;
+    const ProcessStatus& status = consumption_->status();
+    if (std::exchange(turns_, box.turns) != box.turns) turn_start_bytes_ = status.resident_bytes;
+    if (status.resident_bytes > turn_start_bytes_ + most.rank_bytes) return Overrun::memory;
+    if ((status.state == 'S' || status.state == 'T') && !box.is_sending) seconds_asleep_ += look_seconds;
+    if (seconds_asleep_ > most.seconds_asleep) return Overrun::sleep;
+    return consumption_->processor_seconds() > most.processor_seconds + 1 ? Overrun::time : Overrun::none;
+  }
+
+  pid_t child_;
+  std::optional<Consumption> consumption_;  // since the watchdog was restarted
+  std::uint64_t restarts_ = 0;
+  std::uint64_t turns_ = 0;
+  std::size_t turn_start_bytes_ = 0;
+  double seconds_asleep_ = 0;
+  int looks_since_stop_ = 0;
+};
+
+int supervise(pid_t child, const sigset_t& child_signal) {
+  Supervisor supervisor(child);
+  BlackBox& box = black_box();
+  int status = 0;
+  for (pid_t changed = 0; (changed = waitpid(child, &status, WNOHANG | WUNTRACED)) >= 0;) {
+    if (changed > 0 && !WIFSTOPPED(status)) break;
+    if (changed > 0) announce_stop(child);
+    if (sigtimedwait(&child_signal, nullptr, &look_period) < 0 && !box.stopped_at) supervisor.look();
+  }
+  if (box.overrun == Overrun::time) box.overrun = supervisor.habit();
+  return status;
+}
+
+// Each one's own children come to this process, which is a subreaper.
+void end_orphans() {
+  while (has_child_process()) {
+    for (const pid_t process : all_processes()) {
+      const std::optional<ProcessStatus> status = process_status(process);
+      if (status && status->parent == getpid() && kill(process, SIGKILL) == 0) waitpid(process, nullptr, __WALL);
+    }
+  }
+}
+
+[[noreturn]] void work_and_exit(const std::function<void()>& work) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  // A copy that the checked code makes behind the C library's back then dies before it can speak for this process.
+  madvise(&black_box(), sizeof(BlackBox), MADV_DONTFORK);
+  if (memory_tool) memory_tool->attach();
+  start_watchdog();
+  try {
+    work();
+  } catch (const std::exception& error) {
+    fail_harness(error_text(error));
+  }
+  end_process();
+}
+
+}  // namespace
+
+int in_new_process(const std::function<void()>& work) {
+  black_box() = {};
+  drop_output();
+  sigset_t child_signal;
+  sigemptyset(&child_signal);
+  sigaddset(&child_signal, SIGCHLD);
+  sigprocmask(SIG_BLOCK, &child_signal, nullptr);
+  const pid_t child = fork();
+  if (child < 0) throw HarnessError("cannot fork: {}", error_text(errno));
+  if (child == 0) {
+    sigprocmask(SIG_UNBLOCK, &child_signal, nullptr);
+    work_and_exit(work);
+  }
+  const int status = supervise(child, child_signal);
+  end_orphans();
+  if (black_box().broken) _exit(EXIT_FAILURE);
+  // Half a line has gone to the driver, or a tool's last check is lost. The driver will start afresh.
+  if ((black_box().is_sending && (WIFSIGNALED(status) || black_box().signal != 0)) ||
+      (memory_tool && has_been_killed(status)))
+    raise(SIGKILL);
+  return status;
+}
+
+bool has_been_killed(int wait_status) { return was_killed(wait_status) && black_box().overrun == Overrun::none; }
+
+}  // namespace collcheck::sim

@@ -1,0 +1,160 @@
+#include "worker/simgrid/program/library.hpp"
+
+#include <unistd.h>
+#include <simgrid/s4u/Engine.hpp>
+
+#include "common/basics/errors.hpp"
+#include "common/basics/system_limits.hpp"
+#include "worker/simgrid/blocking.hpp"
+#include "worker/simgrid/memory.hpp"
+#include "worker/simgrid/repairs/properties.hpp"
+#include "worker/simgrid/repairs/repairs.hpp"
+#include "worker/simgrid/repairs/type_record.hpp"
+#include "worker/simgrid/repairs/window.hpp"
+#include "worker/simgrid/stacks.hpp"
+#include "worker/simgrid/standard_collectives.hpp"
+#include "worker/watch/collective_call.hpp"
+#include "worker/watch/loaded_code.hpp"
+
+namespace collcheck::sim {
+namespace {
+
+// By process: the variable that its copy takes for MPI_COMM_WORLD.
+std::map<int, MPI_Comm> world_variables;
+
+class Simulator final : public watch::Library {
+ public:
+  Simulator() {
+    // MPICH's. Open MPI's is higher, and the standard promises only 32767.
+    highest_tag = (1 << 28) - 1;
+    sees_transfers = true;
+  }
+
+  Repairs prepare_for_loaded_code() override {
+    give_pair_types_their_standard_size();
+    // The caller's communicators carry the attributes of loaded code too.
+    hook(&PMPI_Comm_free, [](MPI_Comm* comm) {
+      end_properties(*comm);
+      return PMPI_Comm_free(comm);
+    });
+    // Fortran's calls stay inside SimGrid, which aborts on this one if it has no data.
+    hook(&PMPI_Sendrecv_replace, [](void* buffer, int count, MPI_Datatype type, int to, int send_tag, int from,
+                                    int receive_tag, MPI_Comm comm, MPI_Status* status) {
+      int size = 1;
+      PMPI_Type_size(type, &size);
+      if (count != 0 && size != 0)
+        return PMPI_Sendrecv_replace(buffer, count, type, to, send_tag, from, receive_tag, comm, status);
+      return PMPI_Sendrecv(nullptr, 0, type, to, send_tag, buffer, 0, type, from, receive_tag, comm, status);
+    });
+    // SimGrid compares handles where the standard compares signatures, as transfers.cpp does.
+    hook_if_called(code_address(&smpi::Request::match_types), code_address(+[] { return true; }));
+    Repairs repairs;
+    for (const auto add : {&add_message_repairs, &add_request_repairs, &add_type_repairs, &add_packing_repairs,
+                           &add_communicator_repairs, &add_topology_repairs, &add_property_repairs, &add_window_repairs,
+                           &add_one_sided_repairs, &add_environment_repairs})
+      add(repairs);
+    repairs.add(
+        "MPI_Reduce_local", +[](const void* in, void* in_out, int count, MPI_Datatype type, MPI_Op op) {
+          checked_apply(op, origin_of(in), origin_of(in_out), &count, type);
+          return int{MPI_SUCCESS};
+        });
+    return repairs;
+  }
+
+  void hook_copy(Module& copy, const std::string& path, int process) override {
+    for (const std::string_view needed : copy.needed_libraries()) {
+      if (needed.starts_with("libmpi"))
+        throw InputError("{} is linked with {}; build it against SimGrid's mpi.h, as smpicc does", path, needed);
+    }
+    hook_blocking_calls(copy);
+    hook_environment(copy);
+    copy.redirect("MPI_COMM_WORLD", &world_variables[process]);
+    // SimGrid's own matches the messages of every communicator.
+    copy.redirect("smpi_process_comm_self", code_address(&watch::own_self));
+  }
+
+  void hook_linked_library(Module& linked) override { hook_blocking_calls(linked); }
+
+  void finalize_rank() override {
+    world_variables[running->process] = MPI_COMM_NULL;
+    end_properties_of_predefined_types();
+  }
+
+  watch::CommFacts facts_of_comm(MPI_Comm comm) override { return {comm->rank(), comm->size(), 0, comm->id()}; }
+  std::vector<Edge> neighbour_edges(MPI_Comm /*comm*/, Side /*side*/, Holds /*sent*/) override {
+    cannot_simulate("neighbourhood collectives");
+  }
+
+  watch::TypeFacts facts_of_type(MPI_Datatype type) override {
+    const TypeRecord* record = record_of(type);
+    if (record == nullptr || record->handles == 0) return {.exists = false};
+    if (!record->is_plain) return {};
+    const TypeRecord& element = *record_of(record->element);
+    return {true, record == &element, true, element.scalar, element.name};
+  }
+
+  const TypeMap& map_of(MPI_Datatype type) override { return sim::map_of(type); }
+  bool is_on_a_stack(const void* address) override { return sim::is_on_a_stack(address); }
+
+  bool stand_in(Operation operation, const watch::CollectiveCall& call, MPI_Request* request) override {
+    if (operation.form == Form::persistent) cannot_simulate("persistent collectives");
+    standard_collective(call.collective, call.given, request);
+    return true;
+  }
+
+  std::optional<std::vector<Note>> take_note(const Note& note) override {
+    return world->gave_up ? std::nullopt : std::optional(world->board.take_note(note));
+  }
+  void note_call_from_thread() override { cannot_simulate("MPI calls from a second thread"); }
+} simulator_library;
+
+// Said at once, since loading thousands of copies until one fails takes a minute.
+void require_mappings(const ProgramCopy& code, int ranks) {
+  constexpr std::size_t of_worker = 1000;
+  std::size_t of_rank = 2;  // its stack, and the guard below it
+  const auto last_page = [](std::size_t end) { return (end - 1) / static_cast<std::size_t>(getpagesize()); };
+  for (const CodeCopy& copy : code.parts()) {
+    for (const auto& segment : copy.module().segments()) {
+      if (segment.p_type == PT_GNU_RELRO) ++of_rank;
+      if (segment.p_type != PT_LOAD) continue;
+      of_rank += last_page(segment.p_vaddr + segment.p_memsz) > last_page(segment.p_vaddr + segment.p_filesz) ? 2 : 1;
+    }
+  }
+  const std::size_t needed = of_worker + of_rank * static_cast<std::size_t>(ranks);
+  if (needed > mapping_limit()) {
+    throw HarnessError("{} ranks of this code need {} memory mappings, past the limit of {} (sysctl vm.max_map_count)",
+                       ranks, needed, mapping_limit());
+  }
+}
+
+}  // namespace
+
+void load_copies(const CodeLocation& code, int ranks) {
+  watch::load_code(code, 1);
+  require_mappings(watch::program_of(0), ranks);
+  watch::load_code(code, ranks);
+}
+
+void begin_rank_of_loaded_code(std::int64_t repeat) {
+  running->mpi.clock.start = simgrid::s4u::Engine::get_clock();
+  MPI_Comm& own = world_variables[running->process];
+  MPI_Comm_dup(MPI_COMM_WORLD, &own);
+  watch::begin_loaded_rank(own, repeat);
+}
+
+void reset_copies(int ranks) {
+  forget_properties();
+  made_windows.clear();
+  watch::reset_loaded_code(ranks);
+}
+
+}  // namespace collcheck::sim
+
+namespace collcheck::watch {
+
+Library& library() { return sim::simulator_library; }
+CheckedMemory& checked_memory() { return sim::memory; }
+CaseRun* current_run() { return sim::world; }
+Rank* running_rank() { return sim::running; }
+
+}  // namespace collcheck::watch

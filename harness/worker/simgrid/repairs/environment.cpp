@@ -1,0 +1,169 @@
+// The clock, addresses, infos, error codes, and what loaded code may ask about the library.
+#include <fmt/core.h>
+#include <simgrid/s4u/Engine.hpp>
+
+#include "worker/simgrid/repairs/repairs.hpp"
+#include "worker/simgrid/watchdog.hpp"
+#include "worker/watch/allocator_hooks.hpp"
+
+namespace collcheck::sim {
+namespace environment {
+namespace {
+
+constexpr double tick = 0x1p-20;
+
+// Computing takes no simulated time, so each look at the clock moves it on. The steps grow while no message moves:
+// a wait of a second ends after about a thousand looks, and a time limit around a real wait is still far off.
+double wtime() {
+  constexpr double growth = 1.01;
+  constexpr double longest_step = 1;
+  LoadedMpi::Clock& clock = running->mpi.clock;
+  const bool has_moved = std::exchange(clock.world_step, world->step) != world->step;
+  clock.step = has_moved ? tick : std::min(clock.step * growth, longest_step);
+  clock.lead += clock.step;
+  // Up to here, ranks that poll may be waiting for a time.
+  if (clock.step < longest_step) world->idle_yields = 0;
+  return simgrid::s4u::Engine::get_clock() - clock.start + clock.lead;
+}
+
+double wtick() { return tick; }
+
+// SimGrid's own take a negative displacement for an overflow.
+MPI_Aint add_addresses(MPI_Aint base, MPI_Aint displacement) { return base + displacement; }
+MPI_Aint subtract_addresses(MPI_Aint left, MPI_Aint right) { return left - right; }
+
+int get_address(const void* place, MPI_Aint* address) {
+  *address = place == MPI_BOTTOM ? 0 : reinterpret_cast<MPI_Aint>(place);
+  return MPI_SUCCESS;
+}
+
+int is_thread_main(int* flag) {
+  *flag = 1;
+  return MPI_SUCCESS;
+}
+
+int control_profiling(int /*level*/) { return MPI_SUCCESS; }
+
+// For calls that SimGrid has, but that would meet no disk, or handles that are not its own.
+int unsupported(const void* /*first*/) { cannot_simulate(fmt::format("{} in this set-up", running->mpi_call)); }
+
+// An added class is its own first code.
+int add_error(int error_class, int* code) {
+  std::vector<LoadedMpi::AddedError>& added = running->mpi.added_errors;
+  *code = MPI_ERR_LASTCODE + 1 + static_cast<int>(added.size());
+  added.push_back({error_class < 0 ? *code : error_class, ""});
+  return MPI_SUCCESS;
+}
+
+int add_error_class(int* error_class) { return add_error(-1, error_class); }
+
+// Null for a predefined code.
+LoadedMpi::AddedError* added_error(int code) {
+  std::vector<LoadedMpi::AddedError>& added = running->mpi.added_errors;
+  require(code >= 0 && code <= MPI_ERR_LASTCODE + std::ssize(added), "with an unknown error code");
+  return code <= MPI_ERR_LASTCODE ? nullptr : &added[static_cast<std::size_t>(code - MPI_ERR_LASTCODE - 1)];
+}
+
+int add_error_string(int code, const char* text) {
+  require(added_error(code) != nullptr, "with a predefined error code");
+  added_error(code)->text = std::string_view(text).substr(0, MPI_MAX_ERROR_STRING - 1);
+  return MPI_SUCCESS;
+}
+
+int class_of_error(int code, int* error_class) {
+  *error_class = added_error(code) != nullptr ? added_error(code)->error_class : code;
+  return MPI_SUCCESS;
+}
+
+void give_text(std::string_view text, char* place) {
+  const std::span room = checked_list(place, static_cast<int>(text.size()) + 1);
+  *std::copy(text.begin(), text.end(), room.begin()) = '\0';
+}
+
+int error_string(int code, char* text, int* length) {
+  std::array<char, MPI_MAX_ERROR_STRING> predefined{};
+  if (added_error(code) == nullptr) PMPI_Error_string(code, predefined.data(), length);
+  const std::string own = added_error(code) != nullptr ? added_error(code)->text : predefined.data();
+  *length = static_cast<int>(own.size());
+  give_text(own, text);
+  return MPI_SUCCESS;
+}
+
+// SimGrid's own fills the whole buffer, and leaves a value that fills it without an end.
+int info_get(MPI_Info info, const char* key, int room, char* value, int* flag) {
+  require(room >= 0, "with a negative length");
+  int length = 0;
+  if (const int code = PMPI_Info_get_valuelen(info, key, &length, flag); code != MPI_SUCCESS || *flag == 0) return code;
+  std::string whole(static_cast<std::size_t>(length) + 1, '\0');
+  PMPI_Info_get(info, key, length + 1, whole.data(), flag);
+  give_text(std::string_view(whole).substr(0, static_cast<std::size_t>(std::min(length, room))), value);
+  return MPI_SUCCESS;
+}
+
+// A real sleep would hold up every rank, and for real. One that is past the limit on wall time is left to that limit.
+int sleep_for(std::int64_t seconds) {
+  while (seconds >= patient_seconds_asleep) pause();
+  // A thread of the code's own may be what the rank waits for.
+  if (live_threads > 0) return sched_yield();
+  let_others_run();
+  return 0;
+}
+
+// MPI may ignore any hint, and reports only those that it uses.
+template <class Handle>
+int set_hints(Handle /*object*/, MPI_Info /*info*/) {
+  return MPI_SUCCESS;
+}
+
+template <class Handle>
+int get_hints(Handle /*object*/, MPI_Info* made) {
+  return PMPI_Info_create(made);
+}
+
+}  // namespace
+}  // namespace environment
+
+void hook_environment(Module& copy) {
+  using namespace environment;
+  using watch::redirect_all;
+  redirect_all(copy, {"MPI_Wtime", "PMPI_Wtime"}, &wtime);
+  redirect_all(copy, {"MPI_Wtick", "PMPI_Wtick"}, &wtick);
+  redirect_all(copy, {"MPI_Aint_add", "PMPI_Aint_add"}, &add_addresses);
+  redirect_all(copy, {"MPI_Aint_diff", "PMPI_Aint_diff"}, &subtract_addresses);
+  redirect_all(
+      copy, {"sleep"}, +[](unsigned seconds) { return sleep_for(seconds); });
+  redirect_all(
+      copy, {"usleep"}, +[](useconds_t micros) { return sleep_for(micros / 1'000'000); });
+  redirect_all(
+      copy, {"nanosleep"}, +[](const timespec* time) { return sleep_for(time->tv_sec); });
+  redirect_all(
+      copy, {"sched_yield"}, +[] { return sleep_for(0); });
+}
+
+void add_environment_repairs(Repairs& calls) {
+  using namespace environment;
+  calls.add("MPI_Get_address", &get_address);
+
+  calls.add("MPI_Is_thread_main", &is_thread_main);
+  calls.add("MPI_Pcontrol", &control_profiling);
+  calls.add("MPI_File_open", &unsupported);
+  calls.add("MPI_Win_c2f", &unsupported);
+  calls.add("MPI_Errhandler_c2f", &unsupported);
+  calls.add("MPI_Isendrecv", &unsupported);
+  calls.add("MPI_Isendrecv_replace", &unsupported);
+
+  calls.add("MPI_Add_error_class", &add_error_class);
+  calls.add("MPI_Add_error_code", &add_error);
+  calls.add("MPI_Add_error_string", &add_error_string);
+  calls.add("MPI_Error_class", &class_of_error);
+  calls.add("MPI_Error_string", &error_string);
+
+  calls.add("MPI_Info_get", &info_get);
+
+  calls.add("MPI_Comm_set_info", &set_hints<MPI_Comm>);
+  calls.add("MPI_Comm_get_info", &get_hints<MPI_Comm>);
+  calls.add("MPI_Win_set_info", &set_hints<MPI_Win>);
+  calls.add("MPI_Win_get_info", &get_hints<MPI_Win>);
+}
+
+}  // namespace collcheck::sim

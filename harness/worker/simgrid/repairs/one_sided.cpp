@@ -1,0 +1,256 @@
+// Put, get and the atomic calls. Each takes effect at once, except that with send=sync a put arrives as late as it may.
+#include <fmt/core.h>
+
+#include "worker/simgrid/flow_recorder.hpp"
+#include "worker/simgrid/repairs/repairs.hpp"
+#include "worker/simgrid/repairs/requests.hpp"
+#include "worker/simgrid/repairs/type_record.hpp"
+#include "worker/simgrid/repairs/window.hpp"
+#include "worker/simgrid/transfers.hpp"
+#include "worker/simgrid/type_repair.hpp"
+
+namespace collcheck::sim {
+namespace one_sided {
+namespace {
+
+using Bytes = std::vector<std::byte>;
+
+Bytes pack(const Elements& from, bool is_remote) {
+  watch::checked_memory().check_elements(from.origin, *from.map, from.bytes(),
+                                         {false, "reads", running, running->site, nullptr, is_remote});
+  Bytes packed(static_cast<std::size_t>(from.bytes()));
+  from.map->pack(from.origin, packed.data(), from.bytes());
+  return packed;
+}
+
+std::byte* writable(const Elements& to, const Bytes& packed, bool is_remote) {
+  watch::checked_memory().check_elements(to.origin, *to.map, std::ssize(packed),
+                                         {true, "writes", running, running->site, nullptr, is_remote});
+  return const_cast<std::byte*>(to.origin);
+}
+
+// One call's access to a target. It does nothing if that is MPI_PROC_NULL.
+class RemoteAccess {
+ public:
+  RemoteAccess(int target, MPI_Aint displacement, int count, MPI_Datatype type, MPI_Win handle, MPI_Request* request)
+      : window_(window_of(handle)),
+        remote_(checked_elements(nullptr, count, type)),
+        use_{.window = value_of(handle), .target = target} {
+    watch::check_peer(target, window_.comm->size());
+    if (request != nullptr) use_.request = value_of(*request = repaired::finished_request());
+    if (is_void()) return;
+    check_epoch(request != nullptr);
+    const Exposed& part = window_.exposed(target);
+    remote_.origin = part.base + displacement * part.unit;
+    check_inside(part, displacement);
+    // Reading one place again and again is no progress.
+    if (std::exchange(window_.latest_address, remote_.origin) != remote_.origin) world->idle_yields = 0;
+  }
+
+  [[nodiscard]] bool is_void() const { return use_.target == MPI_PROC_NULL; }
+  [[nodiscard]] const Elements& remote() const { return remote_; }
+
+  Bytes take_operand(const Elements& origin) {
+    check_arrival(*origin.map, origin.bytes(), remote_);
+    Bytes packed = pack(origin, false);
+    borrow(origin, false);
+    return packed;
+  }
+
+  void give_result(const Elements& result) {
+    check_arrival(*remote_.map, remote_.bytes(), result);
+    check_apart(*running, {&result, 1});
+    const Bytes packed = pack(remote_, true);
+    if (flow::is_on) flow::copies(remote_.origin, *remote_.map, result.origin, *result.map, remote_.bytes());
+    result.map->unpack(packed.data(), writable(result, packed, false), std::ssize(packed));
+    borrow(result, true);
+  }
+
+  void store(Bytes packed, bool may_be_late) {
+    check_apart(*running, {&remote_, 1});
+    std::byte* address = writable(remote_, packed, true);
+    world->idle_yields = 0;
+    if (may_be_late && world->c.send == SendMode::sync) {
+      window_.late_puts.push_back({use_.target, address, *remote_.map, std::move(packed)});
+    } else {
+      remote_.map->unpack(packed.data(), address, std::ssize(packed));
+    }
+  }
+
+  // Until the call is complete at the target. Under a lock, only a put is sure not to be so before a flush.
+  void occupy_target(bool writes, MPI_Op atomic_op = MPI_OP_NULL) {
+    require(!writes || window_.locks.contains(use_.target) || !window_.exposed(use_.target).expects_no_put,
+            "for a target that has asserted MPI_MODE_NOPUT");
+    const Use use{writes, 0, use_.window, use_.target, true, value_of(atomic_op), window_.locks.contains(use_.target)};
+    Rank& owner = *window_.exposed(use_.target).rank;
+    owner.loans.check(*running, {&remote_, 1}, use);
+    if (!use.is_passive || (writes && atomic_op == MPI_OP_NULL)) owner.loans.lend(*running, {&remote_, 1}, use);
+  }
+
+ private:
+  void check_epoch(bool has_request) {
+    if (window_.locks.contains(use_.target)) return;
+    require(!has_request, "without a lock of the target");
+    if (window_.targets) {
+      require(std::count(window_.targets->begin(), window_.targets->end(), use_.target) > 0,
+              "with a target outside the group of MPI_Win_start");
+      return;
+    }
+    require(window_.is_fenced, "outside an access epoch");
+    window_.has_fenced_calls = true;
+  }
+
+  void check_inside(const Exposed& part, MPI_Aint displacement) const {
+    const ByteRange span = remote_.span();
+    if (span.size() == 0) return;
+    if (window_.flavour == MPI_WIN_FLAVOR_DYNAMIC) {
+      const auto is_attached = [&](std::int64_t address) {
+        const auto holds = [&](ByteRange range) { return range.low <= address && address < range.high; };
+        return std::any_of(part.attached.begin(), part.attached.end(), holds);
+      };
+      return require(is_attached(span.low) && is_attached(span.high - 1),
+                     "for memory that the target has not attached");
+    }
+    require(displacement >= 0, "with a negative displacement");
+    const auto base = reinterpret_cast<std::int64_t>(part.base);
+    if (span.low < base || span.high > base + part.size) {
+      refuse_call(
+          fmt::format("for bytes {} to {} of a window of {}", span.low - base, span.high - base - 1, part.size));
+    }
+  }
+
+  void borrow(const Elements& own, bool writes) {
+    use_.writes = writes;
+    running->loans.check(*running, {&own, 1}, use_);
+    running->loans.lend(*running, {&own, 1}, use_);
+  }
+
+  Window& window_;
+  Elements remote_;
+  Use use_;
+};
+
+// `Request` is nothing, or the last parameter of the call's other form.
+MPI_Request* request_in() { return nullptr; }
+MPI_Request* request_in(MPI_Request* request) { return request; }
+
+template <class... Request>
+int put(const void* buffer, int count, MPI_Datatype type, int target, MPI_Aint displacement, int target_count,
+        MPI_Datatype target_type, MPI_Win window, Request... request) {
+  const Elements origin = checked_elements(buffer, count, type);
+  RemoteAccess access(target, displacement, target_count, target_type, window, request_in(request...));
+  if (access.is_void()) return MPI_SUCCESS;
+  access.occupy_target(true);
+  Bytes operand = access.take_operand(origin);
+  if (flow::is_on)
+    flow::copies(origin.origin, *origin.map, access.remote().origin, *access.remote().map, origin.bytes());
+  access.store(std::move(operand), true);
+  return MPI_SUCCESS;
+}
+
+template <class... Request>
+int get(void* buffer, int count, MPI_Datatype type, int target, MPI_Aint displacement, int target_count,
+        MPI_Datatype target_type, MPI_Win window, Request... request) {
+  const Elements result = checked_elements(buffer, count, type);
+  RemoteAccess access(target, displacement, target_count, target_type, window, request_in(request...));
+  if (access.is_void()) return MPI_SUCCESS;
+  access.occupy_target(false);
+  access.give_result(result);
+  return MPI_SUCCESS;
+}
+
+// The op works on arrays of the predefined type that both sides are built from.
+Bytes combine(const Bytes& operand, const Bytes& present, MPI_Datatype element, MPI_Op op) {
+  if (op == MPI_REPLACE || operand.empty()) return operand;
+  const TypeMap& map = map_of(element);
+  const int count = static_cast<int>(std::ssize(operand) / map.size());
+  Bytes in(static_cast<std::size_t>(count * map.extent()));
+  Bytes in_out(in.size());
+  map.unpack(operand.data(), in.data(), std::ssize(operand));
+  map.unpack(present.data(), in_out.data(), std::ssize(operand));
+  checked_apply(op, in.data(), in_out.data(), &count, element);
+  Bytes combined(operand.size());
+  map.pack(in_out.data(), combined.data(), std::ssize(combined));
+  return combined;
+}
+
+// `result` is null for a plain accumulation.
+int update(const void* buffer, int count, MPI_Datatype type, const Elements* result, RemoteAccess access,
+           MPI_Datatype target_type, MPI_Op op) {
+  MPI_Datatype element = record_of(target_type)->element;
+  require(watch::predefined_name(op) != nullptr, "with an op that is not predefined");
+  require(element != nullptr, "with a datatype that is built from several predefined ones");
+  if (op != MPI_REPLACE && op != MPI_NO_OP) watch::check_op_on_type(op, element);
+  if (access.is_void()) return MPI_SUCCESS;
+  access.occupy_target(op != MPI_NO_OP, op);
+  const Bytes operand = op == MPI_NO_OP ? Bytes() : access.take_operand(checked_elements(buffer, count, type));
+  if (result != nullptr) access.give_result(*result);
+  if (op == MPI_NO_OP) return MPI_SUCCESS;
+  const Elements& remote = access.remote();
+  Bytes combined = combine(operand, pack(remote, true), element, op);
+  if (flow::is_on && op == MPI_REPLACE)
+    flow::copies(buffer, map_of(type), remote.origin, *remote.map, std::ssize(operand));
+  if (flow::is_on && op != MPI_REPLACE)
+    flow::reduces(buffer, map_of(type), remote.origin, *remote.map, std::ssize(operand));
+  access.store(std::move(combined), false);
+  return MPI_SUCCESS;
+}
+
+template <class... Request>
+int accumulate(const void* buffer, int count, MPI_Datatype type, int target, MPI_Aint displacement, int target_count,
+               MPI_Datatype target_type, MPI_Op op, MPI_Win window, Request... request) {
+  require(op != MPI_NO_OP, "with MPI_NO_OP");
+  return update(buffer, count, type, nullptr,
+                {target, displacement, target_count, target_type, window, request_in(request...)}, target_type, op);
+}
+
+template <class... Request>
+int get_accumulate(const void* buffer, int count, MPI_Datatype type, void* result_buffer, int result_count,
+                   MPI_Datatype result_type, int target, MPI_Aint displacement, int target_count,
+                   MPI_Datatype target_type, MPI_Op op, MPI_Win window, Request... request) {
+  const Elements result = checked_elements(result_buffer, result_count, result_type);
+  return update(buffer, count, type, &result,
+                {target, displacement, target_count, target_type, window, request_in(request...)}, target_type, op);
+}
+
+int fetch_and_op(const void* buffer, void* result, MPI_Datatype type, int target, MPI_Aint displacement, MPI_Op op,
+                 MPI_Win window) {
+  require(record_of(type)->is_plain, "with a derived datatype");
+  return get_accumulate(buffer, 1, type, result, 1, type, target, displacement, 1, type, op, window);
+}
+
+int compare_and_swap(const void* buffer, const void* expected, void* result, MPI_Datatype type, int target,
+                     MPI_Aint displacement, MPI_Win window) {
+  const Scalar* scalar = record_of(type)->is_plain ? record_of(record_of(type)->element)->scalar : nullptr;
+  require(record_of(type)->is_plain &&
+              (scalar == nullptr || (scalar->fields.size() == 1 && scalar->group != TypeGroup::floating)),
+          "with a datatype that is no integer, logical or byte");
+  RemoteAccess access(target, displacement, 1, type, window, nullptr);
+  if (access.is_void()) return MPI_SUCCESS;
+  access.occupy_target(true, MPI_REPLACE);
+  Bytes operand = access.take_operand(checked_elements(buffer, 1, type));
+  const bool swaps = pack(checked_elements(expected, 1, type), false) == pack(access.remote(), true);
+  access.give_result(checked_elements(result, 1, type));
+  if (swaps) access.store(std::move(operand), false);
+  return MPI_SUCCESS;
+}
+
+}  // namespace
+}  // namespace one_sided
+
+void add_one_sided_repairs(Repairs& calls) {
+  using namespace one_sided;
+  using Request = MPI_Request*;
+  calls.add("MPI_Put", static_cast<decltype(&PMPI_Put)>(&put<>));
+  calls.add("MPI_Rput", static_cast<decltype(&PMPI_Rput)>(&put<Request>));
+  calls.add("MPI_Get", static_cast<decltype(&PMPI_Get)>(&one_sided::get<>));
+  calls.add("MPI_Rget", static_cast<decltype(&PMPI_Rget)>(&one_sided::get<Request>));
+  calls.add("MPI_Accumulate", static_cast<decltype(&PMPI_Accumulate)>(&accumulate<>));
+  calls.add("MPI_Raccumulate", static_cast<decltype(&PMPI_Raccumulate)>(&accumulate<Request>));
+  calls.add("MPI_Get_accumulate", static_cast<decltype(&PMPI_Get_accumulate)>(&get_accumulate<>));
+  calls.add("MPI_Rget_accumulate", static_cast<decltype(&PMPI_Rget_accumulate)>(&get_accumulate<Request>));
+  calls.add("MPI_Fetch_and_op", &fetch_and_op);
+  calls.add("MPI_Compare_and_swap", &compare_and_swap);
+}
+
+}  // namespace collcheck::sim

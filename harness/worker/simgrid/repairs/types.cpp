@@ -1,0 +1,254 @@
+#include "worker/simgrid/repairs/type_record.hpp"
+
+#include <functional>
+#include <numeric>
+#include <unordered_map>
+
+#include "worker/call/mpi_handles.hpp"
+#include "worker/simgrid/repairs/properties.hpp"
+#include "worker/simgrid/repairs/repairs.hpp"
+#include "worker/simgrid/type_repair.hpp"
+
+namespace collcheck::sim {
+namespace types {
+namespace {
+
+using smpi::Datatype;
+using Integers = std::span<const int>;
+
+std::vector<int> joined(std::initializer_list<Integers> lists) {
+  std::vector<int> all;
+  for (const Integers list : lists) all.insert(all.end(), list.begin(), list.end());
+  return all;
+}
+
+template <class T>
+std::vector<T> copy_of(const T* list, int length) {
+  const std::span<const T> checked = checked_list(list, length);
+  return {checked.begin(), checked.end()};
+}
+
+// Takes the return code of the constructor that has set `*made`.
+int describe(int code, const MPI_Datatype* made, TypeContents contents) {
+  if (code != MPI_SUCCESS) return code;
+  TypeRecord record;
+  for (MPI_Datatype member : contents.members) member->ref();
+  record.element = contents.members.empty() ? MPI_BYTE : record_of(contents.members.front())->element;
+  const auto differs = [&](MPI_Datatype member) { return record_of(member)->element != record.element; };
+  if (std::any_of(contents.members.begin(), contents.members.end(), differs)) record.element = nullptr;
+  record.contents = std::move(contents);
+  type_records[*made] = std::move(record);
+  return MPI_SUCCESS;
+}
+
+int contiguous(int count, MPI_Datatype old, MPI_Datatype* made) {
+  return describe(PMPI_Type_contiguous(count, old, made), made, {MPI_COMBINER_CONTIGUOUS, {count}, {}, {old}});
+}
+
+int vector(int count, int length, int stride, MPI_Datatype old, MPI_Datatype* made) {
+  return describe(PMPI_Type_vector(count, length, stride, old, made), made,
+                  {MPI_COMBINER_VECTOR, {count, length, stride}, {}, {old}});
+}
+
+int hvector(int count, int length, MPI_Aint stride, MPI_Datatype old, MPI_Datatype* made) {
+  require(count >= 0 && length >= 0, "with a negative count");
+  return describe(PMPI_Type_create_hvector(count, length, stride, old, made), made,
+                  {MPI_COMBINER_HVECTOR, {count, length}, {stride}, {old}});
+}
+
+int indexed(int count, const int* lengths, const int* indices, MPI_Datatype old, MPI_Datatype* made) {
+  const std::vector integers = joined({{&count, 1}, checked_list(lengths, count), checked_list(indices, count)});
+  return describe(PMPI_Type_indexed(count, lengths, indices, old, made), made,
+                  {MPI_COMBINER_INDEXED, integers, {}, {old}});
+}
+
+int hindexed(int count, const int* lengths, const MPI_Aint* offsets, MPI_Datatype old, MPI_Datatype* made) {
+  const TypeContents contents{
+      MPI_COMBINER_HINDEXED, joined({{&count, 1}, checked_list(lengths, count)}), copy_of(offsets, count), {old}};
+  return describe(PMPI_Type_create_hindexed(count, lengths, offsets, old, made), made, contents);
+}
+
+// SimGrid's own two overflow their array of lengths when the length is 0.
+int indexed_block(int count, int length, const int* indices, MPI_Datatype old, MPI_Datatype* made) {
+  const std::vector integers = joined({{&count, 1}, {&length, 1}, checked_list(indices, count)});
+  const std::vector lengths(static_cast<std::size_t>(count), length);
+  return describe(PMPI_Type_indexed(count, lengths.data(), indices, old, made), made,
+                  {MPI_COMBINER_INDEXED_BLOCK, integers, {}, {old}});
+}
+
+int hindexed_block(int count, int length, const MPI_Aint* offsets, MPI_Datatype old, MPI_Datatype* made) {
+  const TypeContents contents{MPI_COMBINER_HINDEXED_BLOCK, {count, length}, copy_of(offsets, count), {old}};
+  const std::vector lengths(static_cast<std::size_t>(count), length);
+  return describe(PMPI_Type_create_hindexed(count, lengths.data(), offsets, old, made), made, contents);
+}
+
+int structure(int count, const int* lengths, const MPI_Aint* offsets, const MPI_Datatype* olds, MPI_Datatype* made) {
+  const TypeContents contents{MPI_COMBINER_STRUCT, joined({{&count, 1}, checked_list(lengths, count)}),
+                              copy_of(offsets, count), copy_of(olds, count)};
+  for (MPI_Datatype member : contents.members) {
+    if (member == MPI_LB || member == MPI_UB) cannot_simulate("MPI_LB and MPI_UB, which MPI 3.0 has removed");
+  }
+  return describe(PMPI_Type_create_struct(count, lengths, offsets, olds, made), made, contents);
+}
+
+int resized(MPI_Datatype old, MPI_Aint lb, MPI_Aint extent, MPI_Datatype* made) {
+  return describe(PMPI_Type_create_resized(old, lb, extent, made), made,
+                  {MPI_COMBINER_RESIZED, {}, {lb, extent}, {old}});
+}
+
+int duplicate(MPI_Datatype old, MPI_Datatype* made) {
+  describe(PMPI_Type_dup(old, made), made, {MPI_COMBINER_DUP, {}, {}, {old}});
+  type_records[*made].is_plain = record_of(old)->is_plain;
+
+  return copy_attributes(old, *made);
+}
+
+// The part that a type takes of one dimension of an array.
+struct Stretches {
+  std::vector<int> lengths;
+  std::vector<int> starts;
+};
+
+int part_of_array(Integers sizes, int order, const std::function<Stretches(std::size_t)>& part_of, MPI_Datatype old,
+                  MPI_Datatype* made) {
+  require(!sizes.empty(), "with no dimensions");
+  require(order == MPI_ORDER_C || order == MPI_ORDER_FORTRAN, "with an unknown order");
+  old->ref();
+  for (std::size_t step = 0; step < sizes.size(); ++step) {
+    const std::size_t dimension = order == MPI_ORDER_C ? sizes.size() - 1 - step : step;
+    require(sizes[dimension] > 0, "with a size that is not positive");
+    const Stretches part = part_of(dimension);
+    MPI_Datatype row = MPI_DATATYPE_NULL;
+    PMPI_Type_indexed(static_cast<int>(part.starts.size()), part.lengths.data(), part.starts.data(), old, &row);
+    PMPI_Type_create_resized(row, 0, sizes[dimension] * map_of(old).extent(), made);
+    Datatype::unref(row);
+    Datatype::unref(std::exchange(old, *made));
+  }
+  return MPI_SUCCESS;
+}
+
+int subarray(int dimensions, const int* sizes, const int* subsizes, const int* starts, int order, MPI_Datatype old,
+             MPI_Datatype* made) {
+  const auto list = [&](const int* items) { return checked_list(items, dimensions); };
+  const std::vector integers = joined({{&dimensions, 1}, list(sizes), list(subsizes), list(starts), {&order, 1}});
+  const auto part_of = [&](std::size_t at) {
+    require(subsizes[at] >= 0 && starts[at] >= 0 && starts[at] <= sizes[at] - subsizes[at],
+            "with a part that is not inside the array");
+    return Stretches{{subsizes[at]}, {starts[at]}};
+  };
+  return describe(part_of_array(list(sizes), order, part_of, old, made), made,
+                  {MPI_COMBINER_SUBARRAY, integers, {}, {old}});
+}
+
+int darray(int ranks, int rank, int dimensions, const int* sizes, const int* distributions, const int* arguments,
+           const int* grid, int order, MPI_Datatype old, MPI_Datatype* made) {
+  const auto list = [&](const int* items) { return checked_list(items, dimensions); };
+  const std::vector integers = joined({std::array{ranks, rank, dimensions},
+                                       list(sizes),
+                                       list(distributions),
+                                       list(arguments),
+                                       list(grid),
+                                       {&order, 1}});
+  const auto ranks_from = [&](std::size_t at) {
+    return std::accumulate(grid + at, grid + dimensions, 1, std::multiplies());
+  };
+  require(ranks_from(0) == ranks && rank >= 0 && rank < ranks, "with a grid that does not fit the size and the rank");
+  const auto part_of = [&](std::size_t at) {
+    const int even = (sizes[at] + grid[at] - 1) / grid[at];
+    const bool is_cyclic = distributions[at] == MPI_DISTRIBUTE_CYCLIC;
+    // SimGrid's header gives the default a value that is also a legal length.
+    if (arguments[at] == MPI_DISTRIBUTE_DFLT_DARG && arguments[at] > 0 && grid[at] > 1 &&
+        (is_cyclic || even < arguments[at]))
+      cannot_simulate("a way to tell MPI_DISTRIBUTE_DFLT_DARG from a block length of 3");
+    const bool is_default = distributions[at] == MPI_DISTRIBUTE_NONE || arguments[at] == MPI_DISTRIBUTE_DFLT_DARG;
+    const int length = !is_default ? arguments[at] : is_cyclic ? 1 : even;
+    require(length >= (is_cyclic ? 1 : even), "with blocks that are too short");
+    Stretches part;
+    for (int start = rank / ranks_from(at + 1) % grid[at] * length; start < sizes[at]; start += grid[at] * length) {
+      part.lengths.push_back(std::min(length, sizes[at] - start));
+      part.starts.push_back(start);
+    }
+    return part;
+  };
+  return describe(part_of_array(list(sizes), order, part_of, old, made), made,
+                  {MPI_COMBINER_DARRAY, integers, {}, {old}});
+}
+
+// SimGrid's own would spoil the type for the other handles too.
+int free_type(MPI_Datatype* type) {
+  if (record_of(*type)->handles == 1) end_properties(*type);
+  --record_of(*type)->handles;
+  Datatype::unref(std::exchange(*type, MPI_DATATYPE_NULL));
+  return MPI_SUCCESS;
+}
+
+int get_envelope(MPI_Datatype type, int* integers, int* addresses, int* members, int* combiner) {
+  const TypeContents& contents = record_of(type)->contents;
+  *integers = static_cast<int>(contents.integers.size());
+  *addresses = static_cast<int>(contents.addresses.size());
+  *members = static_cast<int>(contents.members.size());
+  *combiner = contents.combiner;
+  return MPI_SUCCESS;
+}
+
+// The derived members are the caller's to free.
+int get_contents(MPI_Datatype type, int most_integers, int most_addresses, int most_members, int* integers,
+                 MPI_Aint* addresses, MPI_Datatype* members) {
+  const TypeContents& contents = record_of(type)->contents;
+  require(contents.combiner != MPI_COMBINER_NAMED, "with a predefined datatype");
+  const auto give = [](const auto& items, int room, auto* list) {
+    require(room >= std::ssize(items), "with an array that is too short");
+    std::copy(items.begin(), items.end(), checked_list(list, static_cast<int>(items.size())).begin());
+  };
+  give(contents.integers, most_integers, integers);
+  give(contents.addresses, most_addresses, addresses);
+  give(contents.members, most_members, members);
+  for (MPI_Datatype member : contents.members) {
+    if (record_of(member)->contents.combiner == MPI_COMBINER_NAMED) continue;
+    member->ref();
+    ++record_of(member)->handles;
+  }
+  return MPI_SUCCESS;
+}
+
+}  // namespace
+}  // namespace types
+
+// The types that the caller makes get records too.
+void add_type_repairs(Repairs& calls) {
+  on_end_of_type = &forget_type_record;
+  for (const Scalar& scalar : c_scalars()) add_predefined_type(handle_of(scalar), scalar.mpi_name, &scalar);
+  add_predefined_type(MPI_PACKED, "MPI_PACKED", nullptr);
+  hook(&PMPI_Type_contiguous, &types::contiguous);
+  hook(&PMPI_Type_vector, &types::vector);
+  hook(&PMPI_Type_create_hvector, &types::hvector);
+  hook(&PMPI_Type_indexed, &types::indexed);
+  hook(&PMPI_Type_create_hindexed, &types::hindexed);
+  hook(&PMPI_Type_create_struct, &types::structure);
+  hook(&PMPI_Type_create_resized, &types::resized);
+  hook(&PMPI_Type_dup, &types::duplicate);
+
+  hook(&PMPI_Type_free, &types::free_type);
+
+  calls.add("MPI_Type_contiguous", &types::contiguous);
+  calls.add("MPI_Type_vector", &types::vector);
+  calls.add("MPI_Type_create_hvector", &types::hvector);
+  calls.add("MPI_Type_hvector", &types::hvector);
+  calls.add("MPI_Type_indexed", &types::indexed);
+  calls.add("MPI_Type_create_hindexed", &types::hindexed);
+  calls.add("MPI_Type_hindexed", &types::hindexed);
+  calls.add("MPI_Type_create_indexed_block", &types::indexed_block);
+  calls.add("MPI_Type_create_hindexed_block", &types::hindexed_block);
+  calls.add("MPI_Type_create_struct", &types::structure);
+  calls.add("MPI_Type_struct", &types::structure);
+  calls.add("MPI_Type_create_resized", &types::resized);
+  calls.add("MPI_Type_create_subarray", &types::subarray);
+  calls.add("MPI_Type_create_darray", &types::darray);
+  calls.add("MPI_Type_dup", &types::duplicate);
+
+  calls.add("MPI_Type_free", &types::free_type);
+  calls.add("MPI_Type_get_envelope", &types::get_envelope);
+  calls.add("MPI_Type_get_contents", &types::get_contents);
+}
+
+}  // namespace collcheck::sim

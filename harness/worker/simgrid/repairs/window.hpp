@@ -1,0 +1,75 @@
+// Windows of loaded code. All ranks live in one address space, so a one-sided call is a checked copy. SimGrid's own
+// windows get derived types, locks and attributes wrong, and are not used.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "worker/simgrid/state.hpp"
+
+namespace collcheck::sim {
+
+// One rank's memory in a window, as every rank sees it.
+struct Exposed {
+  Rank* rank = nullptr;
+  std::byte* base = nullptr;
+  MPI_Aint size = 0;
+  int unit = 1;
+  std::vector<ByteRange> attached;  // addresses, in a dynamic window
+  bool expects_no_put = false;
+  int shared_locks = 0;
+  bool is_locked_exclusively = false;
+  std::deque<int> queue;  // for an exclusive lock
+};
+
+struct WindowMemory {
+  std::vector<Exposed> of_rank;
+  std::vector<std::byte> allocated;
+};
+
+// A put that has not reached its target yet.
+struct LatePut {
+  int target;
+  std::byte* address;
+  TypeMap map;
+  std::vector<std::byte> packed;
+};
+
+// One rank's handle.
+struct Window {
+  MPI_Comm comm = MPI_COMM_NULL;  // for its own messages
+  std::shared_ptr<WindowMemory> memory;
+  int flavour = 0;
+  int model = MPI_WIN_UNIFIED;
+
+  bool is_fenced = false;         // the last fence has opened an epoch
+  bool has_fenced_calls = false;  // since that fence
+  std::map<int, int> locks;       // their types, by target
+  bool has_locked_all = false;
+  std::optional<std::vector<int>> targets;  // from MPI_Win_start to MPI_Win_complete
+  std::optional<std::vector<int>> origins;  // from MPI_Win_post to MPI_Win_wait
+  std::vector<LatePut> late_puts;
+  const std::byte* latest_address = nullptr;
+
+  [[nodiscard]] Exposed& exposed(int rank) const { return memory->of_rank[static_cast<std::size_t>(rank)]; }
+};
+
+inline Window& window_of(MPI_Win handle) { return *reinterpret_cast<Window*>(handle); }
+
+// The value of MPI_WIN_BASE and its kin; nothing for any other key.
+inline std::optional<void*> window_attribute(MPI_Win handle, int key) {
+  Window& window = window_of(handle);
+  Exposed& own = window.exposed(window.comm->rank());
+  if (key == MPI_WIN_BASE) return window.flavour == MPI_WIN_FLAVOR_DYNAMIC ? MPI_BOTTOM : own.base;
+  if (key == MPI_WIN_SIZE) return &own.size;
+  if (key == MPI_WIN_DISP_UNIT) return &own.unit;
+  if (key == MPI_WIN_CREATE_FLAVOR) return &window.flavour;
+  if (key == MPI_WIN_MODEL) return &window.model;
+  return std::nullopt;
+}
+
+// Of the running case. None is used twice, so that a stale handle is known for one.
+inline std::deque<Window> made_windows;
+
+}  // namespace collcheck::sim
