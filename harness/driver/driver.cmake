@@ -25,8 +25,8 @@ target_link_libraries(collcheck_analysis PUBLIC collcheck_common Threads::Thread
 # The rest runs once, or waits for the workers.
 collcheck_optimise(-O0)
 add_library(collcheck_driver STATIC)
-collcheck_sources(collcheck_driver driver/engine driver/real_mpi driver/project driver/catalog driver/paths
-  driver/report driver/export)
+collcheck_sources(collcheck_driver driver/engine driver/real_mpi driver/project driver/catalog driver/init
+  driver/paths driver/report driver/export)
 target_link_libraries(collcheck_driver PUBLIC collcheck_analysis
   PRIVATE nlohmann_json::nlohmann_json pugixml::pugixml tomlplusplus::tomlplusplus)
 

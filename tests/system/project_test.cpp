@@ -1,4 +1,4 @@
-// Whole projects: the project file, `init`, signatures, kept memory and the cache.
+// Whole projects: the project file, signatures, kept memory and the cache.
 #include <fmt/format.h>
 
 #include "support/verdicts.hpp"
@@ -8,7 +8,6 @@ namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
-using testing::Not;
 
 const std::filesystem::path team_project = data_path("tests/data/project");
 
@@ -170,14 +169,6 @@ TEST_F(ProjectFile, WhatIsKeptOnceIsAllowedButNothingThatGrows) {
   }
 }
 
-TEST_F(ProjectFile, TheSummarySaysHowToDeclareANeedAsARestriction) {
-  write_barrier("int size; MPI_Comm_size(comm, &size); if (size & (size - 1)) return MPI_ERR_OTHER;");
-  const std::vector<std::string> run = {"run", "--cases", "40", "--set", "ranks=1..8"};
-  EXPECT_THAT(collcheck(run).output, HasSubstr(R"(add restrict = ["pow2_ranks=yes"])"));
-  write("collcheck.toml", read("collcheck.toml") + R"(restrict = ["pow2_ranks=yes"])");
-  EXPECT_THAT(collcheck(run).output, HasSubstr("40 passed"));
-}
-
 TEST_F(ProjectFile, ASourceIsCompiledOnceAndAgainWhenAHeaderChangesOrIsShadowed) {
   for (const char* folder : {"bin", "first", "second"}) std::filesystem::create_directory(directory() / folder);
   write("bin/clang", "#!/bin/sh\necho \"$*\" >>calls\nPATH=${PATH#*:} exec clang \"$@\"\n");
@@ -200,28 +191,6 @@ TEST_F(ProjectFile, ASourceIsCompiledOnceAndAgainWhenAHeaderChangesOrIsShadowed)
   EXPECT_EQ(status_and_compilations(), "1 compiled");
   write("first/code.h", "#define CODE 0\n");
   EXPECT_EQ(status_and_compilations(), "0 compiled");
-}
-
-TEST_F(ProjectFile, InitWritesOneThatRunsAndOverwritesNothing) {
-  std::filesystem::create_directories(directory() / "lib/include");
-  write("lib/include/mine.h", "#include <mpi.h>\nvoid mine_init(void);\n");
-  write("lib/mine.c", R"(#include "mine.h"
-static int is_ready;
-void mine_init(void) { is_ready = 1; }
-// int old_bcast(void* data, int count, MPI_Datatype type, int root, MPI_Comm comm) {
-static int hidden_barrier(MPI_Comm comm) { return MPI_Barrier(comm); }
-int mine_barrier(MPI_Comm comm) { return is_ready ? hidden_barrier(comm) : 1; }
-int mine_allreduce(const void* in, void* out, int n, MPI_Datatype type, MPI_Op op, MPI_Comm comm, int radix) { return radix; })");
-  write("lib/demo.c", "int main(void) { return 0; }");
-  EXPECT_THAT(collcheck({"init", "lib"}).output, HasSubstr("1 function ready to run, 1 to complete"));
-  const std::string written = read("lib/collcheck.toml");
-  EXPECT_THAT(written,
-              HasSubstr("# call = \"return mine_allreduce(sendbuf, recvbuf, count, datatype, op, comm, radix);"));
-  EXPECT_THAT(written, Not(HasSubstr("demo.c")));
-  EXPECT_THAT(collcheck({"run", "--project", "lib/collcheck.toml", "--cases", "5"}).output, HasSubstr("5 passed"));
-  write("lib/collcheck.toml", "# mine");
-  EXPECT_EQ(collcheck({"init", "lib"}).status, 2);
-  EXPECT_EQ(read("lib/collcheck.toml"), "# mine");
 }
 
 TEST_F(ProjectFile, AnEntryThatIsLeftOutAndNoCasesAreExit3) {

@@ -68,9 +68,7 @@ TEST_P(ShapesOnOneLibrary, PlantedFaultsAreCaught) {
 TEST_P(ShapesOnOneLibrary, AnEntryMayTakeLargeCounts) {
   expect_verdicts("faulty/shapes.c",
                   {{"gatherv/gathers_large_counts nodes=0,0 type=char huge=yes reach=offset large_count=yes"}});
-  const Outcome unannounced = search("gatherv=gathers_large_counts", {});
-  EXPECT_EQ(unannounced.status, 2);
-  EXPECT_THAT(unannounced.output, HasSubstr("--set large_count=yes"));
+  expect_verdicts("faulty/shapes.c", {{"gatherv/gathers_large_counts nodes=0,0 counts=2,3 displs=gaps"}});
 }
 
 TEST_P(ShapesOnOneLibrary, ExportedProgramsPassAndFailAlike) {

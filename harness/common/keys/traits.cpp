@@ -26,7 +26,9 @@ const Trait& trait_named(std::string_view name, bool is_compared) {
 std::vector<const Trait*> traits_of(const TargetName& target) {
   std::vector<const Trait*> traits;
   for (const Key* key : keys_of(target)) {
-    for (const Trait& trait : key->traits) traits.push_back(&trait);
+    for (const Trait& trait : key->traits) {
+      if (trait.is_inferred) traits.push_back(&trait);
+    }
   }
   std::ranges::stable_sort(traits, [](const Trait* a, const Trait* b) { return a->order < b->order; });
   return traits;
@@ -67,7 +69,8 @@ Condition Condition::parse(std::string_view text) {
   } else if (trait.type == Trait::Type::flag) {
     condition.number = static_cast<std::int64_t>(parse_choice(value, trait.name + " value", {"no", "yes"}));
   } else {
-    condition.word = trait.spelling(value);
+    for (const std::string_view each : split(value, '|'))
+      condition.word += (condition.word.empty() ? "" : "|") + trait.spelling(each);
   }
   return condition;
 }
@@ -77,8 +80,10 @@ bool Condition::holds(const Case& c) const {
     // inner= is a list, and the condition names a part of it.
     const std::string actual = trait->word(c);
     const std::vector<std::string_view> items = split(actual, ',');
-    const std::vector<std::string_view> wanted = split(word, ',');
-    return std::ranges::all_of(wanted, [&](auto item) { return contains(items, item); });
+    const auto is_met = [&](std::string_view alternative) {
+      return std::ranges::all_of(split(alternative, ','), [&](auto item) { return contains(items, item); });
+    };
+    return word.find('|') == std::string::npos ? is_met(word) : std::ranges::any_of(split(word, '|'), is_met);
   }
   const std::int64_t actual = trait->number(c);
   if (relation == Relation::equal) return actual == number;

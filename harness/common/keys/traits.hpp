@@ -26,10 +26,11 @@ struct Trait {
   std::function<std::int64_t(const Case&)> number;
   std::function<std::string(const Case&)> word;
   std::function<std::string(std::string_view)> spelling;  // of a word that was typed; throws InputError
+  bool is_inferred = true;  // otherwise it only sums up others, and is never a fault's need
   const Key* key = nullptr;
 };
 
-// In their order, with those of the target's parameters.
+// Those that are inferred, in their order, with those of the target's parameters.
 std::vector<const Trait*> traits_of(const TargetName& target);
 
 // Null if no row has it.
@@ -37,7 +38,7 @@ const Trait* find_trait(std::string_view name);
 
 enum class Relation { equal, at_least, at_most };
 
-// "in_place=yes", "ranks>=2", "op=max"
+// "in_place=yes", "ranks>=2", "op=max", "op=max|min"
 struct Condition {
   const Trait* trait = nullptr;
   Relation relation = Relation::equal;

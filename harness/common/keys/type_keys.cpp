@@ -117,8 +117,18 @@ CaseTest any_type(bool (*test)(const Datatype&)) {
   return [=](const Case& c) { return test(c.call.type) || (c.call.alt_type && test(*c.call.alt_type)); };
 }
 
+Trait plain_types_trait() {
+  Trait trait = flag_trait(
+      45, "plain_types", "one predefined type without padding", "a derived, padded or second type", [](const Case& c) {
+        return !c.call.alt_type && !c.call.type.is_derived() && !c.call.type.scalar().has_padding();
+      });
+  trait.is_inferred = false;
+  return trait;
+}
+
 std::vector<Trait> type_traits() {
   return {
+      plain_types_trait(),
       flag_trait(50, "mixed_types", "one signature described by two types", "one type throughout",
                  [](const Case& c) { return c.call.alt_type.has_value(); }),
       flag_trait(60, "empty_type", "an empty type", "a type that holds data",

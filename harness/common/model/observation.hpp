@@ -74,6 +74,7 @@ struct Symptom {
   std::optional<WrongValue> wrong_value;
   std::int64_t leaked_bytes = 0;
   std::vector<PendingTransfer> pending;  // of a deadlock
+  std::int64_t refused_call = -1;        // unless -1, it is no fault but tells of a refusal, which `what` names
 };
 
 // Steps count events across all ranks, in the order in which they happened.
@@ -170,6 +171,7 @@ struct Feedback {
 struct Refusal {
   std::string why;            // empty: there is none
   bool is_unchecked = false;  // nobody can vouch for it; otherwise the code is not meant to take it
+  bool has_run = false;       // the code itself has refused it, and was checked for all but its result
 
   [[nodiscard]] bool empty() const { return why.empty(); }
   auto operator<=>(const Refusal&) const = default;

@@ -10,6 +10,12 @@ constexpr const char* cleanup = "collcheck_cleanup";
 // void f(char** begin, char** end): the bytes of all entries' `state` in C, to be put back after each communicator.
 constexpr const char* state = "collcheck_state";
 
+// const char* f(int code): the name under which `refuses` lists the code, or null. A number follows the prefix.
+constexpr const char* refusals_prefix = "collcheck_refusals_";
+
+// A worker ignores this letter in a symbol, and what follows it.
+constexpr char variant_mark = '#';
+
 // An entry's function is named with this, its operation, "_" and its own name.
 constexpr const char* entry_prefix = "entry_";
 

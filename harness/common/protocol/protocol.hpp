@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "common/model/collective.hpp"
 #include "common/model/observation.hpp"
 
 namespace collcheck {
@@ -28,6 +29,15 @@ struct CodeLocation {
   bool has_wait = false;
   bool has_test = false;
   std::map<std::string, std::vector<std::string>> parameters;
+
+  // How the function departs from MPI's signature.
+  std::vector<Parameter> wide;  // the numbers and arrays that it takes with 64 bits where MPI has 32
+  bool returns_void = false;
+
+  // How it departs from MPI's contract.
+  bool clobbers_input = false;
+  std::string refusals;         // the symbol of the function that knows them (glue.hpp); empty if there are none
+  bool tells_refusals = false;  // as symptoms; otherwise a call that all ranks refuse just has no result to check
 };
 
 // What becomes of the MPI call that a case fails. The last two show whether the code looks at its result.

@@ -12,27 +12,23 @@
 #include "driver/catalog/fidelity.hpp"
 #include "driver/judge/judge.hpp"
 #include "driver/project/glue.hpp"
+#include "driver/project/symbol_patterns.hpp"
 
 namespace collcheck {
 
 namespace fs = std::filesystem;
 
-Catalog::Catalog(const UserCode& user, Project project, std::function<Greeting()> open_simgrid, const EngineRow* engine)
+Catalog::Catalog(const UserCode& user, Project project, std::function<Greeting()> open_simgrid, const EngineRow* engine,
+                 Compilation compilation)
     : project_(std::move(project)),
       open_simgrid_(std::move(open_simgrid)),
       is_engine_given_(engine != nullptr),
       engine_(is_engine_given_ ? *engine : *project_.engine),
-      colls_(user.colls.empty() ? data_path("colls") : fs::path(user.colls)) {
+      colls_(user.colls.empty() ? data_path("colls") : fs::path(user.colls)),
+      compilation_(std::move(compilation)) {
   const fs::path restrictions = data_path("colls/restrictions.txt");
   restrictions_ = parse_restrictions(read_text_file(restrictions), restrictions.string());
-  for (const std::string& conditions : user.restrictions)
-    restrictions_.push_back({"user/*", parse_conditions(conditions), "declared with --restrict"});
-  for (const UserEntry& entry : project_.entries) {
-    names_.push_back(entry.target);
-    if (!entry.restrictions.empty())
-      restrictions_.push_back(
-          {entry.target.text(), entry.restrictions, fmt::format("{}:{}", project_.file.string(), entry.line)});
-  }
+  for (const UserEntry& entry : project_.entries) names_.push_back(entry.target);
   add_bundled_targets();
   open_real_library(engine_);
 }
@@ -54,6 +50,25 @@ void Catalog::open_real_library(const EngineRow& engine) {
   }
 }
 
+void Catalog::add_targets_of_patterns() {
+  if (project_.patterns.empty()) return;
+  std::vector<std::string> libraries;
+  try {
+    libraries = build_user_code();
+  } catch (const InputError& error) {
+    if (const std::string obstacle = obstacle_in(error.what(), engine_); !obstacle.empty())
+      throw HarnessError("{}", obstacle);
+    throw;
+  }
+  // The statements of the new entries are yet to be compiled.
+  const bool needs_rebuild = std::ranges::any_of(project_.patterns, &UserEntry::has_statements);
+  expand_patterns(project_, libraries);
+  if (needs_rebuild) fs::remove(compilation_of(family_named("user")).output);
+  std::erase_if(names_, [](const TargetName& name) { return name.family->is_users; });
+  for (auto place = names_.begin(); const UserEntry& entry : project_.entries)
+    place = names_.insert(place, entry.target) + 1;
+}
+
 void Catalog::open_libraries_for(const std::string& pattern) {
   const std::string family = pattern.substr(0, pattern.find('/'));
   for (const EngineRow& engine : engines) {
@@ -67,6 +82,7 @@ void Catalog::open_libraries_for(const std::string& pattern) {
     if (each.engine_or(engine_).is_simulated && matches_pattern(start, std::string(each.name)) &&
         is_in_reach({&each}, pattern))
       open_simulator();
+    if (each.is_users && matches_pattern(start, std::string(each.name))) add_targets_of_patterns();
   }
 }
 
@@ -143,6 +159,7 @@ Target Catalog::complete(const TargetName& name) const {
   std::ranges::copy_if(restrictions_, std::back_inserter(target.restrictions), [&](const Restriction& restriction) {
     return matches_pattern(restriction.pattern, name.text());
   });
+  if (name.family->is_users) append(target.restrictions, project_.restrictions_on(project_.entry_for(name)));
   if (const MpiLibrary* library = real_library_of(name)) {
     const Demands demands = library->demands_of(name);
     if (!demands.to_take.empty())
@@ -155,7 +172,7 @@ Target Catalog::complete(const TargetName& name) const {
 }
 
 std::string Catalog::no_such_target(const std::string& name) {
-  if (name.starts_with("user/") && project_.entries.empty())
+  if (name.starts_with("user/") && !project_.has_entries())
     return fmt::format("{} needs an [[entry]] in {}, or --source and --entry", name, usual_project_file);
   try {
     if (engine_.is_simulated) open_simulator();
@@ -196,7 +213,7 @@ void Catalog::require_algorithms(const Case& c) {
 }
 
 std::vector<Target> Catalog::select(const std::vector<std::string>& patterns) {
-  if (patterns.empty() && !project_.entries.empty()) return select({"user/*"});
+  if (patterns.empty() && project_.has_entries()) return select({"user/*"});
   if (patterns.empty() && !project_.file.empty())
     throw InputError("{} has no [[entry]], so there is nothing of it to check; add one, or name other targets",
                      project_.file.string());
@@ -225,42 +242,61 @@ std::vector<TargetName> Catalog::entries_left_out(const std::vector<Target>& tar
   return left_out;
 }
 
-CodeLocation Catalog::build_user_code(const TargetName& name, const Compilation& compilation) {
-  const UserEntry& entry = project_.entry_for(name);
-  CodeLocation code{compilation.output,      entry.has_statements() ? glue_function(entry) : entry.symbol,
-                    project_.cleanup_symbol, {},
-                    entry.has_statements(),  !entry.wait.empty(),
-                    !entry.test.empty(),     *entry.target.parameters};
-  std::remove_copy_if(project_.libraries.begin(), project_.libraries.end(), std::back_inserter(code.companions),
-                      is_archive);
-  if (project_.sources.empty() && !needs_glue(project_) && code.companions.size() == project_.libraries.size()) {
-    code.library = code.companions.front();
-    code.companions.erase(code.companions.begin());
-  } else if (!fs::exists(compilation.output)) {
-    CompiledProject compiled = compile_project(project_, compilation);
-    project_.sources = std::move(compiled.sources);
-    doubts_ = std::move(compiled.doubts);
-  }
-  return code;
+Compilation Catalog::compilation_of(const Family& family) {
+  if (!workspace_) workspace_.emplace();
+  Compilation compilation = compilation_;
+  compilation.output = workspace_->path() / fmt::format("{}.so", family.name);
+  compilation.on_link = [this, output = compilation.output](const std::vector<std::string>& command) {
+    link_commands_[output] = command;
+  };
+  if (const MpiLibrary* real = real_library_of({&family})) compilation.real_mpi_flags = real->compiler_flags;
+  return compilation;
 }
 
-void Catalog::build(std::vector<Target>& targets, Compilation compilation) {
-  compilation.on_link = [&](const std::vector<std::string>& command) { link_commands_[compilation.output] = command; };
+// The shared objects, of which the first needs the others.
+std::vector<std::string> Catalog::build_user_code() {
+  std::vector<std::string> libraries;
+  std::remove_copy_if(project_.libraries.begin(), project_.libraries.end(), std::back_inserter(libraries), is_archive);
+  if (project_.sources.empty() && !needs_glue(project_) && libraries.size() == project_.libraries.size())
+    return libraries;
+  const Compilation compilation = compilation_of(family_named("user"));
+  if (!fs::exists(compilation.output)) {
+    CompiledProject compiled = compile_project(project_, compilation);
+    project_.sources = std::move(compiled.sources);
+    append(doubts_, compiled.doubts);
+  }
+  libraries.insert(libraries.begin(), compilation.output);
+  return libraries;
+}
+
+CodeLocation Catalog::location_of(const UserEntry& entry) {
+  const std::vector<std::string> libraries = build_user_code();
+  return {.library = libraries.front(),
+          .symbol = entry.has_statements() ? glue_function(entry) : entry.symbol,
+          .cleanup = project_.cleanup_symbol,
+          .companions = {libraries.begin() + 1, libraries.end()},
+          .has_steps = entry.has_statements(),
+          .has_wait = !entry.wait.empty(),
+          .has_test = !entry.test.empty(),
+          .parameters = *entry.target.parameters,
+          .clobbers_input = entry.clobbers_input,
+          .refusals = refusals_function(project_, entry)};
+}
+
+void Catalog::build(std::vector<Target>& targets) {
   std::string obstacle;
   for (Target& target : targets) {
     if (!target.name.family->is_loaded()) continue;
-    if (const MpiLibrary* real = real_library_of(target.name)) compilation.real_mpi_flags = real->compiler_flags;
-    if (!workspace_) workspace_.emplace();
-    compilation.output = workspace_->path() / fmt::format("{}.so", target.name.family->name);
     if (target.name.family->is_users) {
       try {
-        if (obstacle.empty()) target.code = build_user_code(target.name, compilation);
+        if (obstacle.empty()) target.code = location_of(project_.entry_for(target.name));
       } catch (const InputError& error) {
         if ((obstacle = obstacle_in(error.what(), engine_)).empty()) throw;
       }
       target.obstacle = obstacle;
       target.doubts = doubts_;
     } else {
+      const Compilation compilation = compilation_of(*target.name.family);
       if (!fs::exists(compilation.output)) compile_bundled(colls_, compilation);
       target.code = {compilation.output, entry_function(target.name), "colls_release_tables"};
     }

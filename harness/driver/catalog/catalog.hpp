@@ -22,7 +22,9 @@ namespace collcheck {
 class Catalog {
  public:
   // `engine` is what --engine says, or null. `open_simgrid` is called once, and only if a target needs SimGrid.
-  Catalog(const UserCode& user, Project project, std::function<Greeting()> open_simgrid, const EngineRow* engine);
+  // `compilation` is for all code, which may have to be built to learn what targets it has.
+  Catalog(const UserCode& user, Project project, std::function<Greeting()> open_simgrid, const EngineRow* engine,
+          Compilation compilation);
 
   // Once its targets are built, without the sources that have turned out to be programs.
   [[nodiscard]] const Project& project() const { return project_; }
@@ -46,13 +48,16 @@ class Catalog {
   void require_algorithms(const Case& c);
 
   // Compiles what the targets need, once, and fills in where their code is.
-  void build(std::vector<Target>& targets, Compilation compilation);
+  void build(std::vector<Target>& targets);
 
   // Of all the code that a built target can run, collcheck's and the MPI library's too. Nothing if that is unknown.
   [[nodiscard]] std::optional<std::uint64_t> code_hash(const Target& target);
 
  private:
-  [[nodiscard]] CodeLocation build_user_code(const TargetName& name, const Compilation& compilation);
+  [[nodiscard]] Compilation compilation_of(const Family& family);
+  std::vector<std::string> build_user_code();
+  [[nodiscard]] CodeLocation location_of(const UserEntry& entry);
+  void add_targets_of_patterns();
   void add_bundled_targets();
   void open_simulator();
   void open_real_library(const EngineRow& engine);
@@ -69,6 +74,7 @@ class Catalog {
   const EngineRow& engine_;  // of loaded code
   std::map<const EngineRow*, MpiLibrary> real_libraries_;
   std::filesystem::path colls_;
+  Compilation compilation_;
   std::vector<Restriction> restrictions_;
   std::vector<TargetName> names_;
   std::optional<TemporaryDirectory> workspace_;                              // made when there is something to compile

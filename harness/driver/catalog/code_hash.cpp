@@ -25,7 +25,7 @@ std::uint64_t hash_of_content(const std::filesystem::path& file) {
 
 // The symbols by which a worker, or a prebuilt library, gets into the compiled code. Constructors need none.
 std::string version_script_for(const CodeLocation& code) {
-  std::set<std::string> wanted = {code.symbol, code.cleanup, glue::setup, glue::cleanup, glue::state};
+  std::set<std::string> wanted = {code.symbol, code.cleanup, code.refusals, glue::setup, glue::cleanup, glue::state};
   for (const std::string& companion : code.companions) wanted.merge(elf_symbols(companion).needed);
   std::string script = "{ global: MPI_*;";
   for (const std::string& symbol : elf_symbols(code.library).defined) {

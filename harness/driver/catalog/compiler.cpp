@@ -5,6 +5,7 @@
 #include <atomic>
 #include <future>
 #include <set>
+#include <sstream>
 
 #include "common/basics/errors.hpp"
 #include "common/basics/ranges.hpp"
@@ -56,14 +57,6 @@ Words flags_for(bool is_cxx, Words flags) {
 // A library is loaded from where the linker found it.
 Words run_path_flags(const fs::path& directory) { return {"-Xlinker", "-rpath", "-Xlinker", directory}; }
 
-// Where the last mention of `main` is in a file that defines it.
-std::optional<std::size_t> place_of_main(const std::string& text) {
-  const std::vector<CFunction> functions =
-      text.find("main") == std::string::npos ? std::vector<CFunction>() : functions_in(text);
-  const auto is_main = [](const CFunction& function) { return function.name == "main" && function.has_body; };
-  return std::ranges::any_of(functions, is_main) ? std::optional(only_code(text).rfind("main")) : std::nullopt;
-}
-
 // A source's own flags are for compiling, but some bring a library with them.
 Words runtime_flags(const std::vector<SourceFile>& sources, const std::vector<fs::path>& objects) {
   std::set<std::string> flags;
@@ -94,19 +87,16 @@ class Builder {
     return {cache_.file_with(text, is_cxx ? ".cpp" : ".c"), flags, is_cxx};
   }
 
-  // An empty path for a program. `explain` gets the first source that does not compile, and the compiler's words.
-  std::vector<fs::path> compile(const std::vector<SourceFile>& sources,
-                                const std::function<std::string(const SourceFile&, const char*)>& explain) {
-    std::vector<fs::path> objects(sources.size());
-    std::vector<std::string> errors(sources.size());
+  std::vector<Attempt> attempt(const std::vector<SourceFile>& sources, bool stops_at_error) {
+    std::vector<Attempt> attempts(sources.size());
     std::atomic<std::size_t> next = 0;
     const auto work = [&] {
       for (std::size_t index = next++; index < sources.size(); index = next++) {
         try {
-          objects[index] = object_of(sources[index]);
+          attempts[index].object = object_of(sources[index]);
         } catch (const InputError& error) {
-          errors[index] = explain(sources[index], error.what());
-          next = sources.size();
+          attempts[index].error = *error.what() == '\0' ? "the compiler fails without a word" : error.what();
+          if (stops_at_error) next = sources.size();
         }
       }
     };
@@ -114,11 +104,25 @@ class Builder {
     for (std::future<void>& worker : workers) worker = std::async(std::launch::async, work);
     for (std::future<void>& worker : workers) worker.get();
     cache_.trim();
-    for (const std::string& error : errors) {
-      if (!error.empty()) throw InputError("{}", error);
+    return attempts;
+  }
+
+  // An empty path for a program. `explain` gets the first source that does not compile, and the compiler's words.
+  std::vector<fs::path> compile(const std::vector<SourceFile>& sources,
+                                const std::function<std::string(const SourceFile&, const char*)>& explain) {
+    std::vector<fs::path> objects;
+    for (const Attempt& each : attempt(sources, true)) {
+      if (!each.error.empty()) throw InputError("{}", explain(sources[objects.size()], each.error.c_str()));
+      objects.push_back(each.object);
     }
     for (const fs::path& input : cache_.inputs()) compilation_.on_input(input);
     return objects;
+  }
+
+  [[nodiscard]] std::string list_of_names(const SourceFile& source) const {
+    Words command = command_for(source);
+    append(command, {"-fsyntax-only", "-w", "-Xclang", "-ast-list", source.path});
+    return capture_output_of(command).output;
   }
 
   void link(const std::vector<fs::path>& objects, const std::vector<fs::path>& libraries,
@@ -216,6 +220,23 @@ CompiledProject compile_project(Project project, const Compilation& compilation)
   append(compiled.doubts, drop_unfollowed_flags(builder.clang(), taken_as_listed));
   builder.link(objects, project.libraries, runtime_flags(compiled.sources, objects));
   return compiled;
+}
+
+std::vector<Attempt> compile_each(std::vector<SourceFile> sources, const Words& cflags,
+                                  const Compilation& compilation) {
+  Builder builder(compilation, cflags);
+  drop_unfollowed_flags(builder.clang(), sources);
+  return builder.attempt(sources, false);
+}
+
+Words names_declared_in(const SourceFile& source, const Words& cflags, const Compilation& compilation) {
+  Builder builder(compilation, cflags);
+  std::vector<SourceFile> sources = {source};
+  drop_unfollowed_flags(builder.clang(), sources);
+  std::istringstream lines(builder.list_of_names(sources.front()));
+  Words names;
+  for (std::string line; std::getline(lines, line);) names.push_back(line);
+  return names;
 }
 
 void compile_bundled(const fs::path& colls, const Compilation& compilation) {

@@ -29,6 +29,20 @@ struct CompiledProject {
 // Its sources, statements and libraries. Throws InputError with the compiler's words.
 CompiledProject compile_project(Project project, const Compilation& compilation);
 
+// What has become of one source. A program has neither an object nor an error.
+struct Attempt {
+  std::filesystem::path object;
+  std::string error;  // the compiler's words
+};
+
+// Compiles each by itself, as compile_project would, and goes on after one that fails.
+std::vector<Attempt> compile_each(std::vector<SourceFile> sources, const std::vector<std::string>& cflags,
+                                  const Compilation& compilation);
+
+// All that the source and its headers declare, each name with its namespaces.
+std::vector<std::string> names_declared_in(const SourceFile& source, const std::vector<std::string>& cflags,
+                                           const Compilation& compilation);
+
 // All of a colls/ directory, as one translation unit.
 void compile_bundled(const std::filesystem::path& colls, const Compilation& compilation);
 

@@ -17,7 +17,8 @@ namespace {
 // Beside the code and the options, what decides a target's verdict.
 std::string terms_of(const Target& target, const Results& results) {
   const CodeLocation& code = target.code;
-  std::string terms = fmt::format("{} {} {} {}", code.symbol, code.cleanup, code.parameters, target.allows_kept);
+  std::string terms = fmt::format("{} {} {} {} {}", code.symbol, code.cleanup, code.parameters, target.allows_kept,
+                                  code.clobbers_input);
   for (const Restriction& restriction : target.restrictions) terms += "\n" + conditions_text(restriction.conditions);
   const auto may_cover_it = [&](const Way& way) {
     return way.target == target.name || way.is_anywhere || way.signature.site == site_of_ops() ||

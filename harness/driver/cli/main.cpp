@@ -14,8 +14,8 @@ ExitCode run_program(int argc, char** argv) {
     std::optional<Options> options = parse_options(argc, argv);
     if (!options) return exit_clean;
     catch_interruptions();
-    if (options->command == "init") return init_command(*options);
     claim_resources(options->memory, options->tool);
+    if (options->command == "init") return init_command(*options);
     options->project = load_project(options->user);
     if (options->command == "list") return list_command(*options);
     if (options->command == "paths") return paths_command(*options);

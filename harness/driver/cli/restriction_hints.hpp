@@ -5,7 +5,7 @@
 
 namespace collcheck {
 
-// For each condition that the new findings in the user's code need, how to rule it out if that is by design.
+// How to declare the limits of the user's code that look designed. The last remark is a block to paste.
 std::vector<std::string> restriction_hints(const Results& results, const Project& project);
 
 }  // namespace collcheck

@@ -69,8 +69,11 @@ Session::Session(const Options& options)
     : options_(options),
       outputs_(options),
       launcher_(split_flags(options.launcher, "--launcher")),
-      catalog_(
-          options.user, options.project, [this] { return open_simgrid(); }, options.engine) {
+      catalog_(options.user, options.project, [this] { return open_simgrid(); }, options.engine,
+               {.tool = options.tool,
+                .coverage = coverage_for(options),
+                .jobs = share_among_jobs(options.jobs > 0 ? options.jobs : core_count(), false).jobs,
+                .on_input = [this](const fs::path& input) { outputs_.protect(input, FileKind::source); }}) {
   outputs_.protect(catalog_.project());
   outputs_.protect_other_files();
   if (!options.write_suppressions.empty()) suppression_output_.emplace(options);
@@ -210,41 +213,43 @@ void Session::prepare(std::vector<Target>& targets) {
   if (!launcher_.empty() && !is_program(launcher_.front()))
     throw InputError("--launcher: there is no program {}", readable_word(launcher_.front()));
   for (const std::string& gap : blind_spots(options_, targets)) results_.note_unchecked(gap);
-  const int compilers = share_among_jobs(options_.jobs > 0 ? options_.jobs : core_count(), false).jobs;
+  if (const std::vector<std::string>& others = catalog_.project().passed_over; !others.empty())
+    results_.note_unchecked(
+        fmt::format("what matches a `symbol` but has another signature: {}", fmt::join(others, ", ")));
   choose_jobs(targets);
-  catalog_.build(targets, {.tool = options_.tool,
-                           .coverage = coverage_for(options_),
-                           .jobs = compilers,
-                           .on_input = [this](const fs::path& input) { outputs_.protect(input, FileKind::source); }});
+  catalog_.build(targets);
 
   // A missing symbol is refused before anything runs. Code that is built for ASan loads only with its runtime.
   std::unique_ptr<Engine> loader;
+  std::vector<DescribedFunction> described;
   for (Target& target : targets) {
     if (!target.name.family->is_users || !target.obstacle.empty()) continue;
     const MpiLibrary* library = catalog_.real_library_of(target.name);
     if (!loader) {
       loader = library != nullptr ? make_mpi_engine(*library, launcher_)
                                   : make_simgrid_engine(options_.tool == Tool::asan ? Tool::asan : Tool::native);
+      described = functions_described_in(target.code.library);
+      for (const std::string& other : target.code.companions) append(described, functions_described_in(other));
     }
-    require_entry(*loader, target);
+    require_entry(*loader, described, target);
   }
 }
 
-void Session::require_entry(Engine& loader, Target& target) {
+void Session::require_entry(Engine& loader, const std::vector<DescribedFunction>& described, Target& target) {
   const Project& project = catalog_.project();
   const UserEntry& entry = project.entry_for(target.name);
-  const auto describes_it = [&](const std::string& library) {
-    return require_signature(library, entry, target.has_large_counts);
-  };
-  const std::vector<std::string>& others = target.code.companions;
   try {
     if (target.has_large_counts && entry.has_statements())
       throw InputError(
           "large_count=yes needs an entry that is just a symbol, since statements get their counts as int");
     loader.run({}, target.code, {});
-    if (!entry.symbol.empty() && !describes_it(target.code.library) && std::ranges::none_of(others, describes_it) &&
-        !entry.has_statements())
+    if (entry.symbol.empty()) return;
+    if (const std::optional<Conversion> conversion = require_signature(described, entry, target.has_large_counts)) {
+      target.code.wide = conversion->wide;
+      target.code.returns_void = conversion->returns_void;
+    } else if (!entry.has_statements()) {
       results_.note_unchecked(fmt::format("the signature of {}, for want of debug information", entry.symbol));
+    }
   } catch (const InputError& error) {
     target.obstacle = obstacle_in(error.what(), *target.engine);
     if (target.obstacle.empty()) throw InputError("{}{}", project.place(entry.line), error.what());
@@ -274,7 +279,7 @@ ExitCode Session::finish(const std::vector<Target>& targets, PassHistory& histor
   results_.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
   results_.interrupted = is_interrupted();
   results_.causes = find_causes(results_.findings, symbolizer_, options_.regroup);
-  for (const std::string& hint : restriction_hints(results_, catalog_.project())) results_.remarks.push_back(hint);
+  append(results_.remarks, restriction_hints(results_, catalog_.project()));
   if (std::string advice = symbolizer_.advice_on_lines(new_places(results_)); !advice.empty() && !results_.interrupted)
     results_.remarks.push_back(std::move(advice));
   if (suppression_output_) suppression_output_->find_mended(targets, thread_pool(), results_);

@@ -8,6 +8,7 @@
 #include "driver/cli/options.hpp"
 #include "driver/cli/outputs.hpp"
 #include "driver/cli/suppression_output.hpp"
+#include "driver/project/described_functions.hpp"
 #include "driver/results/results.hpp"
 #include "driver/run/pass_history.hpp"
 #include "driver/run/thread_pool.hpp"
@@ -41,7 +42,7 @@ class Session {
   void load_baseline(const EngineRow& engine, const std::string& version, std::vector<Suppression>& entries);
   void load_file(const std::filesystem::path& path, const std::string& name, bool is_shipped,
                  std::vector<Suppression>& entries);
-  void require_entry(Engine& loader, Target& target);
+  void require_entry(Engine& loader, const std::vector<DescribedFunction>& described, Target& target);
   void choose_jobs(const std::vector<Target>& targets);
   void require_abilities(const Target& target) const;
 

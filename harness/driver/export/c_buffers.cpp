@@ -253,9 +253,12 @@ static long sample(long i, long unit, long elements) {{ return elements ? i / un
   std::string checks() {
     std::string text = result_check();
     if (!context_.looks_for(Kind::clobber)) return text;
-    for (const Side side : {Side::send, Side::receive}) text += input_check(side);
+    const auto is_scratch = [&](Side side) {
+      return side == Side::send && context_.reproducer.code.checked.clobbers_input;
+    };
+    for (const Side side : {Side::send, Side::receive}) text += is_scratch(side) ? "" : input_check(side);
     if (call_.huge) return text;
-    for (const Side side : sides_) text += gap_check(side);
+    for (const Side side : sides_) text += is_scratch(side) ? "" : gap_check(side);
     return text;
   }
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <cctype>
 
+#include "common/basics/ranges.hpp"
 #include "driver/export/c_buffers.hpp"
 
 namespace collcheck {
@@ -142,10 +143,16 @@ static void {0}(void* in, void* in_out, int* count, MPI_Datatype* type) {{
                                             [&](int rank, int peer) { return std::to_string(value_at(rank, peer)); });
       return "";
     };
-    std::string text = numbers(call_.large_count ? "MPI_Count" : "int", prefix + "counts", &Block::count);
+    const auto type_of = [&](Parameter of_send, Parameter of_receive) {
+      const Parameter list = side == Side::send ? of_send : of_receive;
+      return call_.large_count || (is_loaded() && contains(context_.reproducer.code.checked.wide, list)) ? "MPI_Count"
+                                                                                                         : "int";
+    };
+    std::string text = numbers(type_of(Parameter::sendcounts, Parameter::recvcounts), prefix + "counts", &Block::count);
     const bool are_wide = call_.large_count || collective_.has_wide_displacements();
     if (collective_.has_displacements())
-      text += numbers(are_wide ? "MPI_Aint" : "int", prefix + "displs", &Block::displacement);
+      text += numbers(are_wide ? "MPI_Aint" : type_of(Parameter::sdispls, Parameter::rdispls), prefix + "displs",
+                      &Block::displacement);
     if (!collective_.has_type_lists()) return text;
     if (has_constant_lists() && !call_.type.is_derived() && !call_.alt_type) {
       scope_.lists[prefix + "types"] =
@@ -314,10 +321,14 @@ static void {0}(void* in, void* in_out, int* count, MPI_Datatype* type) {{
     }
     if (call_.operation.form == Form::persistent) arguments.emplace_back("MPI_INFO_NULL");
     if (call_.operation.form != Form::blocking) arguments.push_back("&" + request());
-    const bool is_loaded = case_.target.family->is_loaded() && call_.operation == case_.target.operation;
-    const std::string function =
-        is_loaded ? "checked_" + call_.operation.name() : call_.operation.mpi_name() + (call_.large_count ? "_c" : "");
-    return context_.checked(fmt::format("{}({})", function, fmt::join(arguments, ", ")));
+    const std::string function = is_loaded() ? "checked_" + call_.operation.name()
+                                             : call_.operation.mpi_name() + (call_.large_count ? "_c" : "");
+    const std::string text = fmt::format("{}({})", function, fmt::join(arguments, ", "));
+    return is_loaded() && context_.reproducer.code.checked.returns_void ? text + ";\n" : context_.checked(text);
+  }
+
+  [[nodiscard]] bool is_loaded() const {
+    return case_.target.family->is_loaded() && call_.operation == case_.target.operation;
   }
 
   CContext& context_;

@@ -73,7 +73,8 @@ class ProgramWriter {
     }
     if (!case_.target.family->is_loaded()) return "";
     std::vector<std::string> types;
-    for (const CParameter& parameter : c_parameters(operation, case_.call.large_count)) types.push_back(parameter.type);
+    for (const CParameter& parameter : c_parameters(operation, case_.call.large_count, code_.checked.wide))
+      types.push_back(parameter.type);
     std::string text =
         fmt::format("int checked_{}({}) __asm__(\"{}\");\n", operation.name(), fmt::join(types, ", "), code_.symbol);
     if (!code_.setup.empty()) text += fmt::format("int {}(void);\n", code_.setup);

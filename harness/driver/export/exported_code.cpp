@@ -158,7 +158,8 @@ ExportedCode exported_code(const Target& target, const Case& c, const Catalog& c
   const bool has_cleanup = target.name.family->is_users || symbols.contains(target.code.cleanup);
   ExportedCode code{.symbol = linker_name(symbols, target.code.symbol),
                     .cleanup = has_cleanup ? linker_name(symbols, target.code.cleanup) : "",
-                    .is_prebuilt = target.has_prebuilt_code};
+                    .is_prebuilt = target.has_prebuilt_code,
+                    .checked = target.code};
   if (!target.name.family->is_users) {
     code.compiler_words = {usual_flags(), "-I" + path_word(catalog.colls()), path_word(catalog.colls()) + "/*/*.c"};
   } else {

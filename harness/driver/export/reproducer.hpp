@@ -24,6 +24,7 @@ struct ExportedCode {
   std::string glue_text;
   std::vector<std::string> repaired_calls;  // the MPI functions that it uses and that collcheck replaces
   bool is_prebuilt = false;
+  CodeLocation checked;  // for how it departs from MPI's signature and contract
 };
 
 struct Reproducer {

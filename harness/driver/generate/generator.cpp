@@ -2,11 +2,13 @@
 
 #include "common/basics/errors.hpp"
 #include "common/basics/ranges.hpp"
+#include "common/basics/text.hpp"
 
 namespace collcheck {
 namespace {
 
 constexpr std::uint64_t most_fresh_starts = 400;
+constexpr std::uint64_t most_starts_for_one_word = 30;
 constexpr int most_redraws = 24;
 
 // A fault that any exotic argument sets off would otherwise stand in front of those that everyone meets.
@@ -19,6 +21,18 @@ const Condition* first_unmet(const Conditions& conditions, const Case& c) {
   const auto unmet = std::ranges::find_if(
       conditions, [&](const Condition& condition) { return !hold_for_every_call({condition}, c); });
   return unmet == conditions.end() ? nullptr : &*unmet;
+}
+
+// The words of "scalar=int|double" take turns, since the commonest would otherwise get nearly all cases.
+Conditions with_one_word_each(Conditions conditions, std::uint64_t turn) {
+  for (Condition& condition : conditions) {
+    if (condition.word.find('|') == std::string::npos) continue;
+    const std::vector<std::string_view> words = split(condition.word, '|');
+    const std::size_t count = words.size();
+    condition.word = std::string(words[turn % count]);
+    turn /= count;
+  }
+  return conditions;
 }
 
 }  // namespace
@@ -50,7 +64,7 @@ Case Generator::steered_case(std::uint64_t index, const Conditions& restrictions
     // They are too few and too dear to be spent on other faults.
     plan.plain |= chosen.makes_huge(target_);
     Conditions wanted = chosen.conditions_on(target_);
-    append(wanted, restrictions);
+    append(wanted, start < most_starts_for_one_word ? with_one_word_each(restrictions, index) : restrictions);
     for (int redraws = 0; redraws < most_redraws; ++redraws) {
       draw_keys(plan, c = Case(target_));
       if (!is_valid(c)) break;

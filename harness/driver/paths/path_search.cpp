@@ -80,7 +80,7 @@ void PathSearch::explore(const Examine& examine, std::vector<Case> cases) {
   const std::vector<Attributed> traced = examine(cases, batches_++, tracing());
   std::vector<Case> injected;
   for (const Attributed& result : traced) {
-    if (!result.verdict.refusal.empty()) continue;
+    if (!result.verdict.refusal.empty() && !result.verdict.refusal.has_run) continue;
     sites_.add(result.c, result.verdict);
     // A case that fails as it is would only fail again.
     if (!result.verdict.passed() || result.c.fail) continue;
@@ -136,7 +136,7 @@ void PathSearch::simplify_examples(const Examine& examine) {
     }
   }
   for (const Attributed& result : examine(cases, batches_++, tracing())) {
-    if (result.verdict.refusal.empty()) sites_.add(result.c, result.verdict);
+    if (result.verdict.refusal.empty() || result.verdict.refusal.has_run) sites_.add(result.c, result.verdict);
   }
 }
 

@@ -1,7 +1,6 @@
 #include "driver/project/c_text.hpp"
 
 #include <algorithm>
-#include <optional>
 
 namespace collcheck {
 namespace {
@@ -20,39 +19,6 @@ std::size_t past(std::string_view text, std::size_t at, char end) {
 int nesting_of(std::string_view token) {
   return static_cast<int>(token == "(" || token == "[" || token == "{") -
          static_cast<int>(token == ")" || token == "]" || token == "}");
-}
-
-// From the tokens between two statements.
-std::optional<CFunction> as_function(const Tokens& tokens, const std::string& scope) {
-  auto close = tokens.end();
-  while (close != tokens.begin() && close[-1] == "noexcept") --close;
-  if (close == tokens.begin() || *--close != ")") return std::nullopt;
-  auto open = close;
-  for (int depth = -1; depth != 0 && open != tokens.begin();) depth += nesting_of(*--open);
-  if (open - tokens.begin() < 2 || !is_name_letter(open[-1].front()) || open[-2] == ":") return std::nullopt;
-  CFunction function{{tokens.begin(), open - 1}, scope + open[-1], {{}}};
-  int depth = 0;
-  for (auto token = open + 1; token != close; ++token) {
-    depth += nesting_of(*token) + static_cast<int>(*token == "<") - static_cast<int>(*token == ">");
-    if (*token == "," && depth == 0) {
-      function.parameters.emplace_back();
-    } else {
-      function.parameters.back().push_back(*token);
-    }
-  }
-  if (function.parameters.front().empty() || function.parameters.front() == Tokens{"void"}) function.parameters.clear();
-  return function;
-}
-
-// What a `namespace` or `extern "C"` block adds to the names in it.
-std::optional<std::string> as_scope(const Tokens& tokens) {
-  if (tokens.size() >= 3 && tokens[tokens.size() - 3] == "extern") return "";
-  const auto keyword = std::ranges::find(tokens, "namespace");
-  // An unnamed one is skipped, like a function's body.
-  if (keyword == tokens.end() || keyword + 1 == tokens.end()) return std::nullopt;
-  std::string name;
-  std::for_each(keyword + 1, tokens.end(), [&](const std::string& token) { name += token; });
-  return name + "::";
 }
 
 }  // namespace
@@ -94,29 +60,18 @@ Tokens tokens_of(std::string_view code) {
   return tokens;
 }
 
-std::vector<CFunction> functions_in(std::string_view text) {
-  std::vector<CFunction> functions;
-  Tokens scopes = {""};
-  Tokens statement;
-  int depth = 0;  // inside a body
-  for (std::string& token : tokens_of(only_code(text))) {
-    if (depth > 0) {
-      depth += static_cast<int>(token == "{") - static_cast<int>(token == "}");
-    } else if (token == "{" || token == ";") {
-      const std::optional<std::string> scope = token == "{" ? as_scope(statement) : std::nullopt;
-      if (scope) scopes.push_back(scopes.back() + *scope);
-      if (std::optional<CFunction> function = as_function(statement, scopes.back()))
-        functions.emplace_back(*function).has_body = token == "{";
-      depth = static_cast<int>(token == "{" && !scope);
-      statement.clear();
-    } else if (token == "}") {
-      if (scopes.size() > 1) scopes.pop_back();
-      statement.clear();
-    } else {
-      statement.push_back(std::move(token));
-    }
+std::optional<std::size_t> place_of_main(std::string_view text) {
+  constexpr std::string_view name = "main";
+  const std::string code = text.find(name) == std::string_view::npos ? "" : only_code(text);
+  for (std::size_t at = code.rfind(name); at != std::string::npos && at > 0; at = code.rfind(name, at - 1)) {
+    const std::size_t end = code.find_first_of(";{", at);
+    if (end == std::string::npos || code[end] != '{' || std::isspace(static_cast<unsigned char>(code[at - 1])) == 0)
+      continue;
+    const Tokens head = tokens_of(code.substr(at, end - at));
+    const bool is_outermost = std::count(code.data(), &code[at], '{') == std::count(code.data(), &code[at], '}');
+    if (is_outermost && head.size() > 2 && head[0] == name && head[1] == "(") return at;
   }
-  return functions;
+  return std::nullopt;
 }
 
 }  // namespace collcheck

@@ -1,6 +1,7 @@
-// Reading C and C++ as text, where that is enough.
+// Reading C and C++ as text, for what no compiler has taken: an entry's `state`, and a program that is left out.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,14 +17,7 @@ std::vector<std::size_t> top_level_ends(std::string_view code, char separator);
 // Names, and every other sign by itself.
 std::vector<std::string> tokens_of(std::string_view code);
 
-struct CFunction {
-  std::vector<std::string> head;  // the tokens before its name
-  std::string name;               // with its namespaces
-  std::vector<std::vector<std::string>> parameters;
-  bool has_body = false;
-};
-
-// Those that are declared or defined outside any function or class. Macros are not expanded.
-std::vector<CFunction> functions_in(std::string_view text);
+// Where the name is in a definition of `main`. Macros are not expanded.
+std::optional<std::size_t> place_of_main(std::string_view text);
 
 }  // namespace collcheck

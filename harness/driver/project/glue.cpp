@@ -13,6 +13,31 @@
 namespace collcheck {
 namespace {
 
+// The handle that says, on this rank, what the elements are. MPI ignores the other side's on some ranks.
+// SimGrid's MPI_ROOT is 0, and so does not tell the root of two groups.
+std::string significant_type(const Collective& collective) {
+  if (collective.takes(Parameter::datatype)) return "datatype";
+  const bool sends_from_root = collective.send.who == Who::root;
+  return fmt::format(fmt::runtime(sends_from_root ? "(recvbuf == MPI_IN_PLACE{} ? sendtype : recvtype)"
+                                                  : "(sendbuf == MPI_IN_PLACE{} ? recvtype : sendtype)"),
+                     collective.has_root() ? " || (root < 0 && root == MPI_ROOT)" : "");
+}
+
+std::string element_type(const Scalar& scalar, bool is_cxx) {
+  if (scalar.group == TypeGroup::complex)
+    return fmt::format(fmt::runtime(is_cxx ? "std::complex<{}>" : "{} _Complex"), scalar.c_type);
+  if (scalar.group == TypeGroup::pair)
+    return fmt::format("struct {{ {} value; {} index; }}", scalar.c_type, scalar.is_fortran ? scalar.c_type : "int");
+  if (scalar.group == TypeGroup::logical && !scalar.is_fortran) return is_cxx ? "bool" : "_Bool";
+  return std::string(scalar.c_type);
+}
+
+std::vector<UserEntry> entries_and_patterns(const Project& project) {
+  std::vector<UserEntry> all = project.entries;
+  append(all, project.patterns);
+  return all;
+}
+
 class GlueWriter {
  public:
   explicit GlueWriter(const Project& project)
@@ -24,6 +49,10 @@ class GlueWriter {
 
   std::string source() {
     text_ = fmt::format("#include <mpi.h>\n#include <stddef.h>\n{}", is_cxx_ ? "#include <new>\n" : "");
+    for (const UserEntry& entry : project_.entries) {
+      if (!entry.types.empty()) text_ += "#include <stdint.h>\n";
+      if (is_cxx_ && contains(entry.types, TypeGroup::complex, &Scalar::group)) text_ += "#include <complex>\n";
+    }
     for (const Snippet& header : project_.headers) {
       const bool has_quote = header.text.find('"') != std::string::npos;
       put({header.text.starts_with('<')
@@ -35,6 +64,9 @@ class GlueWriter {
     put_function(glue::cleanup, project_.cleanup);
     for (const UserEntry& entry : project_.entries) {
       if (entry.has_statements()) put_entry(entry);
+    }
+    for (std::set<std::string> written = {""}; const UserEntry& entry : entries_and_patterns(project_)) {
+      if (written.insert(refusals_function(project_, entry)).second) put_refusals(entry);
     }
     if (has_static_state_) {
       text_ += fmt::format(
@@ -51,15 +83,35 @@ class GlueWriter {
   }
 
   // What follows keeps the last line's number, since an unclosed bracket is reported there.
-  void put_block(const std::string& opening, const Snippet& statements) {
+  void put_block(const std::string& opening, const Snippet& statements, const std::string& first = "") {
     if (statements.empty()) return;
-    put({opening + " {", statements.line});
+    put({opening + " {" + first, statements.line});
     put(statements);
     put({"; return MPI_SUCCESS; }", statements.line + static_cast<int>(std::ranges::count(statements.text, '\n'))});
   }
 
   void put_function(const char* name, const Snippet& statements) {
     put_block(fmt::format("{}int {}(void)", exported_, name), statements);
+  }
+
+  void put_refusals(const UserEntry& entry) {
+    std::vector<Snippet> names = project_.refuses;
+    append(names, entry.refuses);
+    put({fmt::format("{}const char* {}(int collcheck_code) {{", exported_, refusals_function(project_, entry)),
+         names.front().line});
+    for (const Snippet& name : names)
+      put({fmt::format(R"(if (collcheck_code == (int){0}) return "{0}";)", name.text), name.line});
+    put({"return 0; }", names.back().line});
+  }
+
+  // The statements stand once for each of the entry's types. The last takes the ranks that have no type to go by.
+  void put_typed_blocks(const std::string& condition, const Snippet& statements, const UserEntry& entry) {
+    for (std::size_t left = entry.types.size(); const Scalar* type : entry.types) {
+      const std::string is_it =
+          fmt::format(" && {} == {}", significant_type(*entry.target.operation.collective), type->mpi_name);
+      put_block(fmt::format("if ({}{})", condition, --left > 0 ? is_it : ""), statements,
+                fmt::format(" typedef {} T;", element_type(*type, is_cxx_)));
+    }
   }
 
   // C has no other way to share variables of unknown names, at fixed addresses, among several calls.
@@ -105,8 +157,15 @@ class GlueWriter {
                             entry.line};
     put({locals(entry), entry.line});
     for (int step = 0; const Snippet& statements : {entry.comm_setup, entry.call.empty() ? of_symbol : entry.call,
-                                                    entry.wait, entry.test, entry.comm_cleanup})
-      put_block(fmt::format("if (collcheck_step == {})", step++), statements);
+                                                    entry.wait, entry.test, entry.comm_cleanup}) {
+      const auto which = static_cast<glue::Step>(step);
+      const std::string condition = fmt::format("collcheck_step == {}", step++);
+      if (entry.types.empty() || which == glue::Step::comm_setup || which == glue::Step::comm_cleanup) {
+        put_block("if (" + condition + ")", statements);
+      } else {
+        put_typed_blocks(condition, statements, entry);
+      }
+    }
     put({"return MPI_SUCCESS; }", entry.line});
   }
 
@@ -131,7 +190,8 @@ class GlueWriter {
                      "static char memory[sizeof(State)] __attribute__((aligned(__alignof__(State)))); State* state = "
                      "(State*)memory; "
                      "if (collcheck_step == {3}) new (memory) State(); const int result = state->run({2}); "
-                     "if (collcheck_step == {4}) state->~State(); return result; }}",
+                     "if (collcheck_step == {4} || (collcheck_step == {3} && result != MPI_SUCCESS)) state->~State(); "
+                     "return result; }}",
                      name, list, c_argument_list(parameters), static_cast<int>(glue::Step::comm_setup),
                      static_cast<int>(glue::Step::comm_cleanup)),
          entry.line});
@@ -148,8 +208,9 @@ class GlueWriter {
 }  // namespace
 
 bool needs_glue(const Project& project) {
-  return !project.headers.empty() || !project.setup.empty() || !project.cleanup.empty() ||
-         std::ranges::any_of(project.entries, &UserEntry::has_statements);
+  const auto needs_it = [](const UserEntry& entry) { return entry.has_statements() || !entry.refuses.empty(); };
+  return !project.refuses.empty() || !project.headers.empty() || !project.setup.empty() || !project.cleanup.empty() ||
+         std::ranges::any_of(entries_and_patterns(project), needs_it);
 }
 
 bool is_glue_cxx(const Project& project) {
@@ -167,6 +228,11 @@ std::string glue_function(const UserEntry& entry) {
     name += std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' ? std::string(1, letter)
                                                                                    : fmt::format("_{:x}", int{letter});
   return fmt::format("{}{}_{}", glue::entry_prefix, entry.target.operation.name(), name);
+}
+
+std::string refusals_function(const Project& project, const UserEntry& entry) {
+  if (project.refuses.empty() && entry.refuses.empty()) return "";
+  return fmt::format("{}{}", glue::refusals_prefix, entry.refuses.empty() ? 0 : entry.number);
 }
 
 std::string glue_source(const Project& project) { return GlueWriter(project).source(); }

@@ -11,6 +11,9 @@ bool is_glue_cxx(const Project& project);
 // The symbol of the function with an entry's statements.
 std::string glue_function(const UserEntry& entry);
 
+// The symbol of the function that knows an entry's refusals; empty if it has none.
+std::string refusals_function(const Project& project, const UserEntry& entry);
+
 // The compiler's messages and the findings in it point to the project file's lines.
 std::string glue_source(const Project& project);
 

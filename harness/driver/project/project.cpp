@@ -1,10 +1,11 @@
 #include "driver/project/project.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "common/basics/errors.hpp"
 #include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
+#include "common/keys/keys.hpp"
 #include "driver/project/flags.hpp"
 #include "driver/project/project_file.hpp"
 
@@ -27,6 +28,55 @@ fs::path existing_file(const std::string& name) {
 }
 
 }  // namespace
+
+Limit Limit::parse(const Snippet& written) {
+  const std::vector<std::string> words = split_words(written.text);
+  const auto keyword = std::ranges::find(words, "for");
+  Limit limit{{}, {}, written};
+  std::transform(words.begin(), keyword, std::back_inserter(limit.conditions), Condition::parse);
+  if (keyword == words.end()) return limit;
+  limit.names.assign(keyword + 1, words.end());
+  const auto is_no_name = [](const std::string& name) { return name.find_first_of("=<>,") != std::string::npos; };
+  if (limit.conditions.empty() || limit.names.empty() || std::ranges::any_of(limit.names, is_no_name))
+    throw InputError("expected CONDITION... for NAME..., with blanks between them, not '{:.100}'", written.text);
+  return limit;
+}
+
+bool Limit::is_for(const TargetName& target) const {
+  return names.empty() || std::ranges::any_of(names, [&](const std::string& name) {
+           const bool has_collective = name.find('/') != std::string::npos;
+           return matches_pattern(name,
+                                  has_collective ? target.operation.name() + "/" + target.algorithm : target.algorithm);
+         });
+}
+
+std::vector<Restriction> Project::restrictions_on(const UserEntry& entry) const {
+  const TargetName& target = entry.target;
+  const auto reason = [&](int line) {
+    return line == 0 ? "declared with --restrict" : fmt::format("{}:{}", file.string(), line);
+  };
+  std::vector<Restriction> restrictions;
+  for (Limit limit : limits) {
+    // A barrier has no count, so the file's condition on counts is not meant for it.
+    if (limit.written.line != 0)
+      std::erase_if(limit.conditions, [&](const Condition& each) { return !each.trait->key->applies(target); });
+    if (!limit.is_for(target) || limit.conditions.empty()) continue;
+    restrictions.push_back({limit.names.empty() ? "user/*" : fmt::to_string(fmt::join(limit.names, " ")),
+                            limit.conditions, reason(limit.written.line)});
+  }
+  Conditions own;
+  for (const Limit& limit : entry.limits) {
+    if (limit.is_for(target)) append(own, limit.conditions);
+  }
+  std::vector<std::string> types;
+  for (const Scalar* scalar : entry.types) types.push_back(scalar->name);
+  if (!types.empty())
+    append(own, parse_conditions(fmt::format("derived=no mixed_types=no scalar={}", fmt::join(types, "|"))));
+  const TargetName as_written{target.family, target.operation,
+                              entry.pattern.empty() ? target.algorithm : entry.pattern};
+  if (!own.empty()) restrictions.push_back({as_written.text(), own, reason(entry.line)});
+  return restrictions;
+}
 
 const UserEntry& Project::entry_for(const TargetName& target) const {
   return *std::ranges::find(entries, target, &UserEntry::target);
@@ -51,6 +101,8 @@ Project load_project(const UserCode& user) {
   append(project.cflags, with_absolute_paths(flags, fs::current_path()));
   project.cleanup_symbol = user.cleanup;
   project.allow_kept |= user.allow_kept;
+  for (auto place = project.limits.begin(); const std::string& text : user.restrictions)
+    place = project.limits.insert(place, Limit::parse({text})) + 1;
   for (const std::string& text : user.entries) {
     const UserEntry entry = parse_entry_option(text);
     if (!contains(project.entries, entry.target, &UserEntry::target)) project.entries.push_back(entry);
@@ -59,7 +111,7 @@ Project load_project(const UserCode& user) {
   const bool has_code = !project.sources.empty() || !project.libraries.empty() || !project.headers.empty();
   if (has_code && project.entries.empty() && project.file.empty())
     throw InputError("name the function to check with --entry COLLECTIVE=SYMBOL");
-  for (const UserEntry& entry : project.entries) {
+  for (const UserEntry& entry : project.patterns.empty() ? project.entries : project.patterns) {
     if (has_code || !entry.call.empty()) continue;
     if (entry.line == 0) throw InputError("--entry needs --source or --library");
     throw InputError("{}nothing says where {} is; add `sources`, `compile_commands` or `libraries`",

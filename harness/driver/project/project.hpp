@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "common/keys/traits.hpp"
+#include "driver/suppress/restrictions.hpp"
 
 namespace collcheck {
 
@@ -46,6 +46,18 @@ struct EntryParameter {
   std::vector<std::string> values;  // as a case line spells them, the default first
 };
 
+// One item of `restrict`: "pow2_ranks=yes", or "pow2_ranks=yes for ring bcast/tree_*".
+struct Limit {
+  Conditions conditions;
+  std::vector<std::string> names;  // patterns of the entries that it is for; empty for all
+  Snippet written;                 // its line is 0 for --restrict
+
+  // Throws InputError.
+  static Limit parse(const Snippet& written);
+
+  [[nodiscard]] bool is_for(const TargetName& target) const;
+};
+
 struct UserEntry {
   TargetName target;
   std::string symbol;
@@ -57,7 +69,12 @@ struct UserEntry {
   Snippet wait;
   Snippet test;
   std::vector<EntryParameter> parameters;  // by name
-  Conditions restrictions;
+  std::vector<Limit> limits;
+  std::vector<const Scalar*> types;
+  std::vector<Snippet> refuses;  // without the project's
+  bool clobbers_input = false;
+  int number = 0;       // of its [[entry]], from 1
+  std::string pattern;  // the `symbol` that it has come from, if that is one
 
   // Otherwise its symbol is called as it is.
   [[nodiscard]] bool has_statements() const {
@@ -76,12 +93,20 @@ struct Project {
   Snippet cleanup;
   std::string cleanup_symbol;
   std::vector<Snippet> suppressions;
+  std::vector<Limit> limits;
+  std::vector<Snippet> refuses;
   std::vector<UserEntry> entries;
+  std::vector<UserEntry> patterns;       // they become entries once the code is built
+  std::vector<std::string> passed_over;  // functions that match one, but have another signature
   bool allow_kept = false;
   const EngineRow* engine = &simulator;
   std::vector<std::string> remarks;
 
+  [[nodiscard]] bool has_entries() const { return !entries.empty() || !patterns.empty(); }
   [[nodiscard]] const UserEntry& entry_for(const TargetName& target) const;
+
+  // Those of --restrict, of the whole file and of the entry.
+  [[nodiscard]] std::vector<Restriction> restrictions_on(const UserEntry& entry) const;
 
   // "collcheck.toml:12: ", or nothing for line 0.
   [[nodiscard]] std::string place(int line) const;

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 #include <toml++/toml.h>
 
+#include <regex>
 #include <set>
+#include <sstream>
 #include <tuple>
 #include <utility>
 
@@ -20,11 +22,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-const std::vector<std::string> project_keys = {"sources",      "exclude",    "cflags", "compile_commands",
-                                               "libraries",    "headers",    "setup",  "cleanup",
-                                               "suppressions", "allow_kept", "engine", "entry"};
-const std::vector<std::string> entry_keys = {"collective", "symbol", "name", "state",  "comm_setup", "comm_cleanup",
-                                             "call",       "wait",   "test", "params", "restrict"};
+const std::vector<std::string> project_keys = {
+    "sources", "exclude",      "cflags",     "compile_commands", "libraries", "headers", "setup",
+    "cleanup", "suppressions", "allow_kept", "engine",           "restrict",  "refuses", "entry"};
+const std::vector<std::string> entry_keys = {"collective",   "symbol",  "name",  "state",         "comm_setup",
+                                             "comm_cleanup", "call",    "wait",  "test",          "params",
+                                             "restrict",     "refuses", "types", "clobbers_input"};
 
 int line_of(const toml::node& node) { return static_cast<int>(node.source().begin.line); }
 
@@ -49,10 +52,9 @@ class ProjectReader {
     project_.cleanup = string(table, "cleanup");
     for (Snippet& file : project_.suppressions = strings(table, "suppressions"))
       file.text = project_.file.parent_path() / file.text;
-    if (const toml::node* node = table.get("allow_kept")) {
-      if (!node->is_boolean()) refuse(line_of(*node), "`allow_kept` takes true or false");
-      project_.allow_kept = node->value_or(false);
-    }
+    project_.allow_kept = flag(table, "allow_kept");
+    project_.limits = limits(table);
+    project_.refuses = error_names(table);
     if (const Snippet engine = string(table, "engine"); table.contains("engine"))
       project_.engine = on_line(engine.line, [&] { return &engine_named(engine.text); });
     if (const toml::node* node = table.get("entry")) {
@@ -108,6 +110,34 @@ class ProjectReader {
     std::vector<Snippet> list;
     for (const toml::node& item : *node->as_array()) list.push_back(snippet(item, key));
     return list;
+  }
+
+  [[nodiscard]] bool flag(const toml::table& table, std::string_view key) const {
+    const toml::node* node = table.get(key);
+    if (node != nullptr && !node->is_boolean()) refuse(line_of(*node), fmt::format("`{}` takes true or false", key));
+    return node != nullptr && node->value_or(false);
+  }
+
+  [[nodiscard]] std::vector<Limit> limits(const toml::table& table) const {
+    std::vector<Limit> list;
+    for (const Snippet& item : strings(table, "restrict"))
+      list.push_back(on_line(item.line, [&] { return Limit::parse(item); }));
+    return list;
+  }
+
+  // The compiler says whether there is such a name.
+  [[nodiscard]] std::vector<Snippet> error_names(const toml::table& table) const {
+    std::vector<Snippet> names = strings(table, "refuses");
+    for (const Snippet& name : names) {
+      constexpr std::size_t most_letters = 11;
+      const bool is_number =
+          name.text.size() < most_letters && std::regex_match(name.text, std::regex("-?[1-9][0-9]*"));
+      if ((!is_function_name(name.text) && !is_number) || name.text == "MPI_SUCCESS")
+        refuse(name.line,
+               fmt::format(R"(`refuses` takes an error's name or number, such as "MPI_ERR_SIZE", not '{:.100}')",
+                           name.text));
+    }
+    return names;
   }
 
   // An item is one flag, blanks and all, unless another flag starts in it.
@@ -215,6 +245,24 @@ class ProjectReader {
     entry.target.parameters = by_key;
   }
 
+  void read_contract(const toml::table& table, UserEntry& entry) const {
+    const Operation operation = entry.target.operation;
+    entry.limits = limits(table);
+    entry.refuses = error_names(table);
+    entry.clobbers_input = flag(table, "clobbers_input");
+    if (entry.clobbers_input && !operation->takes(Parameter::sendbuf))
+      refuse(line_of(*table.get("clobbers_input")),
+             fmt::format("`clobbers_input` is for a send buffer, and {} has none", operation.name()));
+    if (!table.contains("types")) return;
+    for (const Snippet& type : strings(table, "types"))
+      entry.types.push_back(on_line(type.line, [&] { return &scalar_named(type.text); }));
+    const int line = line_of(*table.get("types"));
+    if (entry.types.empty()) refuse(line, R"(give `types` at least one, such as ["int", "double"])");
+    if (!operation->moves_data() || operation->has_type_lists())
+      refuse(line,
+             fmt::format("`types` is for a collective with one element type, which {} has not", operation.name()));
+  }
+
   void add_entry(const toml::table& table) {
     require_keys(table, entry_keys);
     const int line = line_of(table);
@@ -225,9 +273,17 @@ class ProjectReader {
     if (table.contains("symbol") == table.contains("call"))
       refuse(line, "give the entry either `symbol`, for a function with MPI's signature, or `call`");
     if (name.empty()) refuse(line, "an entry with `call` needs a `name`");
-    if (!is_parameter_word(name.text)) refuse(name.line, "a name takes letters, digits and _ . + - :");
-    if (table.contains("symbol") && !is_function_name(symbol.text))
-      refuse(symbol.line, "`symbol` takes a function's name; for a template or another signature, write a `call`");
+    std::string example = symbol.text;
+    std::ranges::replace_if(
+        example, [](char letter) { return letter == '*' || letter == '?'; }, 'x');
+    const bool is_pattern = example != symbol.text;
+    if (table.contains("symbol") && !is_function_name(example))
+      refuse(symbol.line,
+             "`symbol` takes a function's name, in which * and ? may stand for letters; for a template or another "
+             "signature, write a `call`");
+    if (is_pattern && table.contains("name"))
+      refuse(name.line, "with a pattern in `symbol`, each target has its function's name; leave `name` out");
+    if (!is_pattern && !is_parameter_word(name.text)) refuse(name.line, "a name takes letters, digits and _ . + - :");
     UserEntry entry{on_line(collective.line, [&] { return user_target(collective.text, name.text); }),
                     symbol.text,
                     line,
@@ -244,15 +300,15 @@ class ProjectReader {
                                           entry.target.operation.name()));
     if (!entry.test.empty() && entry.wait.empty()) refuse(entry.test.line, "`test` needs `wait` too");
     if (const toml::node* parameters = table.get("params")) read_parameters(*parameters, entry);
-    for (const Snippet& conditions : strings(table, "restrict")) {
-      for (const Condition& condition : on_line(conditions.line, [&] { return parse_conditions(conditions.text); }))
-        entry.restrictions.push_back(condition);
-    }
-    for (const UserEntry& other : project_.entries) {
+    read_contract(table, entry);
+    entry.number = static_cast<int>(project_.entries.size() + project_.patterns.size()) + 1;
+    if (is_pattern) entry.pattern = symbol.text;
+    std::vector<UserEntry>& list = is_pattern ? project_.patterns : project_.entries;
+    for (const UserEntry& other : list) {
       if (other.target == entry.target)
         refuse(line, fmt::format("line {} makes {} too; give one another `name`", other.line, entry.target.text()));
     }
-    project_.entries.push_back(std::move(entry));
+    list.push_back(std::move(entry));
   }
 
   fs::path directory_;
@@ -295,8 +351,15 @@ TargetName user_target(std::string_view operation, const std::string& name) {
   return target;
 }
 
-Project read_project_file(const fs::path& file) {
-  const std::string content = read_text_file(file);
+std::string toml_string(const std::string& text) {
+  std::ostringstream stream;
+  stream << toml::toml_formatter(toml::value(text), toml::format_flags::allow_unicode_strings);
+  return stream.str();
+}
+
+Project read_project_file(const fs::path& file) { return parse_project(read_text_file(file), file); }
+
+Project parse_project(const std::string& content, const fs::path& file) {
   if (content.find('\0') != std::string::npos)
     throw InputError("{}:1: the file is UTF-16 or binary; save it as UTF-8", file.string());
   if (constexpr std::size_t most_dots = 4000; dots_outside_strings(content) > most_dots)

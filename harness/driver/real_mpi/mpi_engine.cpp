@@ -10,6 +10,7 @@
 #include "common/keys/case_line.hpp"
 #include "common/model/layout.hpp"
 #include "common/model/limits.hpp"
+#include "common/protocol/glue.hpp"
 #include "common/protocol/overrun.hpp"
 #include "driver/real_mpi/case_coordinator.hpp"
 #include "driver/real_mpi/core_claim.hpp"
@@ -174,6 +175,9 @@ class MpiEngine final : public Engine {
   CaseOutcome run_on(MpiJob& job, Case c, Order order) {
     if (c.target.family->is_users && !job.has_code) load_on(job, order.code);
     c.earlier.clear();
+    // A rank keeps all that it knows of the code for as long as the symbol stays the same.
+    order.code.symbol += fmt::format("{}{} {} {}", glue::variant_mark, order.code.refusals, order.code.tells_refusals,
+                                     order.code.clobbers_input);
     order.lines = {case_line(c)};
     order.job_ranks = job.job_ranks_for(c.nodes).value();
     // A round is some 15 ms, in which a message may still be on its way.

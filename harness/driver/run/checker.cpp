@@ -6,6 +6,7 @@
 
 #include "common/basics/ranges.hpp"
 #include "common/model/limits.hpp"
+#include "driver/run/refusals.hpp"
 #include "driver/run/unshared_scratch.hpp"
 
 namespace collcheck {
@@ -207,7 +208,9 @@ std::vector<Verdict> Checker::check(const Target& target, std::span<const Case> 
   const std::span<const Case> ran = runs_all ? cases : allowed;
   RunOptions at_first = options;
   if (!target.engine->sees_each_block && options.growth == GrowthTest::usual) at_first.growth = GrowthTest::brief;
-  std::vector<Observation> observations = observe(target, ran, at_first);
+  std::map<std::size_t, Refusal> refusals;
+  std::vector<Observation> observations =
+      observe_with_refusals(target, ran, at_first, std::bind_front(&Checker::observe, this), refusals);
   std::shared_ptr<const std::vector<Case>> batch;
   for (std::size_t index = 0; index < observations.size(); ++index) {
     if (at_first.growth != options.growth) follow_new_growth(target, ran[index], options, observations[index]);
@@ -219,6 +222,7 @@ std::vector<Verdict> Checker::check(const Target& target, std::span<const Case> 
     if (fail && fail->of != Injection::Of::allocation && !verdict.passed() && target.engine->fails_communications)
       forgive_ignored_error(target, ran[index], verdict);
     if (target.allows_kept && target.engine->sees_each_block) forgive_kept(target, ran[index], verdict);
+    if (verdict.passed() && refusals.contains(index)) verdict.refusal = refusals.at(index);
     // Such a case is run, since handing a call on can go wrong too. But its passing says nothing of the component.
     if (verdict.passed() && !hold_for_every_call(target.to_keep, ran[index])) {
       verdict = {outside_contract(fmt::format("{} hands the call to another component, unless it has {}",

@@ -24,6 +24,7 @@ ElfSymbols elf_symbols(const std::filesystem::path& file) {
       if (name == nullptr) continue;
       (symbol.st_shndx == SHN_UNDEF ? symbols.needed : symbols.defined).emplace(name);
       if (symbol.st_shndx != SHN_UNDEF && GELF_ST_BIND(symbol.st_info) == STB_GLOBAL) symbols.strong.emplace(name);
+      if (symbol.st_shndx != SHN_UNDEF && GELF_ST_TYPE(symbol.st_info) == STT_FUNC) symbols.functions.emplace(name);
     }
   }
   return symbols;

@@ -8,6 +8,7 @@ namespace collcheck {
 
 struct ElfSymbols {
   std::set<std::string> defined;
+  std::set<std::string> functions;  // among the defined
   std::set<std::string> needed;
   std::set<std::string> strong;  // those of the defined that no other file may define too
 };

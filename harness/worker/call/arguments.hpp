@@ -71,9 +71,13 @@ auto large_value(const Arguments& arguments, const LargeCounts& large) {
   }
 }
 
+// An argument has 64 bits of room on this processor. With all of them set, the function may take a wider integer.
+template <class Value>
+using Widened = std::conditional_t<std::is_same_v<Value, int>, std::int64_t, Value>;
+
 template <class... Values>
 int call_with(void* function, Values... values) {
-  return reinterpret_cast<int (*)(Values...)>(function)(values...);
+  return reinterpret_cast<int (*)(Widened<Values>...)>(function)(values...);
 }
 
 template <std::size_t Row, class Positions = std::make_index_sequence<collectives[Row].parameters.length>>

@@ -14,11 +14,12 @@ std::optional<FunctionPlace> either(const ProgramCopy& program, const char* stat
 
 EntryPoints::EntryPoints(const ProgramCopy& program, const CodeLocation& where)
     : code(where),
-      function(program.require(where.symbol)),
+      function(program.require(where.symbol.substr(0, where.symbol.find(glue::variant_mark)))),
       setup(either(program, glue::setup, "MPI_Init")),
       cleanup(either(program, glue::cleanup, "MPI_Finalize")),
       cleanup_symbol(where.cleanup.empty() ? std::nullopt : std::optional(program.require(where.cleanup))),
-      state(program.find(glue::state)) {}
+      state(program.find(glue::state)),
+      refusals(where.refusals.empty() ? std::nullopt : std::optional(program.require(where.refusals))) {}
 
 LoadedEntry::LoadedEntry(const ProgramCopy& program, const EntryPoints& points, const Case& c)
     : program_(program), points_(points), collective_(*c.target.operation.collective) {
@@ -50,8 +51,14 @@ int LoadedEntry::clean_up() const {
 int LoadedEntry::call(const Arguments& arguments, MPI_Request* request) const {
   if (points_.code.has_steps) return step(glue::Step::call, arguments, request);
   void* function = program_.at(points_.function);
-  return request == nullptr ? call_collective(collective_, function, arguments)
-                            : call_collective(collective_, function, arguments, request);
+  const int code = request == nullptr ? call_collective(collective_, function, arguments)
+                                      : call_collective(collective_, function, arguments, request);
+  return points_.code.returns_void ? MPI_SUCCESS : code;
+}
+
+const char* LoadedEntry::refusal_named_by(int code) const {
+  if (code == MPI_SUCCESS || !points_.refusals) return nullptr;
+  return reinterpret_cast<const char* (*)(int)>(program_.at(*points_.refusals))(code);
 }
 
 int LoadedEntry::step(glue::Step step, const Arguments& arguments, MPI_Request* request, int* flag) const {
@@ -66,14 +73,18 @@ std::span<char> LoadedEntry::state() const {
   return {begin, end};
 }
 
+void LoadedEntry::restore_state() const { std::copy(first_state_.begin(), first_state_.end(), state().begin()); }
+
 int LoadedEntry::begin(MPI_Comm comm) {
   std::copy_n(state().begin(), first_state_.size(), first_state_.begin());
-  return step(glue::Step::comm_setup, {.comm = comm});
+  const int code = step(glue::Step::comm_setup, {.comm = comm});
+  if (code != MPI_SUCCESS) restore_state();
+  return code;
 }
 
 int LoadedEntry::end(MPI_Comm comm) {
   const int code = step(glue::Step::comm_cleanup, {.comm = comm});
-  std::copy(first_state_.begin(), first_state_.end(), state().begin());
+  restore_state();
   return code;
 }
 

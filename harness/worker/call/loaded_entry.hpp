@@ -21,6 +21,7 @@ struct EntryPoints {
   std::optional<FunctionPlace> cleanup;
   std::optional<FunctionPlace> cleanup_symbol;
   std::optional<FunctionPlace> state;
+  std::optional<FunctionPlace> refusals;
 };
 
 // Of one rank, in one case. Each call returns an MPI error code.
@@ -36,6 +37,9 @@ class LoadedEntry {
   // `request` is null for a blocking form.
   int call(const Arguments& arguments, MPI_Request* request) const;
 
+  // The name under which the entry's `refuses` lists the code; null if it does not.
+  [[nodiscard]] const char* refusal_named_by(int code) const;
+
   // The rest are only for code that has steps.
   int begin(MPI_Comm comm);
   int end(MPI_Comm comm);
@@ -43,6 +47,7 @@ class LoadedEntry {
 
  private:
   [[nodiscard]] std::span<char> state() const;
+  void restore_state() const;
 
   const ProgramCopy& program_;
   const EntryPoints& points_;

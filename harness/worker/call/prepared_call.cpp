@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cstring>
 #include <functional>
+#include <utility>
 
+#include "common/basics/ranges.hpp"
 #include "common/model/plan.hpp"
 
 namespace collcheck {
@@ -60,10 +62,20 @@ const T* PreparedCall::list_of(const std::vector<Block>& blocks, const char* nam
   return list;
 }
 
+// Null unless the call goes to loaded code.
+const CodeLocation* PreparedCall::code() const {
+  return host_.entry() != nullptr && call_.operation == case_.target.operation ? &host_.entry()->code() : nullptr;
+}
+
+bool PreparedCall::is_scratch(Side side) const {
+  return buffers_.buffer(side).use == BufferUse::input && code() != nullptr && code()->clobbers_input;
+}
+
 PreparedCall::Description PreparedCall::describe(Side side) {
   RankBuffer& buffer = buffers_.buffer(side);
   if (buffer.use != BufferUse::absent) {
-    buffer.memory = allocate(buffer.size(), buffer.use, side == Side::send ? "send buffer" : "receive buffer");
+    buffer.memory = allocate(buffer.size(), is_scratch(side) ? BufferUse::output : buffer.use,
+                             side == Side::send ? "send buffer" : "receive buffer");
     if (call_.huge) host_.spare_memory(buffer, buffers_.unchecked_memory(side));
   }
   const auto handle = [&](const auto& typed) { return typed.type == &call_.type ? type_.get() : alt_type_->get(); };
@@ -79,10 +91,15 @@ PreparedCall::Description PreparedCall::describe(Side side) {
                     : list_of<int>(planned.listed, name, std::mem_fn(field));
   };
   const Collective& collective = *call_.operation.collective;
-  description.counts = numbers("array of counts", &Block::count, call_.large_count);
+  const auto is_wide = [&](Parameter of_send, Parameter of_receive) {
+    return call_.large_count ||
+           (code() != nullptr && contains(code()->wide, side == Side::send ? of_send : of_receive));
+  };
+  description.counts = numbers("array of counts", &Block::count, is_wide(Parameter::sendcounts, Parameter::recvcounts));
   if (collective.has_displacements()) {
-    description.displacements = numbers("array of displacements", &Block::displacement,
-                                        call_.large_count || collective.has_wide_displacements());
+    description.displacements =
+        numbers("array of displacements", &Block::displacement,
+                is_wide(Parameter::sdispls, Parameter::rdispls) || collective.has_wide_displacements());
   }
   if (collective.has_type_lists()) description.types = list_of<MPI_Datatype>(planned.listed, "array of types", handle);
   return description;
@@ -95,19 +112,24 @@ void PreparedCall::fill(std::int64_t index) {
   host_.note_filled(buffers_, index);
 }
 
-std::vector<Flaw> PreparedCall::find_flaws() {
+std::vector<Flaw> PreparedCall::find_flaws(bool has_result) {
   const auto flaw = [&](Kind kind, std::string what, const std::byte* address = nullptr) {
     return Flaw{{kind, rank_, std::move(what)}, address};
   };
   if (!call_.operation->moves_data()) {
     const auto absent = host_.rank_yet_to_enter(index_);
-    if (!absent) return {};
+    if (!absent || !has_result) return {};
     return {flaw(Kind::wrong_result, fmt::format("leaves the barrier before rank {} has entered it", *absent))};
   }
   // Where more than one result is right, the ranks of an allreduce must still all get the same one.
-  const bool may_differ = call_.rounding || (is_logical_op(call_.op) && call_.operation->name == "allreduce");
+  const bool may_differ =
+      has_result && (call_.rounding || (is_logical_op(call_.op) && call_.operation->name == "allreduce"));
   const std::uint64_t hash = may_differ ? buffers_.result_hash() : 0;
+  BufferUse& send_use = buffers_.buffer(Side::send).use;
+  const BufferUse true_use = std::exchange(send_use, is_scratch(Side::send) ? BufferUse::absent : send_use);
   std::vector<Flaw> flaws = buffers_.verify(*reference_);
+  send_use = true_use;
+  if (!has_result) std::erase_if(flaws, [](const Flaw& each) { return each.symptom.kind == Kind::wrong_result; });
   // Each of two groups has a result of its own.
   const std::int64_t result = shape_.is_in_second_group(rank_) ? ~index_ : index_;
   if (const auto other = may_differ && flaws.empty() ? host_.disagreeing_rank(result, hash) : std::nullopt) {
@@ -127,9 +149,9 @@ std::vector<Flaw> PreparedCall::find_flaws() {
   return flaws;
 }
 
-void PreparedCall::verify() {
+void PreparedCall::verify(bool has_result) {
   host_.note_complete(index_);
-  for (auto& [symptom, address] : find_flaws()) {
+  for (auto& [symptom, address] : find_flaws(has_result)) {
     if (Stack writer = address == nullptr ? Stack() : host_.last_writer(address); !writer.empty())
       symptom.places.push_back({symptom.kind == Kind::clobber ? "written" : "last written", std::move(writer)});
     if (case_.calls > 1 || !case_.after.empty() || index_ > 0)

@@ -21,8 +21,8 @@ class PreparedCall {
   // Puts the data of call number `index` into the buffers.
   void fill(std::int64_t index);
 
-  // Reports whatever differs from the reference.
-  void verify();
+  // Reports whatever differs from the reference. A call that was refused has no result.
+  void verify(bool has_result = true);
 
   // MPI allows this while a nonblocking call is pending.
   void free_handles();
@@ -46,7 +46,9 @@ class PreparedCall {
     std::vector<std::byte> given;
   };
 
-  [[nodiscard]] std::vector<Flaw> find_flaws();
+  [[nodiscard]] std::vector<Flaw> find_flaws(bool has_result);
+  [[nodiscard]] const CodeLocation* code() const;
+  [[nodiscard]] bool is_scratch(Side side) const;
   Description describe(Side side);
   template <class T, class Field>
   const T* list_of(const std::vector<Block>& blocks, const char* name, Field field);

@@ -37,6 +37,8 @@ struct OwnTraffic {
   std::vector<MPI_Request> requests;
 };
 
+enum class Answer { taken, refused, failed };
+
 class RankProgram {
  public:
   RankProgram(const Case& c, Host& host, StartOrder order) : case_(c), plan_(c), host_(host), order_(order) {}
@@ -57,8 +59,10 @@ class RankProgram {
   bool follow_plan_within_entry(std::int64_t repeat) {
     LoadedEntry* entry = host_.entry();
     if (entry == nullptr || !entry->code().has_steps) return follow_plan(repeat);
-    if (!succeeded(host_.invoke([&] { return entry->begin(comm_); }))) return false;
+    const Answer answer = answer_in(host_.invoke([&] { return entry->begin(comm_); }));
+    if (answer == Answer::failed) return false;
     host_.rendezvous();
+    if (answer == Answer::refused) return true;
     const bool has_made_all = follow_plan(repeat);
     return succeeded(host_.invoke([&] { return entry->end(comm_); })) && has_made_all;
   }
@@ -146,7 +150,8 @@ class RankProgram {
       return false;
     for (int made = 0; made < case_.calls; ++made) {
       arrive(prepared);
-      if (!start(case_.call, [&] { return host_.invoke([&] { return MPI_Start(&request); }); })) return false;
+      if (!succeeded(start(case_.call, [&] { return host_.invoke([&] { return MPI_Start(&request); }); })))
+        return false;
       end_turn();
       // The standard clearly allows this only while the request is active, and then for that one time.
       if (case_.free_early && made + 1 == case_.calls) prepared.free_handles();
@@ -178,14 +183,14 @@ class RankProgram {
     arrive(*prepared);
     if (call.operation.form == Form::blocking) {
       end_turn();
-      if (!succeeded(host_.invoke(call.operation, prepared->arguments(), nullptr))) return false;
-      prepared->verify();
-      return true;
+      return finish(*prepared, answer_in(host_.invoke(call.operation, prepared->arguments(), nullptr)));
     }
     if (call.operation == case_.call.operation && host_.entry() != nullptr && host_.entry()->code().has_wait)
       return make_call_with_own_request(call, *prepared);
     MPI_Request request = unset_request();
-    if (!start(call, [&] { return host_.invoke(call.operation, prepared->arguments(), &request); })) return false;
+    const Answer answer =
+        answer_in(start(call, [&] { return host_.invoke(call.operation, prepared->arguments(), &request); }));
+    if (answer != Answer::taken) return finish(*prepared, answer);
     if (!check_is_set(request)) request = MPI_REQUEST_NULL;
     if (case_.free_early) prepared->free_handles();
     pending_.push_back(std::move(prepared));
@@ -198,7 +203,8 @@ class RankProgram {
     const LoadedEntry& entry = *host_.entry();
     const Arguments arguments = prepared.arguments();
     MPI_Request request = MPI_REQUEST_NULL;
-    if (!start(call, [&] { return host_.invoke(call.operation, arguments, &request); })) return false;
+    const Answer answer = answer_in(start(call, [&] { return host_.invoke(call.operation, arguments, &request); }));
+    if (answer != Answer::taken) return finish(prepared, answer);
     end_turn();
     if (case_.free_early) prepared.free_handles();
     const bool tests = entry.code().has_test && is_polling(case_.complete);
@@ -214,12 +220,12 @@ class RankProgram {
 
   // A turn lasts for all the calls that a rank starts in a row, since none may wait for an earlier one either.
   template <class Invocation>
-  bool start(const Call& call, const Invocation& invocation) {
+  CallResult start(const Call& call, const Invocation& invocation) {
     if (order_ != StartOrder::free && !std::exchange(has_turn_, true) && neighbour_in_turn(-1)) host_.await_turn();
     host_.set_starting(call.operation == case_.call.operation);
     const CallResult result = invocation();
     host_.set_starting(false);
-    return succeeded(result);
+    return result;
   }
 
   void end_turn() {
@@ -258,6 +264,38 @@ class RankProgram {
     return true;
   }
 
+  // For a call that is over. False if the rank gives the case up.
+  static bool finish(PreparedCall& prepared, Answer answer) {
+    if (answer != Answer::failed) prepared.verify(answer == Answer::taken);
+    return answer != Answer::failed;
+  }
+
+  // An error that the entry's `refuses` names is no fault, as long as every rank returns one.
+  Answer answer_in(CallResult result) {
+    const LoadedEntry* entry = host_.entry();
+    const char* refusal = entry != nullptr && result ? entry->refusal_named_by(*result) : nullptr;
+    if (refusal == nullptr && !succeeded(result)) return Answer::failed;
+    if (entry == nullptr || entry->code().refusals.empty()) return Answer::taken;
+    // The error may be the answer to the injected failure, after which no call is legal.
+    if (refusal != nullptr && case_.fail && case_.fail->rank == rank_) return Answer::failed;
+    if (const std::optional<int> other = host_.disagreeing_rank(next_answer_++, refusal != nullptr ? 1 : 0)) {
+      const auto [refusing, taking] = refusal != nullptr ? std::pair(rank_, *other) : std::pair(*other, rank_);
+      host_.report(
+          {Kind::error_return, refusing,
+           fmt::format("refuses a call that rank {} takes, but `refuses` is for errors that every rank returns",
+                       taking)});
+      return Answer::failed;
+    }
+    if (refusal == nullptr) return Answer::taken;
+    // No worker finds a fault of this kind, so telling of the refusal neither ends the case nor hides a fault.
+    if (entry->code().tells_refusals)
+      host_.report({.kind = Kind::unshared_scratch,
+                    .rank = rank_,
+                    .what = refusal,
+                    .refused_call = std::max<std::int64_t>(0, next_index_ - 1)});
+    return Answer::refused;
+  }
+
   bool succeeded(CallResult result) {
     if (result && *result != MPI_SUCCESS) {
       const bool is_mpi_code = *result > 0 && *result <= MPI_ERR_LASTCODE;
@@ -277,6 +315,7 @@ class RankProgram {
   MPI_Comm comm_ = MPI_COMM_NULL;
   int rank_ = 0;
   std::int64_t next_index_ = 0;
+  std::int64_t next_answer_ = INT64_MAX / 2;  // far from the indexes under which the ranks compare results
   std::vector<std::unique_ptr<PreparedCall>> pending_;
   std::vector<MPI_Request> requests_;
 };

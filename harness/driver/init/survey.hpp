@@ -1,0 +1,54 @@
+// What Clang says of the sources and headers under a directory.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "driver/catalog/compiler.hpp"
+#include "driver/project/described_functions.hpp"
+#include "driver/symbols/elf_symbols.hpp"
+
+namespace collcheck {
+
+// A source that compiles, or the functions that a header defines by itself.
+struct Unit {
+  std::filesystem::path path;
+  bool is_header = false;
+  ElfSymbols symbols;
+  std::vector<DescribedFunction> functions;  // a template is there as its instance for double
+};
+
+class Survey {
+ public:
+  // Compiles all sources but programs: those of a compile_commands.json, if there is one.
+  Survey(const std::filesystem::path& top, const Compilation& compilation);
+
+  // Empty if none does.
+  [[nodiscard]] std::filesystem::path header_declaring(const std::string& function);
+
+  std::filesystem::path directory;
+  std::filesystem::path commands;   // the compile_commands.json, if any
+  std::vector<std::string> cflags;  // the -I that the sources have turned out to need
+  std::vector<Unit> units;
+  std::map<std::filesystem::path, std::string> failures;  // the compiler's words, by source
+  std::set<std::filesystem::path> programs;
+  std::set<std::string> unread;  // in headers, and named like a collective: overloads, and templates of several types
+
+ private:
+  [[nodiscard]] std::vector<std::filesystem::path> own_files(const char* pattern) const;
+  [[nodiscard]] std::vector<SourceFile> find_sources();
+  std::vector<Attempt> compile(const std::vector<SourceFile>& sources);
+  bool add_folder_of_missing_header(const std::string& error, const std::filesystem::path& source);
+  [[nodiscard]] SourceFile including(const std::filesystem::path& header, const std::string& more = "");
+  const std::vector<std::string>& names_in_header(const std::filesystem::path& header);
+  void read_header(const std::filesystem::path& header);
+
+  const Compilation& compilation_;
+  std::vector<std::filesystem::path> files_;
+  Project compiled_;                                      // the sources of the units
+  std::map<std::filesystem::path, std::string> headers_;  // with their text
+  std::map<std::filesystem::path, std::vector<std::string>> names_;
+  int probes_ = 0;
+};
+
+}  // namespace collcheck
