@@ -182,6 +182,7 @@ struct Feedback {
 struct Refusal {
   std::string why;            // empty: there is none
   bool is_unchecked = false;  // nobody can vouch for it; otherwise the code is not meant to take it
+  bool has_run = false;       // the code itself has refused it, and was checked for all but its result
 
   [[nodiscard]] bool empty() const { return why.empty(); }
   auto operator<=>(const Refusal&) const = default;
@@ -195,6 +196,13 @@ inline Refusal unchecked(std::string why) { return {std::move(why), true}; }
 
 inline Refusal beyond_simulator(const std::string& why) { return unchecked(why + "; --engine mpich can run it"); }
 
+// A rank has returned an error that the project's `refuses` names.
+struct Declined {
+  int rank = 0;
+  std::int64_t call = 0;
+  std::string error;
+};
+
 struct Observation {
   std::vector<Symptom> symptoms;
   Refusal refusal;
@@ -205,6 +213,7 @@ struct Observation {
   bool has_called = true;         // false if a real rank died before any collective
   bool has_ended_job = false;     // of real ranks, so that the next case costs a launch
   bool has_injected = false;      // on real ranks, the failure that the case asks for
+  std::optional<Declined> declined;
 };
 
 }  // namespace collcheck

@@ -78,7 +78,8 @@ CROSSES_AS(Feedback, features, comparisons)
 CROSSES_AS(Control, variable, value, word, is_constant, is_switch)
 CROSSES_AS(Demands, to_take, to_keep)
 CROSSES_AS(Greeting, library, version, algorithms, controls, parameters, components)
-CROSSES_AS(CodeLocation, library, symbol, cleanup, companions, has_steps, has_wait, has_test, parameters)
+CROSSES_AS(CodeLocation, library, symbol, cleanup, companions, has_steps, has_wait, has_test, parameters, wide,
+           returns_void, clobbers_input, refusals)
 CROSSES_AS(RunOptions, repeat, trace, paths, flow, coverage, comparisons, patient, long_limits, fresh, growth,
            only_holdings, repoisoned_site, other_poison, stop_at, plain_collectives, failed_call, debug, debugged_site)
 CROSSES_AS(Order, lines, code, options, job_ranks, controls, core)
@@ -86,7 +87,8 @@ CROSSES_AS(Amount, peer, is_sent, bytes, signature)
 CROSSES_AS(Terms, root, op, count, in_place, others)
 CROSSES_AS(Note, act, key, parties, process, rank, call, site, terms, amounts)
 CROSSES_AS(Refusal, why, is_unchecked)
-CROSSES_AS(Observation, symptoms, refusal, binding_involved, trace, feedback)
+CROSSES_AS(Declined, rank, call, error)
+CROSSES_AS(Observation, symptoms, refusal, binding_involved, trace, feedback, declined)
 
 namespace event {
 CROSSES_AS(Observed, index, observation)

@@ -23,6 +23,7 @@ namespace {
 void merge_into(Observation& whole, Observation part) {
   std::move(part.symptoms.begin(), part.symptoms.end(), std::back_inserter(whole.symptoms));
   if (!part.refusal.empty()) whole.refusal = part.refusal;
+  if (!whole.declined) whole.declined = part.declined;
   whole.binding_involved |= part.binding_involved;
   if (!part.trace.output.empty()) whole.trace.output = part.trace.output;
   if (!part.trace.allocations.empty()) whole.trace = std::move(part.trace);

@@ -39,6 +39,24 @@ Fault name_fault(const TargetName& target, Symptom symptom, Symbolizer& symboliz
   return fault;
 }
 
+// Unless the ranks are known to wait in a later call, one of them has not come back from the declined one.
+bool stalls_in(const Symptom& symptom, std::int64_t call) {
+  if (symptom.kind != Kind::deadlock && symptom.kind != Kind::hang) return false;
+  std::vector<PendingTransfer> transfers = symptom.pending;
+  std::erase_if(transfers, [](const PendingTransfer& each) { return each.form == PendingTransfer::Form::position; });
+  return transfers.empty() || std::ranges::any_of(transfers, [&](const auto& each) { return each.call <= call; });
+}
+
+void judge_declined(const Declined& declined, std::vector<Symptom>& symptoms, Refusal& refusal) {
+  if (symptoms.empty()) refusal = {.why = "the code refuses it with " + declined.error, .has_run = true};
+  if (std::ranges::none_of(symptoms, [&](const Symptom& symptom) { return stalls_in(symptom, declined.call); })) return;
+  symptoms.insert(
+      symptoms.begin(),
+      {Kind::error_return, declined.rank,
+       fmt::format("returns {} while another rank waits, but `refuses` is for errors that every rank returns",
+                   declined.error)});
+}
+
 }  // namespace
 
 const Fault* Verdict::find(const Signature& signature) const { return find_by(faults, signature, &Fault::signature); }
@@ -66,6 +84,7 @@ Verdict judge(const TargetName& target, Observation observation, Symbolizer& sym
                   std::move(observation.trace),
                   std::move(observation.feedback)};
   if (!verdict.refusal.empty()) return verdict;
+  if (observation.declined) judge_declined(*observation.declined, observation.symptoms, verdict.refusal);
   std::set<Kind> kinds;
   std::map<Signature, std::size_t> positions;
   for (Symptom& symptom : observation.symptoms) {

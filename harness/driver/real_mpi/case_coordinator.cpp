@@ -121,6 +121,7 @@ class Coordinator {
     Observation& whole = result_.observation;
     whole.symptoms.insert(whole.symptoms.end(), part.symptoms.begin(), part.symptoms.end());
     if (!part.refusal.empty()) whole.refusal = part.refusal;
+    if (!whole.declined) whole.declined = part.declined;
     if (!part.trace.allocations.empty()) add_trace(part.trace);
   }
 

@@ -164,6 +164,7 @@ class MpiEngine final : public Engine {
 
   CaseOutcome run_on(MpiJob& job, Case c, Order order) {
     c.earlier.clear();
+
     order.lines = {case_line(c)};
     order.job_ranks = job.job_ranks_for(c.nodes).value();
     // A round is some 15 ms, in which a message may still be on its way.

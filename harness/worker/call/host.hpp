@@ -74,6 +74,7 @@ class Host {
   virtual void let_others_get_ahead(std::int64_t /*index*/) {}
 
   virtual void report(Symptom symptom) = 0;
+  virtual void note_declined(Declined declined) = 0;
   // From a callback: with the running rank, and the place of the checked code's call that has led to it.
   virtual void report_from_callback(Kind kind, std::string what) = 0;
   [[nodiscard]] virtual bool has_reported() = 0;

@@ -281,6 +281,8 @@ void ProcessHost::report(Symptom symptom) {
   if (is_fatal) play_dead();
 }
 
+void ProcessHost::note_declined(Declined declined) { tell(event::Observed{0, {.declined = std::move(declined)}}); }
+
 void ProcessHost::report_from_callback(Kind kind, std::string what) {
   const Tracking off(false);
   report_symptom(own_symptom(kind, std::move(what), Role::called, stack_of(checked_frames())));

@@ -51,6 +51,7 @@ class ProcessHost final : public watch::CheckedHost {
   void pause(int units) override;
   void let_others_get_ahead(std::int64_t index) override;
   void report(Symptom symptom) override;
+  void note_declined(Declined declined) override;
   void report_from_callback(Kind kind, std::string what) override;
   bool has_reported() override { return has_reported_; }
   void distrust_library(const std::string& why) override;

@@ -22,11 +22,6 @@ std::bitset<kind_rows.size()> reported_kinds;
 bool refused = false;
 std::set<std::pair<Retention, Stack>> growing_sites;
 
-void send_observation(Observation observation) {
-  if (black_box().muted) return;
-  send_event(event::Observed{black_box().index, std::move(observation)});
-}
-
 // With shared scratch or after an injected failure results mean nothing, and peers may wait for ever. Memory must still
 // be in order.
 bool is_excused(Kind kind) {
@@ -69,6 +64,10 @@ Symptom make_symptom(Kind kind, const Rank* rank, std::string what) {
 }
 void add_place(Symptom& symptom, Role role, const Frames& frames) {
   witness_of(nullptr).add_place(symptom, role, frames);
+}
+
+void send_observation(Observation observation) {
+  if (!black_box().muted) send_event(event::Observed{black_box().index, std::move(observation)});
 }
 
 void begin_reports(std::size_t index) {

@@ -17,6 +17,7 @@ Symptom make_symptom(Kind kind, const Rank* rank, std::string what);
 void add_place(Symptom& symptom, Role role, const Frames& frames);
 
 void begin_reports(std::size_t index);
+void send_observation(Observation observation);
 [[nodiscard]] bool has_reported(Kind kind);
 [[nodiscard]] bool has_reported_a_fault();
 

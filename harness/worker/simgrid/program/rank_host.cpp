@@ -125,6 +125,7 @@ void RankHost::give_turn(int rank) { sim::give_turn(rank); }
 
 void RankHost::pause(int units) { pause_for(units); }
 
+void RankHost::note_declined(Declined declined) { send_observation({.declined = std::move(declined)}); }
 bool RankHost::has_reported() { return has_reported_a_fault(); }
 
 void RankHost::distrust_library(const std::string& why) { fail_harness("the self-check of a datatype failed: " + why); }

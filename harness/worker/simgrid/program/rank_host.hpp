@@ -32,6 +32,7 @@ class RankHost final : public watch::CheckedHost {
   void give_turn(int rank) override;
   void pause(int units) override;
 
+  void note_declined(Declined declined) override;
   bool has_reported() override;
   void distrust_library(const std::string& why) override;
 
