@@ -50,7 +50,10 @@ void fill_guards(const Allocation& block) {
   fill(block.end(), size, TrackingAllocator::guard_byte);
 }
 
-std::size_t weight_of(std::size_t size, bool is_sparse) { return is_sparse ? size / sparse_factor : size; }
+// A huge argument is mostly a gap, which nobody touches.
+std::size_t weight_of(std::size_t size, bool is_sparse, Source source) {
+  return is_sparse || (source == Source::argument && size > INT32_MAX) ? size / sparse_factor : size;
+}
 
 bool stays_poisoned(const Allocation& block, const Arena& arena) {
   return block.source != Source::argument && block.end() < arena.base() + lead_bytes + quarantine_bytes;
@@ -100,7 +103,7 @@ Allocation* TrackingAllocator::take_new_place(std::size_t size, std::size_t alig
 Allocation* TrackingAllocator::allocate(std::size_t size, std::size_t alignment, Source source, int owner,
                                         const Frames& site) {
   const bool is_sparse = size > sparse_size() && source != Source::argument;
-  if (weight_of(size, is_sparse) > cap() - live_bytes_) return nullptr;
+  if (weight_of(size, is_sparse, source) > cap() - live_bytes_) return nullptr;
   if (is_sparse && live_mappings_ + mappings_to_fill(size) > most_mappings) return nullptr;
   alignment = std::max(alignment, alignof(std::max_align_t));
   Allocation* block = take_vacancy(size, alignment);
@@ -120,7 +123,7 @@ Allocation* TrackingAllocator::allocate(std::size_t size, std::size_t alignment,
     fill(block->begin, std::min(size, most_poisoned_bytes), poison_);
   }
   fill_guards(*block);
-  live_bytes_ += weight_of(size, is_sparse);
+  live_bytes_ += weight_of(size, is_sparse, source);
   return block;
 }
 
@@ -138,7 +141,7 @@ std::optional<Violation> TrackingAllocator::release(const void* pointer, Source 
   if (!block->live) return Violation{Violation::Type::double_free, block, 0};
   block->live = false;
   block->freed = site;
-  live_bytes_ -= weight_of(block->size, block->is_sparse);
+  live_bytes_ -= weight_of(block->size, block->is_sparse, block->source);
   if (block->is_sparse) {
     clear(*block);
     live_mappings_ -= mappings_to_fill(block->size);

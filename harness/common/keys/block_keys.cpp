@@ -214,22 +214,24 @@ Key counts_key() {
 Calls plainer_displacements(const Call& call) {
   Calls calls;
   if (call.displs != Displacements::packed) calls.emplace_back(call).displs = Displacements::packed;
-  if (call.displs == Displacements::shuffled) calls.emplace_back(call).displs = Displacements::gaps;
+  if (call.displs >= Displacements::shuffled) calls.emplace_back(call).displs = Displacements::gaps;
   return calls;
 }
 
 Key displs_key() {
   return {.name = "displs",
-          .help = "packed, gaps, reversed or shuffled",
+          .help = "packed, gaps, reversed, shuffled or negative",
           .applies = [](const TargetName& target) { return target.operation->has_displacements(); },
-          .syntax = choice_syntax("displs", &Call::displs, {"packed", "gaps", "reversed", "shuffled"}),
+          .syntax = choice_syntax("displs", &Call::displs, {"packed", "gaps", "reversed", "shuffled", "negative"}),
           .draw = {DrawStage::arguments,
                    [](Draw& draw, Case& c) { c.call.displs = static_cast<Displacements>(draw.random.below(4)); }},
           .shrink = for_each_call(ShrinkStage::flags, plainer_displacements),
           .alternatives = {"gaps", "reversed"},
           .graft = copying(&Call::displs),
           .traits = {flag_trait(170, "displaced", "displacements with gaps or out of order", "packed displacements",
-                                [](const Case& c) { return c.call.displs != Displacements::packed; })}};
+                                [](const Case& c) { return c.call.displs != Displacements::packed; }),
+                     flag_trait(175, "negative_displs", "negative displacements", "no negative displacements",
+                                [](const Case& c) { return c.call.displs == Displacements::negative; })}};
 }
 
 }  // namespace

@@ -93,6 +93,23 @@ Case with_nodes(const Case& c, std::vector<int> nodes) {
   return changed;
 }
 
+std::vector<Case> preludes_of(const Case& c) {
+  std::vector<Case> preludes;
+  const int ranks = c.comm_size();
+  const int middle = c.history == History::halves ? ranks / 2 : ranks;
+  for (const auto& [first, end] : {std::pair(0, middle), std::pair(middle, ranks)}) {
+    if (!c.has_prelude() || first == end) continue;
+    const RankRange part{first, end};
+    Case& prelude = preludes.emplace_back(c.target);
+    prelude.call = with_ranks(c, [&](int rank) { return part.contains(rank); }).call;
+    std::tie(prelude.nodes, prelude.words, prelude.send, prelude.tags) = std::tie(c.nodes, c.words, c.send, c.tags);
+    prelude.comm = CommKind::listed;
+    for (int rank = part.first; rank < part.end; ++rank) prelude.members.push_back(c.world_rank_of(rank));
+    if (c.history == History::reversed) std::ranges::reverse(prelude.members);
+  }
+  return preludes;
+}
+
 Call with_type(Call call, const Datatype& type) {
   call.type = type;
   call.alt_type.reset();

@@ -17,6 +17,9 @@ Case with_ranks(const Case& c, const std::function<bool(int rank)>& keep);
 // A world with that layout, and a communicator of all of it.
 Case with_nodes(const Case& c, std::vector<int> nodes);
 
+// The calls that are made first on other communicators, each as a case in the same world: one, or one for each half.
+std::vector<Case> preludes_of(const Case& c);
+
 // If the call's op is illegal on the type, with the plainest one that is legal.
 Call with_type(Call call, const Datatype& type);
 

@@ -41,7 +41,7 @@ const std::vector<Key>& all_keys() {
   static const std::vector<Key> keys = [] {
     std::vector<Key> all;
     for (const auto group : {world_keys, topology_keys, block_keys, intercomm_keys, huge_keys, type_keys, usage_keys,
-                             selection_keys, disturbance_keys}) {
+                             edge_keys, selection_keys, disturbance_keys}) {
       for (Key& key : group()) all.push_back(std::move(key));
     }
     std::ranges::for_each(all, claim_traits);

@@ -19,6 +19,7 @@ std::vector<Key> intercomm_keys();
 std::vector<Key> huge_keys();
 std::vector<Key> type_keys();
 std::vector<Key> usage_keys();
+std::vector<Key> edge_keys();
 std::vector<Key> selection_keys();
 std::vector<Key> disturbance_keys();
 Key parameter_key(std::string_view word);

@@ -5,6 +5,7 @@
 #include "common/basics/errors.hpp"
 #include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
+#include "common/keys/edits.hpp"
 #include "common/keys/keys.hpp"
 
 namespace collcheck {
@@ -122,8 +123,16 @@ bool hold_for_some_call(const Conditions& conditions, const Case& c) {
 
 bool hold_for_every_call(const Conditions& conditions, const Case& c) {
   const auto hold = [&](const Case& view) { return all_hold(conditions, view); };
-  const std::vector<Case> views = views_of_earlier_calls(c);
-  return hold(c) && std::ranges::all_of(views, hold);
+  // A prelude has only its call and its ranks, so what is asked of the case's other keys is not asked of it.
+  const auto hold_first = [&](const Case& prelude) {
+    return std::ranges::all_of(conditions, [&](const Condition& condition) {
+      const Key& key = *condition.trait->key;
+      const bool is_its = key.syntax.of_call || key.name == "ranks" || key.name == "nodes" || key.name == "comm";
+      return !is_its || condition.holds(prelude);
+    });
+  };
+  return hold(c) && std::ranges::all_of(views_of_earlier_calls(c), hold) &&
+         (!c.has_prelude() || std::ranges::all_of(preludes_of(c), hold_first));
 }
 
 bool all_hold(const Conditions& conditions, const Case& c) {

@@ -92,7 +92,7 @@ Key calls_key() {
           .alternatives = {"2"},
           .graft = copying(&Case::calls),
           .traits = {flag_trait(280, "several_calls", "several calls on the communicator", "a single call",
-                                [](const Case& c) { return c.calls > 1 || !c.after.empty(); })}};
+                                [](const Case& c) { return c.calls > 1 || c.rounds > 1 || !c.after.empty(); })}};
 }
 
 Key comms_key() {
@@ -103,7 +103,7 @@ Key comms_key() {
           .draw = {.run = [](Draw& draw, Case& c) { c.comms = draw.bounded_or(draw.strays(5) ? 2 : 1); }},
           .shrink = down_to_two(&Case::comms),
           .traits = {flag_trait(300, "several_comms", "several communicators in turn", "a single communicator",
-                                [](const Case& c) { return c.comms > 1; })}};
+                                [](const Case& c) { return c.comms > 1 || c.has_prelude(); })}};
 }
 
 void parse_after(Case& c, std::string_view text) {

@@ -130,7 +130,7 @@ Key ranks_key() {
                          },
                      .numbers =
                          [](const Case& c) {
-                           return std::vector{c.world_size(), c.comm_size()};
+                           return std::vector{c.world_size(), c.comm_size() / (c.history == History::halves ? 2 : 1)};
                          }},
           .draw = {DrawStage::ranks, draw_ranks},
           .shrink = {ShrinkStage::ranks, fewer_ranks},
@@ -254,26 +254,27 @@ void take_communicator(Case& c, const Case& donor) {
 }
 
 Key comm_key() {
-  return {.name = "comm",
-          .help = "world, dup, or the communicator's world ranks in its order: 2,0",
-          .applies = always,
-          .syntax = {parse_comm,
-                     [](const Case& c) {
-                       return c.comm == CommKind::world
-                                  ? Words()
-                                  : Words{c.comm == CommKind::dup ? "dup" : print_list(c.members)};
-                     }},
-          .draw = {DrawStage::ranks, draw_comm},
-          .shrink = {ShrinkStage::circumstances, plainer_communicators},
-          .alternatives = {"dup"},
-          .graft = take_communicator,
-          .traits = {flag_trait(350, "reordered", "a communicator in another order than the world",
-                                "ranks in the world's order",
-                                [](const Case& c) { return !std::is_sorted(c.members.begin(), c.members.end()); }),
-                     flag_trait(360, "subset", "a communicator smaller than the world", "all of the world's ranks",
-                                [](const Case& c) { return c.comm_size() < c.world_size(); }),
-                     flag_trait(370, "own_comm", "a communicator other than the world", "comm=world",
-                                [](const Case& c) { return c.comm != CommKind::world || c.comms > 1; })}};
+  return {
+      .name = "comm",
+      .help = "world, dup, or the communicator's world ranks in its order: 2,0",
+      .applies = always,
+      .syntax = {parse_comm,
+                 [](const Case& c) {
+                   return c.comm == CommKind::world ? Words()
+                                                    : Words{c.comm == CommKind::dup ? "dup" : print_list(c.members)};
+                 }},
+      .draw = {DrawStage::ranks, draw_comm},
+      .shrink = {ShrinkStage::circumstances, plainer_communicators},
+      .alternatives = {"dup"},
+      .graft = take_communicator,
+      .traits = {
+          flag_trait(350, "reordered", "a communicator in another order than the world", "ranks in the world's order",
+                     [](const Case& c) { return !std::is_sorted(c.members.begin(), c.members.end()); }),
+          flag_trait(360, "subset", "a communicator smaller than the world", "all of the world's ranks",
+                     [](const Case& c) { return c.comm_size() < c.world_size(); }),
+          flag_trait(370, "own_comm", "a communicator other than the world", "comm=world", [](const Case& c) {
+            return c.comm != CommKind::world || c.comms > 1 || c.history != History::none;
+          })}};
 }
 
 }  // namespace

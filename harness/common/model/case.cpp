@@ -110,6 +110,18 @@ void validate_shape(const Case& c) {
   if (c.intercomm && c.traffic != Traffic::none) throw InputError("intercomm=yes takes no traffic=");
 }
 
+void validate_usage(const Case& c) {
+  const Form form = c.call.operation.form;
+  if (c.history != History::none && (c.intercomm || c.call.huge || c.call.operation->is_neighbourhood()))
+    throw InputError("history takes no topology, no two groups and no huge=yes");
+  if (c.history == History::halves && c.comm_size() < 2) throw InputError("history=halves needs two ranks");
+  if (c.history >= History::freed && form != (c.history == History::tested ? Form::persistent : Form::nonblocking))
+    throw InputError("history=tested is for persistent calls, and freed, crossed and elsewhere for nonblocking ones");
+  if (c.history == History::freed && c.traffic != Traffic::none) throw InputError("history=freed takes no traffic=");
+  if (c.buffers == Placement::bottom && (c.call.operation->reduces() || c.call.operation->has_type_lists()))
+    throw InputError("buffers=bottom needs one type for each buffer, which {} does not take", c.call.operation.name());
+}
+
 void validate_on_shape(const Case& c, const Call& call) {
   if (c.intercomm && call.operation->scope != Scope::any)
     throw InputError("MPI has no {} on an intercommunicator", call.operation.name());
@@ -142,6 +154,7 @@ void validate(const Case& c) {
     }
   }
   validate_shape(c);
+  validate_usage(c);
   if (c.late) require_rank("late rank", *c.late, ranks);
   if (c.fail) require_rank("failing rank", c.fail->rank, ranks);
 

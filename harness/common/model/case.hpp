@@ -55,7 +55,7 @@ struct TargetName {
   }
 };
 
-enum class Displacements { packed, gaps, reversed, shuffled };
+enum class Displacements { packed, gaps, reversed, shuffled, negative };
 enum class Ignored { valid, null, junk };
 
 // Where `alt_type` stands in for `type`.
@@ -93,6 +93,11 @@ enum class Entry { binding, direct };
 enum class Completion { wait, waitall, waitany, waitsome, test, testall, testany, testsome };
 enum class Traffic { none, receives, messages };
 enum class ScratchMode { own, shared };
+enum class Placement { aligned, unaligned, bottom };
+enum class TagBound { usual, least };
+
+// What has become, or becomes, of the communicator and the requests.
+enum class History { none, reversed, halves, parent, grid, freed, crossed, elsewhere, tested };
 
 // A failure injected into one rank.
 struct Injection {
@@ -126,12 +131,16 @@ struct Case {
   std::vector<Call> after;  // made first, on the same communicator
   Call call;
   int calls = 1;
-  int comms = 1;  // all of the calls are made on that many like communicators, one after another
+  int rounds = 1;  // the calls are made that many times over, and each round is complete before the next
+  int comms = 1;   // all of the calls are made on that many like communicators, one after another
   SendMode send = SendMode::eager;
   Entry entry = Entry::binding;
   Completion complete = Completion::wait;
   bool free_early = false;  // the type and op are freed while a nonblocking call is pending
   Traffic traffic = Traffic::none;
+  History history = History::none;
+  Placement buffers = Placement::aligned;
+  TagBound tags = TagBound::usual;
   std::vector<InnerChoice> inner;
   std::optional<int> late;
   int timing = 0;
@@ -152,6 +161,10 @@ struct Case {
   [[nodiscard]] CommShape shape() const { return {comm_size(), intercomm ? first_group : 0, topology}; }
   [[nodiscard]] std::string selector() const { return words.contains("selector") ? words.at("selector") : ""; }
   [[nodiscard]] bool has_inner_choice() const { return !inner.empty() || words.contains("selector"); }
+  // The call is first made on another communicator.
+  [[nodiscard]] bool has_prelude() const {
+    return history == History::reversed || history == History::halves || history == History::parent;
+  }
   [[nodiscard]] int world_rank_of(int rank) const;
   [[nodiscard]] int rank_of(int world_rank) const;  // -1 outside the communicator
   [[nodiscard]] int node_of(int rank) const { return nodes[static_cast<std::size_t>(world_rank_of(rank))]; }

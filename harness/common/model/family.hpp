@@ -29,7 +29,7 @@ struct EngineRow {
   bool fails_communications = false;
   bool takes_asan = false;
   bool takes_debugger = false;
-  bool gives_coverage = false;
+
   bool gives_flow = false;
 
   // A run that costs this much is avoided where that can be done.
@@ -64,7 +64,7 @@ inline constexpr auto engines = [] {
        .fails_communications = true,
        .takes_asan = true,
        .takes_debugger = true,
-       .gives_coverage = true,
+
        .gives_flow = true},
       real("mpich", "MPICH", true),
       real("openmpi", "Open MPI", false),

@@ -89,7 +89,9 @@ enum class Role {
   stopped,
   died,
   matched,
-  left
+  left,
+  arose,
+  given_up
 };
 
 constexpr std::string_view name_of(Role role) {
@@ -114,7 +116,9 @@ constexpr std::string_view name_of(Role role) {
                                 "stopped",
                                 "died",
                                 "matched by the wildcard",
-                                "not freed by the return"};
+                                "not freed by the return",
+                                "the error arises",
+                                "a pending request is freed"};
   return names.at(static_cast<std::size_t>(role));
 }
 

@@ -43,6 +43,10 @@ void place_blocks(const Call& call, int rank, Side side, Layout& layout) {
   }
 
   std::int64_t next = 0;  // in the unit of a displacement
+  for (std::size_t index = 0; style == Displacements::negative && index < layout.blocks.size(); index += 2) {
+    const Block& block = layout.blocks[index];
+    next -= call.operation->has_type_lists() ? block.type->map().storage_range(block.count).size() : block.count;
+  }
   for (const std::size_t index : order) {
     Block& block = layout.blocks[index];
     const TypeMap& map = block.type->map();
@@ -128,6 +132,14 @@ Layout in_place_input(const Call& call, const CommShape& shape, int rank) {
   Layout layout = layout_of(call, shape, rank, Side::receive);
   if (call.operation->send.holds == Holds::one) layout.blocks = {layout.blocks[static_cast<std::size_t>(rank)]};
   return layout;
+}
+
+std::int64_t work_of(const Case& c) {
+  constexpr std::int64_t bytes_a_unit = 500;
+  constexpr std::int64_t units_a_rank = 20;
+  const std::int64_t ranks = c.world_size();
+  const std::int64_t a_call = timed_bytes(c.call, c.shape()) / bytes_a_unit + ranks * (ranks + units_a_rank);
+  return a_call * (std::ssize(c.after) + std::int64_t{c.calls} * c.rounds) * c.comms;
 }
 
 bool fits_ints(const Call& call, const CommShape& shape) {

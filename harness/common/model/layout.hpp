@@ -60,6 +60,15 @@ std::int64_t largest_buffer(const Call& call, const CommShape& shape);
 // An upper bound on all ranks' buffers together.
 std::int64_t buffer_bytes(const Call& call, const CommShape& shape);
 
+// About how many microseconds the case takes in the simulator. It follows from the case alone.
+std::int64_t work_of(const Case& c);
+
+// It is more work than any drawn case.
+inline bool is_heavy(const Case& c) {
+  constexpr std::int64_t most_drawn_work = 60'000;
+  return work_of(c) > most_drawn_work;
+}
+
 // The bytes by which to allow a call its time. A huge one is plain, and collcheck touches little of it.
 inline std::int64_t timed_bytes(const Call& call, const CommShape& shape) {
   constexpr int huge_discount = 16;

@@ -9,6 +9,7 @@ constexpr int ranks = 16384;
 constexpr int real_ranks = 256;  // processes on this machine
 constexpr int count = 1 << 28;
 constexpr int calls = 10'000;
+constexpr int rounds = 1'000'000;
 constexpr std::int64_t buffer_bytes = std::int64_t{1} << 30;  // all ranks' buffers, for the calls that are open at once
 constexpr std::int64_t blocks = std::int64_t{1} << 25;        // all ranks' blocks in one call
 constexpr std::int64_t huge_buffer_bytes = std::int64_t{24} << 30;  // the same in a huge case: addresses, not memory

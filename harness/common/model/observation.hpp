@@ -84,6 +84,7 @@ struct Symptom {
   std::int64_t leaked_bytes = 0;
   std::vector<PendingTransfer> pending;  // of a deadlock
   Retention retention = Retention::lost;
+  Stack trail;  // the branches that the rank has taken, the latest first; only in a fresh run of compiled code
 
   [[nodiscard]] bool is_only_growth() const { return retention >= Retention::more_after_calls; }
 };

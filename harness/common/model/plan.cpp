@@ -38,6 +38,8 @@ int jitter(const Case& c, int rank, std::int64_t index) {
 Shaping shaping_of(const Case& c, int rank) {
   const int ranks = c.comm_size();
   if (c.intercomm) return {Shaping::Into::two_groups};
+  if (c.history == History::grid) return {Shaping::Into::grid, {ranks}, {0}};
+  if (c.history == History::freed || c.history == History::elsewhere) return {Shaping::Into::duplicate};
   if (!c.call.operation->is_neighbourhood()) return {};
   if (c.topology.kind == Topology::Kind::dist_graph) {
     return {Shaping::Into::distributed_graph, c.topology.neighbours(ranks, rank, Side::receive),
@@ -79,6 +81,11 @@ SideArguments side_arguments(const Case& c, const Call& call, int rank, Side sid
   arguments.junk = variant % 2 == 0 ? SideArguments::Junk::null_type : SideArguments::Junk::wrong_type;
   arguments.has_arrays = false;
   return arguments;
+}
+
+std::int64_t buffer_lead(const Case& c, const Call& call) {
+  if (c.buffers != Placement::unaligned) return 0;
+  return std::max<std::int64_t>(call.type.map().alignment(), call.alt_type ? call.alt_type->map().alignment() : 1);
 }
 
 int root_argument(const Call& call, const CommShape& shape, int rank) {

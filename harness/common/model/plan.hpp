@@ -44,7 +44,7 @@ constexpr bool is_polling(Completion style) { return style >= Completion::test; 
 
 // What the ranks make of their communicator before the first step, and the two lists that one of them passes for it.
 struct Shaping {
-  enum class Into { nothing, two_groups, grid, graph, distributed_graph };
+  enum class Into { nothing, duplicate, two_groups, grid, graph, distributed_graph };
   Into into = Into::nothing;
   std::vector<int> first;   // a grid's sizes; where each rank's neighbours end in a graph; or the rank's sources
   std::vector<int> second;  // a grid's periods; all ranks' neighbours in a row; or the rank's destinations
@@ -63,6 +63,14 @@ struct SideArguments {
 };
 // `layout` is that of the rank's buffer on that side.
 SideArguments side_arguments(const Case& c, const Call& call, int rank, Side side, const Layout& layout);
+
+// The bytes by which a buffer lies past an address that suits any type.
+std::int64_t buffer_lead(const Case& c, const Call& call);
+
+// Whether the rank passes MPI_BOTTOM for a side, and the buffer's address in its type.
+inline bool is_at_bottom(const Case& c, const Call& call, bool has_buffer, const SideArguments& side) {
+  return c.buffers == Placement::bottom && &call == &c.call && has_buffer && side.junk == SideArguments::Junk::none;
+}
 
 // A rank among the caller's peers, or one of these two in the root's own group of an intercommunicator.
 int root_argument(const Call& call, const CommShape& shape, int rank);

@@ -67,7 +67,7 @@ CROSSES_AS(Place, role, stack)
 CROSSES_AS(PendingTransfer, rank, is_send, peer, tag, communicator, is_awaited, stack, form, bytes, call)
 CROSSES_AS(WrongValue, call, block, offset, found)
 CROSSES_AS(Symptom, kind, rank, what, places, details, detector, fingerprint, leaked, timed_out, block, is_of_op,
-           is_read, wrong_value, leaked_bytes, pending, retention)
+           is_read, wrong_value, leaked_bytes, pending, retention, trail)
 CROSSES_AS(TracedMessage, from, to, bytes, sent_step, received_step)
 CROSSES_AS(TracedBlock, rank, bytes, allocator, allocated, freed, allocated_step, freed_step)
 CROSSES_AS(FailableCall, site, rank, ordinal, is_local)
@@ -80,8 +80,9 @@ CROSSES_AS(Demands, to_take, to_keep)
 CROSSES_AS(Greeting, library, version, algorithms, controls, parameters, components)
 CROSSES_AS(CodeLocation, library, symbol, cleanup, companions, has_steps, has_wait, has_test, parameters, wide,
            returns_void, clobbers_input, refusals)
-CROSSES_AS(RunOptions, repeat, trace, paths, flow, coverage, comparisons, patient, long_limits, fresh, growth,
-           only_holdings, repoisoned_site, other_poison, stop_at, plain_collectives, failed_call, debug, debugged_site)
+CROSSES_AS(RunOptions, repeat, trace, paths, flow, coverage, only_coverage, comparisons, patient, long_limits, fresh,
+           growth, only_holdings, repoisoned_site, other_poison, stop_at, plain_collectives, failed_call, debug,
+           debugged_site)
 CROSSES_AS(Order, lines, code, options, job_ranks, controls, core)
 CROSSES_AS(Amount, peer, is_sent, bytes, signature)
 CROSSES_AS(Terms, root, op, count, in_place, others)

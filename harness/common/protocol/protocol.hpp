@@ -54,6 +54,7 @@ struct RunOptions {
   bool paths = false;  // the trace has branches and failable calls; real ranks trace their blocks only for this
   bool flow = false;   // the trace has every move of data
   bool coverage = false;
+  bool only_coverage = false;  // the verdicts do not count
   bool comparisons = false;
   bool patient = false;      // cases get the long time limits, and the first to run out of them ends the order
   bool long_limits = false;  // the long time limits, for all cases

@@ -9,6 +9,7 @@
 
 #include "common/basics/errors.hpp"
 #include "common/basics/ranges.hpp"
+#include "common/basics/system_limits.hpp"
 #include "common/basics/text.hpp"
 #include "driver/catalog/fidelity.hpp"
 #include "driver/catalog/object_cache.hpp"
@@ -41,7 +42,15 @@ const Words access_check_flags = {"-mllvm", "-asan-instrumentation-with-call-thr
                                   "-mllvm", "-asan-opt-same-temp=0",
                                   "-mllvm", "-asan-opt-globals=0"};
 
-// Those calls alone, with no sanitizer runtime; or with it, and with red zones around stack and static variables.
+// Those calls with no sanitizer runtime, with and without red zones around stack and static variables; or with it.
+const Words red_zone_flags = {"-fsanitize=kernel-address",
+                              "-fno-common",
+                              "-mllvm",
+                              "-asan-force-dynamic-shadow",
+                              "-mllvm",
+                              "-asan-initialization-order=0",
+                              "-mllvm",
+                              "-asan-max-inline-poisoning-size=1000000000"};
 const Words bare_sanitizer_flags = {"-fsanitize=kernel-address", "-mllvm", "-asan-stack=0", "-mllvm",
                                     "-asan-globals=0"};
 const Words asan_flags = {"-fsanitize=address", "-fsanitize-recover=address", "-fno-common"};
@@ -160,10 +169,11 @@ class Builder {
     append(command, without_other_mpi(flags_for(source.is_cxx, source.flags)));
     append(command, without_other_mpi(flags_for(source.is_cxx, flags_)));
     append(command, faithful_flags);
-    append(command, compilation_.tool == Tool::asan ? asan_flags : bare_sanitizer_flags);
+    append(command, compilation_.tool == Tool::asan    ? asan_flags
+                    : has_red_zones(compilation_.tool) ? red_zone_flags
+                                                       : bare_sanitizer_flags);
     append(command, access_check_flags);
-    if (is_for_simgrid && !compilation_.coverage.empty())
-      command.push_back("-fsanitize-coverage=" + compilation_.coverage);
+    command.emplace_back("-fsanitize-coverage=bb,no-prune,trace-pc,trace-cmp");
     // So that the linker can tell which code an entry reaches.
     append(command, {"-ffunction-sections", "-fdata-sections"});
     // So that the object is the same from any directory.
@@ -192,6 +202,8 @@ class Builder {
 };
 
 }  // namespace
+
+bool has_red_zones(Tool tool) { return tool != Tool::valgrind && !address_limit(); }
 
 CompiledProject compile_project(Project project, const Compilation& compilation) {
   Builder builder(compilation, project.cflags);

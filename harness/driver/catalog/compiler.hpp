@@ -14,12 +14,15 @@ namespace collcheck {
 struct Compilation {
   std::filesystem::path output;  // other files may be put beside it
   Tool tool = Tool::native;
-  std::string coverage;                     // the value of -fsanitize-coverage, if any
+
   std::vector<std::string> real_mpi_flags;  // empty: for SimGrid
   int jobs = 1;
   std::function<void(const std::filesystem::path&)> on_input;    // gets each file that the compiler has read
   std::function<void(const std::vector<std::string>&)> on_link;  // gets the linker's command, without the output
 };
+
+// Around stack and static variables. They take more addresses than Valgrind, or a limit on them, leaves.
+bool has_red_zones(Tool tool);
 
 struct CompiledProject {
   std::vector<SourceFile> sources;  // those that were taken, which programs are not

@@ -1,9 +1,15 @@
+#include "common/basics/random.hpp"
+#include "common/basics/system_limits.hpp"
+#include "common/model/layout.hpp"
 #include "driver/cli/commands.hpp"
 #include "driver/cli/searching.hpp"
+#include "driver/search/edges.hpp"
 #include "driver/search/exhaustive.hpp"
 #include "driver/search/guided.hpp"
+#include "driver/search/listed.hpp"
 #include "driver/search/op_sweep.hpp"
 #include "driver/search/seeded.hpp"
+#include "driver/search/whole.hpp"
 
 namespace collcheck {
 namespace {
@@ -19,27 +25,67 @@ std::uint64_t default_cases(const Target& target, const Settings& settings, Tool
   return tool == Tool::native ? cases : cases / 5;
 }
 
-std::unique_ptr<Search> search_for(const Options& options, const Target& target, const Settings& settings,
-                                   Generator generator) {
+// What the user has ruled out, and what the engine or the machine could not take.
+Admissible bounds_of(const Options& options, const Target& target, const Settings& settings) {
+  // Each simulated rank has a copy of the code.
+  constexpr std::uintmax_t most_bytes_of_copies = std::uintmax_t{1} << 30;
+  constexpr int most_dear_barriers = 1000;
+  std::error_code absent;
+  const std::uintmax_t code_bytes = std::filesystem::file_size(target.code.library, absent);
+  const bool is_cramped = options.tool != Tool::native || address_limit();
+  return [=, &target](const Case& c) {
+    const bool is_large = is_heavy(c) || c.call.huge;
+    // Prebuilt code has SimGrid's own MPI_BOTTOM, to which no offset can be added.
+    const bool lacks_bottom = target.has_prebuilt_code && !target.engine->has_whole_mpi;
+    const bool is_dear_barrier = !c.call.operation->moves_data() && target.engine->has_dear_processes();
+    return settings.admits(c) && restriction_broken_by(target, c).empty() && why_out_of_reach(target, c).empty() &&
+           !(is_large && (is_cramped || code_bytes * c.nodes.size() > most_bytes_of_copies)) &&
+           !(c.buffers == Placement::bottom && lacks_bottom) && !(is_dear_barrier && c.rounds > most_dear_barriers);
+  };
+}
+
+std::unique_ptr<Search> search_for(const Options& options, Session& session, const Target& target,
+                                   const Settings& settings, const Generator& generator) {
   const Budget& given = options.budget;
-  if (options.exhaustive) return std::make_unique<ExhaustiveSearch>(target.name, settings, options.shard);
-  if (given.seconds && target.is_compiled && target.engine->gives_coverage) {
-    return std::make_unique<GuidedSearch>(std::move(generator), settings, *given.seconds, options.seed, options.shard,
-                                          Corpus(options.corpus, target.name));
+  const std::uint64_t usual_cases = default_cases(target, settings, options.tool);
+  const bool is_whole = !options.exhaustive && !settings.makes_huge(target.name) && target.obstacle.empty() &&
+                        given.cases.value_or(usual_cases) >= usual_cases;
+  const bool is_timed_guide = given.seconds && target.is_compiled;
+  const Admissible bounds = bounds_of(options, target, settings);
+  std::vector<std::unique_ptr<Search>> series;
+  if (options.exhaustive) {
+    series.push_back(std::make_unique<ExhaustiveSearch>(target.name, settings, options.shard));
+  } else if (is_timed_guide) {
+    series.push_back(std::make_unique<GuidedSearch>(generator, bounds, given.seconds, options.seed, options.shard,
+                                                    Corpus(options.corpus, target.name)));
+  } else {
+    series.push_back(std::make_unique<SeededSearch>(generator, budget_or(options, usual_cases), options.shard));
   }
-  const bool is_usual = !given.cases && !given.seconds && !settings.makes_huge(target.name);
-  return std::make_unique<SeededSearch>(
-      std::move(generator), budget_or(options, default_cases(target, settings, options.tool)), options.shard,
-      is_usual ? every_op_on_every_type(target.name, settings) : std::vector<Case>());
+  // Its rounds build on one another, so one shard has them all.
+  const bool is_steered = is_whole && target.is_compiled && !is_timed_guide && options.tool != Tool::valgrind &&
+                          stable_hash(target.name.text()) % options.shard.count == options.shard.index;
+  if (is_steered)
+    series.push_back(std::make_unique<GuidedSearch>(generator, bounds, std::nullopt, options.seed, Shard(),
+                                                    Corpus({}, target.name)));
+  if (is_whole && !given.seconds) {
+    series.push_back(std::make_unique<ListedSearch>(
+        target.name.family->is_loaded() ? edges_of(generator, bounds) : every_op_on_every_type(target.name, settings),
+        options.shard));
+  } else if (target.name.family->is_loaded() && !options.exhaustive && !settings.makes_huge(target.name)) {
+    session.results().note_unchecked(
+        fmt::format("the edges, which come with --cases {} or more and no --time", usual_cases));
+  }
+  const bool tries_failures = is_whole && target.engine->fails_communications && options.tool == Tool::native;
+  return std::make_unique<WholeSearch>(target, std::move(series), tries_failures, session.symbolizer());
 }
 
 }  // namespace
 
 ExitCode run_command(const Options& options) {
-  return search_targets(options,
-                        [&](Session& /*session*/, const Target& target, const Settings& settings, Generator generator) {
-                          return search_for(options, target, settings, std::move(generator));
-                        });
+  return search_targets(
+      options, [&](Session& session, const Target& target, const Settings& settings, const Generator& generator) {
+        return search_for(options, session, target, settings, generator);
+      });
 }
 
 }  // namespace collcheck

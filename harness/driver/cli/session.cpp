@@ -58,11 +58,6 @@ std::vector<Stack> new_places(const Results& results) {
   return stacks;
 }
 
-std::string coverage_for(const Options& options) {
-  if (options.command == "paths") return "bb,no-prune,trace-pc";
-  return options.budget.seconds ? "trace-pc,trace-cmp" : "";
-}
-
 }  // namespace
 
 Session::Session(const Options& options)
@@ -71,7 +66,7 @@ Session::Session(const Options& options)
       launcher_(split_flags(options.launcher, "--launcher")),
       catalog_(options.user, options.project, [this] { return open_simgrid(); }, options.engine,
                {.tool = options.tool,
-                .coverage = coverage_for(options),
+
                 .jobs = share_among_jobs(options.jobs > 0 ? options.jobs : core_count(), false).jobs,
                 .on_input = [this](const fs::path& input) { outputs_.protect(input, FileKind::source); }}) {
   outputs_.protect(catalog_.project());
@@ -203,7 +198,6 @@ void Session::require_abilities(const Target& target) const {
       throw InputError("{} needs the simulator, and does not work on {}", what, engine.title);
   };
   require(options_.tool == Tool::asan, engine.takes_asan, "--tool asan");
-  require(!options_.corpus.empty() && target.name.family->is_loaded(), engine.gives_coverage, "--corpus");
 }
 
 void Session::prepare(std::vector<Target>& targets) {

@@ -90,6 +90,10 @@ class SimgridEngine final : public Engine {
   std::vector<Observation> run_once(std::span<const Case> cases, const CodeLocation& code, const RunOptions& options) {
     has_begun_a_case_ = false;
     Order order{{}, code, options};
+    // A few large cases must not slow down the many that follow.
+    const auto is_large = [](const Case& c) { return c.world_size() > usual_ranks; };
+    if (most_ranks_ > usual_ranks && std::ssize(cases) > usual_ranks && std::ranges::none_of(cases, is_large))
+      most_ranks_ = 0;
     for (const Case& c : cases) {
       make_room_for(c.world_size());
       for (const Case& before : c.earlier) make_room_for(before.world_size());
@@ -121,7 +125,6 @@ class SimgridEngine final : public Engine {
 
   // A platform cannot grow, and a large one makes every fork slower.
   void make_room_for(int ranks) {
-    constexpr int usual_ranks = 72;
     if (ranks <= most_ranks_) return;
     worker_.reset();
     most_ranks_ = std::max(ranks, usual_ranks);
@@ -149,6 +152,8 @@ class SimgridEngine final : public Engine {
     if (!was_killed(status)) throw HarnessError("the SimGrid worker ended unexpectedly (wait status {})", status);
     throw WorkerKilled(worker_->tree().overrun(), has_begun_a_case_);
   }
+
+  static constexpr int usual_ranks = 72;
 
   OwnedDescriptor log_;
   Launch launch_;

@@ -149,13 +149,14 @@ static long sample(long i, long unit, long elements) {{ return elements ? i / un
         return expressions_.number(prefix_of(side) + what, ranks,
                                    [&](int rank) { return value_of(scope_.memory(rank, side).layout.range); });
       };
-      const std::string size = of_range("_sizes", [&](ByteRange range) { return range.size() / values_.unit; });
-      const std::string shift = of_range("_shifts", [](ByteRange range) { return -range.low; });
+      const std::int64_t lead = (buffer_lead(context_.c, call_) + values_.unit - 1) / values_.unit;
+      const std::string size = of_range("_sizes", [&](ByteRange range) { return lead + range.size() / values_.unit; });
+      const std::string shift = of_range("_shifts", [&](ByteRange range) { return lead - range.low / values_.unit; });
       const std::string bytes = product_of(size, values_.are_bytes ? "1" : "sizeof(" + values_.type + ")");
       const std::string block =
           call_.huge ? fmt::format("calloc({}, 1)", bytes) : fmt::format("filled({}, {})", bytes, filler(side));
       text += scope_.define(values_.type + "*", scope_.buffer_name(side),
-                            shift == "0" ? block : fmt::format("(unsigned char*){} + ({})", block, shift));
+                            shift == "0" ? block : fmt::format("({}*){} + ({})", values_.type, block, shift));
       scope_.allocated.push_back(variable(side) + (shift == "0" ? "" : " - (" + shift + ")"));
     }
     return text;

@@ -61,16 +61,31 @@ class CallWriter {
       return {braced(each_time, set_up + entry + invocation() + checks + handle_frees_ + frees())};
     if (scope_.is_nonblocking) {
       const std::string start = set_up + entry + new_request() + local(invocation()) + request_check() + early_frees;
-      return {scope_.declarations + braced(each_time, start), braced(each_time, completion() + checks + release)};
+      return {scope_.declarations + braced(each_time, start),
+              braced(times > 1 && case_.history == History::crossed
+                         ? fmt::format("for (int turn = 0; turn < {}; turn++)", times)
+                         : each_time,
+                     crossing() + completion() + checks + release)};
     }
     const std::string restart = entry + local(context_.checked("MPI_Start(&request)")) +
                                 braced(times > 1 ? fmt::format("if (call == {})", times - 1) : "", early_frees) +
                                 completion() + checks;
-    return {set_up + new_request() + invocation() + braced(each_time, restart) + "MPI_Request_free(&request);\n" +
-            release};
+    const std::string test =
+        case_.history == History::tested
+            ? "int is_over;\nMPI_Test(&request, &is_over, MPI_STATUS_IGNORE);\n" +
+                  complain_if("!is_over", "wrong",
+                              "WRONG: rank %d has a request that is not complete before its first start", "rank")
+            : "";
+    return {set_up + new_request() + invocation() + test + braced(each_time, restart) +
+            "MPI_Request_free(&request);\n" + release};
   }
 
  private:
+  [[nodiscard]] std::string crossing() const {
+    if (scope_.step.times == 1 || case_.history != History::crossed) return "";
+    return fmt::format("int call = rank % 2 ? {} - turn : turn;\n", scope_.step.times - 1);
+  }
+
   [[nodiscard]] bool has_user_op() const { return collective_.reduces() && is_user_op(call_.op); }
 
   std::string handles() {
@@ -283,6 +298,19 @@ static void {0}(void* in, void* in_out, int* count, MPI_Datatype* type) {{
     std::string type = scope_.handle(*planned.type);
     if (planned.junk == SideArguments::Junk::null_type) type = "MPI_DATATYPE_NULL";
     if (planned.junk == SideArguments::Junk::wrong_type) type = type == "MPI_DOUBLE" ? "MPI_CHAR" : "MPI_DOUBLE";
+    if (is_at_bottom(case_, call_, scope_.buffer(rank, side).use != BufferUse::absent, planned)) {
+      context_.definitions.add("at_address", R"(static MPI_Datatype at_address(void* buffer, MPI_Datatype type) {
+MPI_Aint address, lb, extent;
+MPI_Get_address(buffer, &address);
+MPI_Type_get_extent(type, &lb, &extent);
+MPI_Type_create_hindexed(1, (int[]){1}, &address, type, &type);
+MPI_Type_create_resized(type, address + lb, extent, &type);
+MPI_Type_commit(&type);
+return type;
+}
+)");
+      type = fmt::format("at_address({}, {})", std::exchange(buffer, "MPI_BOTTOM"), type);
+    }
     const bool is_own = !own_count.empty() && planned.junk == SideArguments::Junk::none;
     return {buffer,       is_own ? own_count : std::to_string(planned.count), list("counts"), list("displs"), type,
             list("types")};

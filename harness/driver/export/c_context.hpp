@@ -25,13 +25,15 @@ struct Brevity {
 };
 
 struct CContext {
-  CContext(const Reproducer& exported, Brevity wanted) : reproducer(exported), c(exported.c), brevity(wanted) {}
+  // The case is the exported one, or a prelude of it.
+  CContext(const Reproducer& exported, const Case& own, Brevity wanted, CDefinitions& all)
+      : reproducer(exported), c(own), brevity(wanted), definitions(all) {}
 
   const Reproducer& reproducer;
   const Case& c;
   Brevity brevity;
+  CDefinitions& definitions;
   RankPlan plan{c};
-  CDefinitions definitions;
   CExpressions expressions{c.comm_size(), definitions};
   CTypes types{definitions};
   bool has_cut_data = false;
@@ -49,7 +51,9 @@ struct CContext {
   }
 
   [[nodiscard]] std::string comm() const {
-    return c.intercomm ? "intercomm" : c.call.operation->is_neighbourhood() ? "topology" : unshaped_comm();
+    const Shaping::Into into = shaping_of(c, 0).into;
+    if (c.has_prelude() || into == Shaping::Into::duplicate) return "later";
+    return c.intercomm ? "intercomm" : into != Shaping::Into::nothing ? "topology" : unshaped_comm();
   }
   [[nodiscard]] std::string unshaped_comm() const {
     return c.comm == CommKind::world && c.comms == 1 ? "MPI_COMM_WORLD" : "comm";

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "common/basics/text.hpp"
+#include "common/keys/edits.hpp"
 #include "driver/export/c_call.hpp"
 #include "driver/export/c_library.hpp"
 #include "driver/export/launch.hpp"
@@ -38,8 +39,8 @@ std::string int_array(const std::vector<int>& numbers) {
 
 class ProgramWriter {
  public:
-  ProgramWriter(const Reproducer& reproducer, Brevity brevity)
-      : context_(reproducer, brevity), reproducer_(reproducer), case_(reproducer.c), code_(reproducer.code) {
+  ProgramWriter(const Reproducer& reproducer, const Case& c, Brevity brevity, CDefinitions& definitions)
+      : context_(reproducer, c, brevity, definitions), reproducer_(reproducer), case_(c), code_(reproducer.code) {
     for (const c_library::Part& part : c_library::definitions)
       context_.definitions.add(std::string(part.name), part.text);
   }
@@ -95,11 +96,26 @@ class ProgramWriter {
         continue;
       }
       const CCall call = c_call(context_, step);
-      text += std::exchange(declared, "") + call.start;
+      text += std::exchange(declared, "");
       finishes += call.finish;
-      if (step.does == RankStep::Does::round) text += std::exchange(finishes, "");
+      if (step.does != RankStep::Does::round) {
+        text += call.start;
+      } else {
+        text += braced(repeated("round", case_.rounds), call.start + within_history(std::exchange(finishes, "")));
+      }
     }
     return text;
+  }
+
+  [[nodiscard]] std::string within_history(const std::string& completion) const {
+    if (case_.history == History::freed && code_.comm_setup.empty())
+      return (case_.rounds > 1 ? fmt::format("if (round == {}) ", case_.rounds - 1) : "") + "MPI_Comm_free(&later);\n" +
+             completion;
+    if (case_.history != History::elsewhere) return completion;
+    return fmt::format(
+        "if (rank > 0) MPI_Recv(NULL, 0, MPI_INT, rank - 1, 0, {0}, MPI_STATUS_IGNORE);\n{1}"
+        "if (rank < {2}) MPI_Send(NULL, 0, MPI_INT, rank + 1, 0, {0});\n",
+        context_.unshaped_comm(), completion, case_.comm_size() - 1);
   }
 
   [[nodiscard]] std::string traffic_step(RankStep::Does does, bool is_first) const {
@@ -165,10 +181,36 @@ class ProgramWriter {
                        expressions.row("int", "weights", width, [](int, int) { return "1"; }));
   }
 
+  std::string after_preludes(const std::string& body) {
+    const std::vector<Case> preludes = preludes_of(case_);
+    const std::string half = preludes.size() == 1 ? "0" : fmt::format("rank >= {}", preludes.front().comm_size());
+    std::string text = fmt::format(
+        "MPI_Comm part, earlier, later;\nMPI_Comm_split({}, {}, {}rank, &part);\nMPI_Comm_dup(part, &earlier);\n",
+        context_.unshaped_comm(), half, case_.history == History::reversed ? "-" : "");
+    for (const Case& prelude : preludes) {
+      text +=
+          braced(&prelude != &preludes.front() ? "else"
+                 : preludes.size() == 1        ? "if (1)"
+                                               : "if (!(" + half + "))",
+                 "MPI_Comm comm = earlier;\nint rank;\nMPI_Comm_rank(comm, &rank);\n" +
+                     ProgramWriter(reproducer_, prelude, context_.brevity, context_.definitions).on_one_communicator());
+    }
+    text += fmt::format("MPI_Barrier({});\n", context_.unshaped_comm());
+    text += case_.history == History::parent
+                ? "MPI_Comm_dup(earlier, &later);\nMPI_Comm_free(&earlier);\n"
+                : fmt::format("MPI_Comm_free(&earlier);\nMPI_Comm_dup({}, &later);\n", context_.unshaped_comm());
+    return text + body + "MPI_Comm_free(&later);\nMPI_Comm_free(&part);\n";
+  }
+
   std::string on_shaped_communicator(const std::string& body) {
+    if (case_.has_prelude()) return after_preludes(body);
     const auto [into, first, second] = shaping_of(case_, 0);
     if (into == Shaping::Into::nothing) return body;
     const std::string old = context_.unshaped_comm();
+    if (into == Shaping::Into::duplicate)
+      return fmt::format(
+          "MPI_Comm later;\nMPI_Comm_dup({}, &later);\n{}if (later != MPI_COMM_NULL) MPI_Comm_free(&later);\n", old,
+          body);
     std::string making;
     if (into == Shaping::Into::two_groups) {
       making = fmt::format(
@@ -258,7 +300,8 @@ int lines_in(const std::string& text) { return static_cast<int>(std::count(text.
 
 std::string file_with(Reproducer& reproducer, Brevity brevity) {
   constexpr int most_details = 7;
-  ProgramWriter writer(reproducer, brevity);
+  CDefinitions definitions;
+  ProgramWriter writer(reproducer, reproducer.c, brevity, definitions);
   const std::string code = writer.text();
   reproducer.has_cut_data = writer.has_cut_data();
   int details = most_details;

@@ -6,6 +6,7 @@
 
 #include "common/basics/ranges.hpp"
 #include "driver/shrink/simpler.hpp"
+#include "driver/symbols/branches.hpp"
 
 namespace collcheck {
 namespace {
@@ -21,12 +22,6 @@ bool allocates_or_frees(const std::string& callee) {
 std::string located(const std::vector<Frame>& frames) {
   return frames.size() == 1 ? frames.front().location()
                             : fmt::format("{}, from {}", frames[0].location(), frames[1].location());
-}
-
-bool ends_program(const std::string& callee) {
-  static const std::set<std::string> callees = {"abort",         "exit",      "_exit",     "_Exit",
-                                                "__assert_fail", "MPI_Abort", "PMPI_Abort"};
-  return callees.contains(callee);
 }
 
 // Those that allocate or free, or call one that does.
@@ -117,25 +112,6 @@ std::vector<AllocationPaths> SiteTable::allocations(Symbolizer& symbolizer) cons
   return list;
 }
 
-// The compiler starts each branch with a call. One that ends the program loses nothing, and what only an exception
-// reaches is the compiler's own clean-up.
-std::vector<std::uint64_t> SiteTable::untaken_branches(const CodeFile& file, const CodeFile::Function& function) const {
-  const std::vector<CodeFile::CallSite>& calls = file.calls_in(function);
-  const std::set<std::uint64_t> ordinary = file.calls_without_exceptions(function);
-  std::vector<std::uint64_t> untaken;
-  bool was_untaken = false;
-  for (auto call = calls.begin(); call != calls.end(); ++call) {
-    const auto starts_branch = [](const CodeFile::CallSite& each) { return each.symbol == "__sanitizer_cov_trace_pc"; };
-    if (!starts_branch(*call) || !ordinary.contains(call->return_address)) continue;
-    const auto is_fatal = [](const CodeFile::CallSite& each) { return ends_program(each.symbol); };
-    const bool is_untaken = !branches_.contains(call->return_address) &&
-                            std::none_of(call, std::find_if(call + 1, calls.end(), starts_branch), is_fatal);
-    // The first of several in a row stands for them.
-    if (!std::exchange(was_untaken, is_untaken) && is_untaken) untaken.push_back(call->return_address);
-  }
-  return untaken;
-}
-
 std::vector<std::string> SiteTable::unreached(Symbolizer& symbolizer) const {
   std::set<std::uint64_t> reached;
   for (const auto& [key, count] : counts_) {
@@ -144,16 +120,8 @@ std::vector<std::string> SiteTable::unreached(Symbolizer& symbolizer) const {
     }
   }
   const CodeFile& file = symbolizer.file(target_.code.library);
-  const auto reachable_from = [&](const std::string& given) {
-    std::vector<std::string> symbols;
-    for (const auto& [start, function] : file.functions()) {
-      const std::string name = function.symbol.starts_with("_Z")
-                                   ? symbolizer.frame({target_.code.library, start + 1}).function
-                                   : function.symbol;
-      if (!given.empty() && (function.symbol == given || name == given || name.ends_with("::" + given)))
-        symbols.push_back(function.symbol);
-    }
-    return file.reachable_from(symbols);
+  const auto reachable_from = [&](const std::string& name) {
+    return functions_reached_from(target_.code.library, name, symbolizer);
   };
   std::vector<const CodeFile::Function*> functions = reachable_from(target_.code.symbol);
   // One clean-up function serves all targets of a library, also those that keep nothing.
@@ -177,7 +145,14 @@ std::vector<std::string> SiteTable::unreached(Symbolizer& symbolizer) const {
         note(call.return_address, false);
     }
     if (!holders.contains(function->start)) continue;
-    for (const std::uint64_t branch : untaken_branches(file, *function)) note(branch, true);
+    // A branch that ends the program loses nothing, and what only an exception reaches is the compiler's own clean-up.
+    for (bool was_untaken = false;
+         const Branch& branch : branches_of({target_.code.library, function->start + 1}, symbolizer)) {
+      if (!branch.is_ordinary) continue;
+      const bool is_untaken = !branches_.contains(branch.site) && !branch.is_fatal;
+      // The first of several in a row stands for them.
+      if (!std::exchange(was_untaken, is_untaken) && is_untaken) note(branch.site, true);
+    }
   }
   return missed;
 }

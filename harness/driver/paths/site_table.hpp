@@ -33,9 +33,6 @@ class SiteTable {
     Case example;
   };
 
-  [[nodiscard]] std::vector<std::uint64_t> untaken_branches(const CodeFile& file,
-                                                            const CodeFile::Function& function) const;
-
   const Target& target_;
   std::set<std::uint64_t> branches_;                               // that some rank has taken
   std::map<std::tuple<Stack, Stack, std::string>, Count> counts_;  // by allocation, free and role

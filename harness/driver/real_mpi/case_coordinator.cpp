@@ -6,6 +6,7 @@
 #include <map>
 
 #include "common/basics/errors.hpp"
+#include "common/basics/ranges.hpp"
 #include "common/model/layout.hpp"
 #include "common/protocol/printed_output.hpp"
 #include "common/reference/agreement.hpp"
@@ -121,6 +122,8 @@ class Coordinator {
     Observation& whole = result_.observation;
     whole.symptoms.insert(whole.symptoms.end(), part.symptoms.begin(), part.symptoms.end());
     if (!part.refusal.empty()) whole.refusal = part.refusal;
+    append(whole.feedback.features, part.feedback.features);
+    append(whole.feedback.comparisons, part.feedback.comparisons);
     if (!whole.declined) whole.declined = part.declined;
     if (!part.trace.allocations.empty()) add_trace(part.trace);
   }

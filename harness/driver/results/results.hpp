@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "driver/judge/judge.hpp"
+#include "driver/results/coverage.hpp"
 #include "driver/suppress/pass_record.hpp"
 #include "driver/suppress/suppressions.hpp"
 
@@ -82,6 +83,8 @@ struct Tally {
   std::map<Refusal, std::int64_t> refusals;  // the first few reasons for each of those two
   std::vector<std::string> doubts;           // what stands against its verdict as a whole
   std::string remark;
+  std::optional<std::int64_t> drawn;  // of its cases, by a `run`
+  Coverage coverage;
 
   [[nodiscard]] std::int64_t unsupported() const { return outside + unchecked; }
   [[nodiscard]] std::int64_t checked() const { return passed + failed; }

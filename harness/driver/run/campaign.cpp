@@ -55,6 +55,7 @@ class Scheduler {
       ++running_jobs_[searching_];
       return [this, job = std::move(job), index = searching_](Checker& checker) {
         job([&](std::span<const Case> cases, std::uint64_t order, const RunOptions& options) {
+          if (options.only_coverage) return checker.check_and_attribute(campaign_.targets[index], cases, options);
           std::vector<Attributed> batch = runners_[index].run(checker, cases, options);
           log_.record(index, campaign_.targets[index], batch, order);
           return batch;

@@ -28,7 +28,8 @@ bool has_call(const Case& c, Predicate holds) {
 const char* lacking_in_simgrid(const Case& c) {
   if (c.call.operation->is_neighbourhood()) return "neighbourhood collectives";
   if (c.intercomm) return "intercommunicators";
-  if (c.call.huge) return "room for totals of 2^31 bytes";
+  if (c.call.huge && (c.call.reach != Reach::offset || !c.target.family->is_loaded()))
+    return "room for totals of 2^31 bytes";
   return has_call(c, std::mem_fn(&Call::large_count)) ? "large-count functions" : nullptr;
 }
 
@@ -205,7 +206,8 @@ std::vector<Verdict> Checker::check(const Target& target, std::span<const Case> 
     verdict.was_costly = verdict.timed_out() ||
                          (verdict.failed() && has_ended_job && target.name.family->is_loaded() && !ran[index].fail);
     const std::optional<Injection>& fail = ran[index].fail;
-    if (fail && fail->of != Injection::Of::allocation && !verdict.passed() && target.engine->fails_communications)
+    if (fail && fail->of != Injection::Of::allocation && !options.only_coverage && !verdict.passed() &&
+        target.engine->fails_communications)
       forgive_ignored_error(target, ran[index], verdict);
 
     // Such a case is run, since handing a call on can go wrong too. But its passing says nothing of the component.

@@ -192,7 +192,7 @@ Explanation explain_wrong_data(Checker& checker, const Target& target, const Cas
   if (fault.symptom.kind != Kind::wrong_result) return {};
   const std::optional<WrongValue>& wrong = fault.symptom.wrong_value;
   const std::int64_t bytes = wrong ? buffer_bytes(call_at(c, wrong->call), c.shape()) : 0;
-  if (!wrong || fault.symptom.is_of_op || bytes > most_bytes || c.call.huge || !is_worth_tracing(c))
+  if (!wrong || fault.symptom.is_of_op || bytes > most_bytes || c.call.huge || c.has_prelude() || !is_worth_tracing(c))
     return {name_of(Diagnosis::unknown)};
 
   const ResultPlace place(c, fault.symptom.rank, wrong->call, wrong->block, wrong->offset);
@@ -230,7 +230,7 @@ std::vector<Case> with_other_poisons(const Case& c) {
 bool is_worth_tracing(const Case& c) {
   constexpr int most_ranks = 72;
   constexpr int most_calls = 16;
-  return c.world_size() <= most_ranks && c.calls * c.comms <= most_calls;
+  return c.world_size() <= most_ranks && std::int64_t{c.calls} * c.comms * c.rounds <= most_calls;
 }
 
 Finding explain(Checker& checker, const Target& target, const Case& c, const Fault& fault, Trace trace) {

@@ -28,6 +28,7 @@ void GrowthProbe::probe(const Case& c, Retention how, bool is_last_try, const Ob
     longer.late.reset();
     longer.earlier.clear();
     longer.timing = 0;
+    longer.rounds = 1;
     longer.comms = is_by_calls ? 1 : length;
     const std::int64_t repeat = is_by_calls ? std::max(2, length / c.calls) : 1;
     const auto [entry, is_new] = seen_.try_emplace({case_line(longer), repeat});

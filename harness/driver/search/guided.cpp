@@ -6,6 +6,7 @@
 
 #include "common/basics/text.hpp"
 #include "common/keys/case_line.hpp"
+#include "common/model/layout.hpp"
 #include "driver/search/steering.hpp"
 #include "driver/shrink/neighbours.hpp"
 
@@ -17,6 +18,11 @@ constexpr std::size_t generated_a_round = 30;
 constexpr std::size_t studied_a_round = 6;
 constexpr std::size_t comparisons_a_case = 6;
 constexpr std::size_t most_planned = 4000;
+
+// Of a search that is not timed. The work is that of its heavy cases.
+constexpr std::uint64_t most_rounds = 16;
+constexpr std::uint64_t rounds_of_patience = 2;
+constexpr std::int64_t most_heavy_work = 3'000'000;
 
 // Another case's call, world or circumstances.
 Case crossed(Random& random, Case c, const Case& other) {
@@ -44,10 +50,10 @@ Case crossed(Random& random, Case c, const Case& other) {
 
 }  // namespace
 
-GuidedSearch::GuidedSearch(Generator generator, Settings settings, double seconds, std::uint64_t seed, Shard shard,
-                           Corpus corpus)
+GuidedSearch::GuidedSearch(Generator generator, Admissible admissible, std::optional<double> seconds,
+                           std::uint64_t seed, Shard shard, Corpus corpus)
     : generator_(std::move(generator)),
-      settings_(std::move(settings)),
+      admissible_(std::move(admissible)),
       seconds_(seconds),
       seed_(seed),
       shard_(shard),
@@ -59,12 +65,24 @@ GuidedSearch::GuidedSearch(Generator generator, Settings settings, double second
   next_generated_ += corpus_.stored().size() * stride * shard.count;
 }
 
+// Heavy cases come out of one budget, of which this one may use up no more than the share.
+bool GuidedSearch::can_afford(const Case& c, std::int64_t share) {
+  if (!is_valid(c) || !admissible_(c)) return false;
+  if (!is_heavy(c)) return true;
+  const auto budget = static_cast<std::int64_t>(seconds_ ? clock_.seconds() * 1e6 / 2 : 0) + most_heavy_work;
+  if (heavy_work_ + work_of(c) > budget / share) return false;
+  heavy_work_ += work_of(c);
+  return true;
+}
+
 std::vector<Case> GuidedSearch::next_cases(std::uint64_t round) {
   Random random({seed_, shard_.index, corpus_.stored().size(), round});
   std::vector<Case> cases;
   const std::lock_guard lock(mutex_);
-  for (; cases.size() < round_size - generated_a_round && !planned_.empty(); planned_.pop_front())
-    cases.push_back(std::move(planned_.front()));
+  for (; cases.size() < round_size - generated_a_round && !planned_.empty(); planned_.pop_front()) {
+    if (can_afford(planned_.front(), 1)) cases.push_back(std::move(planned_.front()));
+  }
+  const auto steered = std::ssize(cases);
   while (cases.size() < round_size - generated_a_round && !kept_.empty()) {
     // The latest have got furthest.
     const Case& parent =
@@ -75,7 +93,10 @@ std::vector<Case> GuidedSearch::next_cases(std::uint64_t round) {
       if (!neighbours.empty()) cases.push_back(random.pick(neighbours));
     }
   }
-  std::erase_if(cases, [&](const Case& c) { return !is_valid(c) || !settings_.admits(c); });
+  constexpr std::int64_t share_of_variants = 4;
+  cases.erase(std::remove_if(cases.begin() + steered, cases.end(),
+                             [&](const Case& c) { return !can_afford(c, share_of_variants); }),
+              cases.end());
   for (std::size_t left = generated_a_round; left > 0; --left, next_generated_ += shard_.count)
     cases.push_back(generator_.at(next_generated_));
   return cases;
@@ -88,6 +109,7 @@ std::vector<Case> GuidedSearch::next_to_study(std::uint64_t round) {
     cases.push_back(unstudied_.back());
   // A case that is studied again gets the comparisons that have been tried least by then.
   if (cases.empty() && planned_.empty() && !kept_.empty()) cases.push_back(Random({seed_, round}).pick(kept_));
+  std::erase_if(cases, [&](const Case& c) { return !can_afford(c, 1); });
   return cases;
 }
 
@@ -113,28 +135,37 @@ void GuidedSearch::plan_steering(const Attributed& result) {
     if (!is_untried && (index >= comparisons_a_case || planned_.size() > most_planned)) break;
     ++attempts(comparisons[index]);
     for (Case& guess : steer_towards(result.c, comparisons[index])) {
-      if (lines.insert(case_line(guess)).second)
+      if ((is_untried || !is_heavy(guess)) && lines.insert(case_line(guess)).second)
         planned_.insert(is_untried ? planned_.begin() : planned_.end(), std::move(guess));
     }
   }
 }
 
+void GuidedSearch::run_round(const Examine& examine, std::uint64_t round) {
+  constexpr std::uint64_t first_order = std::uint64_t{1} << 41;
+  for (const bool studying : {false, true}) {
+    const std::vector<Attributed> results =
+        examine(studying ? next_to_study(round) : next_cases(round), first_order + 2 * round + (studying ? 1 : 0),
+                {.comparisons = studying});
+    const std::lock_guard lock(mutex_);
+    const std::size_t known = features_.size();
+    for (const Attributed& result : results) studying ? plan_steering(result) : keep_if_new(result);
+    if (features_.size() > known || !unstudied_.empty()) last_gain_ = round;
+  }
+}
+
 Job GuidedSearch::next() {
-  if (clock_.seconds() >= seconds_ && rounds_ > 0) return {};
-  return [this, round = rounds_++](const Examine& examine) {
-    RunOptions options;
-    options.coverage = true;
-    for (const bool studying : {false, true}) {
-      options.comparisons = studying;
-      const std::vector<Attributed> results =
-          examine(studying ? next_to_study(round) : next_cases(round), 2 * round + (studying ? 1 : 0), options);
-      const std::lock_guard lock(mutex_);
-      for (const Attributed& result : results) studying ? plan_steering(result) : keep_if_new(result);
-    }
+  if (rounds_ > 0 && (!seconds_ || clock_.seconds() >= *seconds_)) return {};
+  return [this, first = rounds_++](const Examine& examine) {
+    std::uint64_t round = first;
+    do {
+      run_round(examine, round++);
+    } while (!seconds_ && round < most_rounds && round <= last_gain_ + rounds_of_patience);
   };
 }
 
 void GuidedSearch::conclude(Tally& tally, Results& /*results*/) {
+  if (!seconds_) return;
   corpus_.save(kept_);
   tally.remark = fmt::format("guided by coverage: {} reached {} branches and constants",
                              plural(std::ssize(kept_), "kept case"), features_.size());

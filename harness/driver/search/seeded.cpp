@@ -5,12 +5,8 @@
 
 namespace collcheck {
 
-SeededSearch::SeededSearch(Generator generator, Budget budget, Shard shard, std::vector<Case> further)
-    : generator_(std::move(generator)),
-      budget_(budget),
-      shard_(shard),
-      next_(shard.index),
-      further_(std::move(further)) {}
+SeededSearch::SeededSearch(Generator generator, Budget budget, Shard shard)
+    : generator_(std::move(generator)), budget_(budget), shard_(shard), next_(shard.index) {}
 
 Job SeededSearch::next() {
   // Enough to pay for a fork, and few enough to share a target's cases among the threads.
@@ -25,16 +21,18 @@ Job SeededSearch::next() {
   }
   const std::uint64_t first = next_;
   const std::uint64_t end = std::min(first + batch * shard_.count, budget_.cases.value_or(UINT64_MAX));
-  if (first >= end) {
-    if (further_.empty() || shard_.index > 0) return {};
-    return [cases = std::exchange(further_, {}), first](const Examine& examine) { examine(cases, first, {}); };
-  }
+  if (first >= end) return {};
   next_ += batch * shard_.count;
   return [this, first, end](const Examine& examine) {
     std::vector<Case> cases;
     for (std::uint64_t index = first; index < end; index += shard_.count) cases.push_back(generator_.at(index));
     examine(cases, first, {});
   };
+}
+
+void SeededSearch::conclude(Tally& tally, Results& /*results*/) {
+  const std::uint64_t end = std::min(next_, budget_.cases.value_or(UINT64_MAX));
+  tally.drawn = std::min(tally.cases(), static_cast<std::int64_t>(shard_.share(shard_.index, end)));
 }
 
 }  // namespace collcheck

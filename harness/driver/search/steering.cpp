@@ -4,12 +4,14 @@
 
 #include "common/basics/ranges.hpp"
 #include "common/keys/edits.hpp"
+#include "common/model/layout.hpp"
 
 namespace collcheck {
 namespace {
 
-constexpr int most_steered_ranks = 72;
-constexpr int most_steered_calls = 1100;
+constexpr int most_steered_ranks = 520;
+constexpr int most_steered_rounds = 70'000;
+constexpr std::int64_t most_steered_bytes = (std::int64_t{64} << 20) + 64;
 
 // Values for a number that is `current` now, which would turn `seen` into `wanted`, or into one more for an inequality.
 std::set<int> solutions(std::int64_t current, const Comparison& comparison, std::int64_t low, std::int64_t high) {
@@ -55,8 +57,7 @@ void steer_world(const Case& c, const Comparison& comparison, std::vector<Case>&
 }
 
 void steer_data(const Case& c, const Comparison& comparison, std::vector<Case>& cases) {
-  // A block may be four times what the generator allows itself.
-  const std::int64_t most = std::int64_t{4} * affordable_count(c.call, c.shape(), 1);
+  const std::int64_t most = most_steered_bytes / std::max<std::int64_t>(1, c.call.type.map().size());
   for (const int count : solutions(c.call.largest_count(), comparison, 0, most))
     cases.emplace_back(c).call = with_count(c.call, count);
   // The type's size may not divide the bytes that are wanted, or may itself be what is compared.
@@ -75,17 +76,32 @@ void steer_data(const Case& c, const Comparison& comparison, std::vector<Case>& 
   }
 }
 
+// A large guess keeps what it has changed, and has as little as can be of the rest.
+Case lightened(Case guess, const Case& before) {
+  constexpr int few_ranks = 3;
+  guess.after.clear();
+  guess.calls = guess.comms = 1;
+  if (guess.comm_size() == before.comm_size()) return with_ranks(guess, [](int rank) { return rank < few_ranks; });
+  if (guess.call.operation->moves_data()) guess.call = with_count(guess.call, std::min(guess.call.largest_count(), 1));
+  return guess;
+}
+
 }  // namespace
 
 std::vector<Case> steer_towards(const Case& c, const Comparison& comparison) {
   std::vector<Case> cases;
   if (c.call.operation->moves_data()) steer_data(c, comparison, cases);
   steer_world(c, comparison, cases);
-  // A counter of calls, kept in a static.
+  // A counter of calls, kept in a static. Only after several calls does it stand out from other small numbers.
   constexpr int few = 8;
-  if (comparison.seen <= c.calls && comparison.wanted < most_steered_calls && c.comm_size() <= few &&
+  const bool may_count = c.calls > 1 && std::abs(comparison.seen - c.calls) <= 1;
+  if (may_count && comparison.wanted < most_steered_rounds && c.comm_size() <= few &&
       c.call.largest_count() <= few * few) {
-    cases.emplace_back(c).calls = static_cast<int>(comparison.wanted) + 1;
+    cases.emplace_back(c).rounds = static_cast<int>(comparison.wanted) + 2;
+    cases.back().calls = 1;
+  }
+  for (Case& guess : cases) {
+    if (!is_valid(guess) || is_heavy(guess)) guess = lightened(guess, c);
   }
   return cases;
 }

@@ -229,6 +229,30 @@ std::optional<SourceLine> CodeFile::line_at(std::uint64_t address) const {
   return std::nullopt;
 }
 
+std::vector<std::uint64_t> CodeFile::line_starts(const Function& function) const {
+  std::vector<std::uint64_t> starts;
+  Dwarf_Addr bias = 0;
+  for (Dwarf_Die* unit = nullptr; (unit = dwfl_module_nextcu(module_, unit, &bias)) != nullptr;) {
+    Dwarf_Lines* rows = nullptr;
+    std::size_t count = 0;
+    if (dwarf_haspc(unit, function.start - bias) != 1 || dwarf_getsrclines(unit, &rows, &count) != 0) continue;
+    for (std::size_t index = 0; index < count; ++index) {
+      Dwarf_Line* row = dwarf_onesrcline(rows, index);
+      Dwarf_Addr address = 0;
+      int line = 0;
+      bool is_end = false;
+      dwarf_lineaddr(row, &address);
+      if (address + bias < function.start || address + bias >= function.end) continue;
+      dwarf_lineno(row, &line);
+      dwarf_lineendsequence(row, &is_end);
+      if (line > 0 && !is_end && !is_system_header(dwarf_linesrc(row, nullptr, nullptr)))
+        starts.push_back(address + bias);
+    }
+    break;
+  }
+  return starts;
+}
+
 std::vector<Dwarf_Die> CodeFile::described_functions(std::optional<std::uint64_t> address) const {
   std::vector<Dwarf_Die> functions;
   const auto collect = [](Dwarf_Die* function, void* list) -> int {

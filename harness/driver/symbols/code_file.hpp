@@ -62,6 +62,12 @@ class CodeFile {
   // Code inlined from a system header counts as the line that called it.
   [[nodiscard]] std::optional<SourceLine> line_at(std::uint64_t address) const;
 
+  // Where the function's code goes on to another line, outside system headers.
+  [[nodiscard]] std::vector<std::uint64_t> line_starts(const Function& function) const;
+
+  // Up to the end of its section.
+  [[nodiscard]] std::string_view code_at(std::uint64_t address) const;
+
   // The functions that the debug information describes, or only those that hold the address.
   [[nodiscard]] std::vector<Dwarf_Die> described_functions(std::optional<std::uint64_t> address = {}) const;
 
@@ -74,7 +80,7 @@ class CodeFile {
  private:
   void read_sections();
   void read_unwind_table(std::uint64_t address, std::string_view table);
-  [[nodiscard]] std::string_view code_at(std::uint64_t address) const;
+
   [[nodiscard]] std::string_view code_of(const Function& function) const;
   [[nodiscard]] std::optional<CallSite> resolve(std::uint64_t return_address, std::uint64_t target) const;
 

@@ -102,6 +102,20 @@ std::set<std::uint64_t> calls_in_plain_flow(std::string_view code, std::uint64_t
   return calls;
 }
 
+std::optional<std::size_t> end_of_last_result(std::string_view code, std::int32_t number) {
+  Decoder decoder;
+  std::optional<std::size_t> found;
+  for (std::size_t at = 0; const cs_insn* instruction = decoder.first_of(code.substr(at), at);) {
+    at += instruction->size;
+    const cs_x86_op* operands = instruction->detail->x86.operands;
+    if (instruction->id != X86_INS_MOV || operands[1].type != X86_OP_IMM || operands[0].size != sizeof number) continue;
+    const bool is_kept =
+        operands[0].type == X86_OP_MEM ? operands[0].mem.base != X86_REG_RSP : operands[0].reg == X86_REG_EAX;
+    if (is_kept && static_cast<std::int32_t>(operands[1].imm) == number) found = at;
+  }
+  return found;
+}
+
 bool has_no_jump(std::string_view code) {
   Decoder decoder;
   while (const cs_insn* instruction = decoder.first_of(code, 0)) {

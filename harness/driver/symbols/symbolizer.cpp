@@ -44,12 +44,6 @@ bool is_plumbing_name(std::string_view name) {
   return std::ranges::any_of(prefixes, [&](const char* prefix) { return name.starts_with(prefix); });
 }
 
-std::string shown_path(const std::string& file) {
-  const std::filesystem::path path = std::filesystem::path(file).lexically_normal();
-  const std::filesystem::path relative = path.lexically_relative(std::filesystem::current_path());
-  return relative.empty() || *relative.begin() == ".." ? path : relative;
-}
-
 // The parts that an optimiser splits off a function are that function. Static functions may share a name.
 std::string identity_in(const CodeFile& code, const CodeFile::Function& function) {
   const auto is_namesake = [&](const auto& other) {
@@ -68,6 +62,12 @@ std::optional<std::string> package_of(const std::filesystem::path& file) {
 }
 
 }  // namespace
+
+std::string shown_path(const std::string& file) {
+  const std::filesystem::path path = std::filesystem::path(file).lexically_normal();
+  const std::filesystem::path relative = path.lexically_relative(std::filesystem::current_path());
+  return relative.empty() || *relative.begin() == ".." ? path : relative;
+}
 
 std::string Frame::location() const {
   return file.empty() ? fmt::format("{}+{:#x}", name.empty() ? library : name, offset)

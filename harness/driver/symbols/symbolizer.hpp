@@ -46,6 +46,9 @@ class Symbolizer {
   // How to get line numbers for those of the stacks' files that have none; empty if all have them.
   std::string advice_on_lines(const std::vector<Stack>& stacks);
 
+  // For the use of a file's debug information, which threads cannot share.
+  [[nodiscard]] std::unique_lock<std::recursive_mutex> lock() { return std::unique_lock(mutex_); }
+
  private:
   Frame look_up(const CodeAddress& address);
 
@@ -53,6 +56,9 @@ class Symbolizer {
   std::map<std::string, CodeFile> files_;
   std::map<CodeAddress, Frame> frames_;
 };
+
+// Relative to the working directory, if it lies beneath that.
+std::string shown_path(const std::string& file);
 
 // What a call does, in a word: "malloc", "new[]", "tmp_buffer", "store", "MPI_Send", "Request::recv".
 std::string callee_label(const CodeFile& file, const CodeFile::CallSite& call);

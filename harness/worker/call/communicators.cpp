@@ -27,7 +27,9 @@ MPI_Comm shaped_communicator(const Case& c, MPI_Comm comm, int rank) {
   const auto size = [](const std::vector<int>& list) { return static_cast<int>(list.size()); };
   const auto [into, first, second] = shaping_of(c, rank);
   MPI_Comm made = comm;
-  if (into == Shaping::Into::two_groups) {
+  if (into == Shaping::Into::duplicate) {
+    MPI_Comm_dup(comm, &made);
+  } else if (into == Shaping::Into::two_groups) {
     MPI_Comm group = MPI_COMM_NULL;
     MPI_Comm_split(comm, c.shape().group_of(rank).first, rank, &group);
     MPI_Intercomm_create(group, 0, comm, c.shape().peers(rank).first, intercomm_tag, &made);

@@ -30,6 +30,9 @@ class Host {
   virtual void spare_memory(const RankBuffer& /*buffer*/, std::span<const std::span<std::byte>> /*unchecked*/) {}
   [[nodiscard]] virtual Stack last_writer(const std::byte* address) = 0;
 
+  // The branches that the rank has taken, for a symptom.
+  [[nodiscard]] virtual Stack trail() = 0;
+
   // For an engine that traces the flow of data: the buffers hold the input of call number `index`, or its result.
   virtual void note_filled(const RankBuffers& /*buffers*/, std::int64_t /*index*/) {}
   virtual void note_complete(std::int64_t /*index*/) {}

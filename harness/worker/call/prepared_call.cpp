@@ -12,12 +12,13 @@
 
 namespace collcheck {
 
-PreparedCall::PreparedCall(Host& host, const Case& c, const Call& call, int rank, MPI_Comm comm)
+PreparedCall::PreparedCall(Host& host, const Case& c, const Call& call, int rank, MPI_Comm comm, bool is_prelude)
     : host_(host),
       case_(c),
       call_(call),
       shape_(c.shape()),
       rank_(rank),
+      is_prelude_(is_prelude),
       type_(call.type),
       op_(call.op),
       buffers_(call, shape_, rank) {
@@ -45,6 +46,7 @@ PreparedCall::PreparedCall(Host& host, const Case& c, const Call& call, int rank
 
 PreparedCall::~PreparedCall() {
   for (std::byte* memory : memory_) host_.release(memory);
+  for (MPI_Datatype& type : absolute_types_) MPI_Type_free(&type);
 }
 
 std::byte* PreparedCall::allocate(std::size_t bytes, BufferUse use, const char* name) {
@@ -71,11 +73,28 @@ bool PreparedCall::is_scratch(Side side) const {
   return buffers_.buffer(side).use == BufferUse::input && code() != nullptr && code()->clobbers_input;
 }
 
+// The buffer's address goes into its type, which keeps its extent.
+void PreparedCall::move_to_bottom(Description& description) {
+  const int length = 1;
+  const auto address = reinterpret_cast<MPI_Aint>(std::exchange(description.buffer, nullptr));
+  MPI_Aint lb = 0;
+  MPI_Aint extent = 0;
+  MPI_Datatype moved = MPI_DATATYPE_NULL;
+  MPI_Type_get_extent(description.type, &lb, &extent);
+  MPI_Type_create_hindexed(1, &length, &address, description.type, &moved);
+  MPI_Type_create_resized(moved, address + lb, extent, &description.type);
+  MPI_Type_free(&moved);
+  MPI_Type_commit(&description.type);
+  absolute_types_.push_back(description.type);
+}
+
 PreparedCall::Description PreparedCall::describe(Side side) {
   RankBuffer& buffer = buffers_.buffer(side);
   if (buffer.use != BufferUse::absent) {
-    buffer.memory = allocate(buffer.size(), is_scratch(side) ? BufferUse::output : buffer.use,
-                             side == Side::send ? "send buffer" : "receive buffer");
+    const auto lead = static_cast<std::size_t>(buffer_lead(case_, call_));
+    buffer.memory = allocate(lead + buffer.size(), is_scratch(side) ? BufferUse::output : buffer.use,
+                             side == Side::send ? "send buffer" : "receive buffer") +
+                    lead;
     if (call_.huge) host_.spare_memory(buffer, buffers_.unchecked_memory(side));
   }
   const auto handle = [&](const auto& typed) { return typed.type == &call_.type ? type_.get() : alt_type_->get(); };
@@ -85,6 +104,7 @@ PreparedCall::Description PreparedCall::describe(Side side) {
   if (planned.junk == SideArguments::Junk::null_type) description.type = MPI_DATATYPE_NULL;
   if (planned.junk == SideArguments::Junk::wrong_type)
     description.type = description.type == MPI_DOUBLE ? MPI_CHAR : MPI_DOUBLE;
+  if (is_at_bottom(case_, call_, buffer.use != BufferUse::absent, planned)) move_to_bottom(description);
   if (!planned.has_arrays) return description;
   const auto numbers = [&](const char* name, std::int64_t Block::*field, bool are_wide) {
     return are_wide ? reinterpret_cast<const int*>(list_of<std::int64_t>(planned.listed, name, std::mem_fn(field)))
@@ -107,7 +127,8 @@ PreparedCall::Description PreparedCall::describe(Side side) {
 
 void PreparedCall::fill(std::int64_t index) {
   index_ = index;
-  reference_ = host_.reference(call_, index);
+  reference_ = is_prelude_ ? std::make_shared<const Reference>(call_, shape_, ~data_seed(case_, index), rank_)
+                           : host_.reference(call_, index);
   buffers_.fill(*reference_);
   host_.note_filled(buffers_, index);
 }
@@ -117,13 +138,13 @@ std::vector<Flaw> PreparedCall::find_flaws(bool has_result) {
     return Flaw{{kind, rank_, std::move(what)}, address};
   };
   if (!call_.operation->moves_data()) {
-    const auto absent = host_.rank_yet_to_enter(index_);
+    const auto absent = is_prelude_ ? std::nullopt : host_.rank_yet_to_enter(index_);
     if (!absent || !has_result) return {};
     return {flaw(Kind::wrong_result, fmt::format("leaves the barrier before rank {} has entered it", *absent))};
   }
   // Where more than one result is right, the ranks of an allreduce must still all get the same one.
-  const bool may_differ =
-      has_result && (call_.rounding || (is_logical_op(call_.op) && call_.operation->name == "allreduce"));
+  const bool may_differ = has_result && !is_prelude_ &&
+                          (call_.rounding || (is_logical_op(call_.op) && call_.operation->name == "allreduce"));
   const std::uint64_t hash = may_differ ? buffers_.result_hash() : 0;
   BufferUse& send_use = buffers_.buffer(Side::send).use;
   const BufferUse true_use = std::exchange(send_use, is_scratch(Side::send) ? BufferUse::absent : send_use);
@@ -156,6 +177,8 @@ void PreparedCall::verify(bool has_result) {
       symptom.places.push_back({symptom.kind == Kind::clobber ? Role::written : Role::last_written, std::move(writer)});
     if (case_.calls > 1 || !case_.after.empty() || index_ > 0)
       symptom.what += fmt::format(", in call {} ({})", index_ + 1, call_.operation.name());
+    if (is_prelude_) symptom.what += ", on the earlier communicator";
+    if (is_prelude_) symptom.wrong_value.reset();
     if (symptom.wrong_value) symptom.wrong_value->call = index_;
     host_.report(std::move(symptom));
   }

@@ -11,7 +11,8 @@ namespace collcheck {
 
 class PreparedCall {
  public:
-  PreparedCall(Host& host, const Case& c, const Call& call, int rank, MPI_Comm comm);
+  // The host knows nothing of the ranks of a prelude, so there each is checked by itself.
+  PreparedCall(Host& host, const Case& c, const Call& call, int rank, MPI_Comm comm, bool is_prelude);
   PreparedCall(const PreparedCall&) = delete;
   PreparedCall& operator=(const PreparedCall&) = delete;
   ~PreparedCall();
@@ -50,6 +51,7 @@ class PreparedCall {
   [[nodiscard]] const CodeLocation* code() const;
   [[nodiscard]] bool is_scratch(Side side) const;
   Description describe(Side side);
+  void move_to_bottom(Description& description);
   template <class T, class Field>
   const T* list_of(const std::vector<Block>& blocks, const char* name, Field field);
   std::byte* allocate(std::size_t bytes, BufferUse use, const char* name);
@@ -59,6 +61,7 @@ class PreparedCall {
   const Call& call_;
   CommShape shape_;
   int rank_;
+  bool is_prelude_;
   TypeHandle type_;
   std::optional<TypeHandle> alt_type_;
   OpHandle op_;
@@ -66,6 +69,7 @@ class PreparedCall {
   RankBuffers buffers_;
   std::vector<std::byte*> memory_;
   std::vector<List> lists_;
+  std::vector<MPI_Datatype> absolute_types_;  // for MPI_BOTTOM
   Arguments arguments_;
   std::int64_t index_ = 0;
   std::shared_ptr<const Reference> reference_;

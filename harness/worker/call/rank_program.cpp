@@ -7,6 +7,7 @@
 #include <memory>
 #include <utility>
 
+#include "common/keys/edits.hpp"
 #include "common/model/plan.hpp"
 #include "worker/call/communicators.hpp"
 #include "worker/call/completion.hpp"
@@ -41,18 +42,20 @@ enum class Answer { taken, refused, failed };
 
 class RankProgram {
  public:
-  RankProgram(const Case& c, Host& host, StartOrder order) : case_(c), plan_(c), host_(host), order_(order) {}
+  RankProgram(const Case& c, Host& host, StartOrder order, bool is_prelude = false)
+      : case_(c), plan_(c), host_(host), order_(order), is_prelude_(is_prelude) {}
 
   // False if the rank has given the case up.
   bool run(MPI_Comm comm, std::int64_t repeat) {
     MPI_Comm_rank(comm, &rank_);
     const bool has_checked_types = check_types(comm);
+    unshaped_ = comm;
     comm_ = shaped_communicator(case_, comm, rank_);
     host_.note_communicator(comm_);
     // Set-up messages must be out of the way before the checked ones start, and must make no rank late.
     if (has_checked_types || comm_ != host_.world()) host_.rendezvous();
-    const bool has_made_all = follow_plan_within_entry(repeat);
-    if (comm_ != comm) host_.invoke([&] { return MPI_Comm_free(&comm_); });
+    const bool has_made_all = follow_plan_within_entry(repeat * case_.rounds);
+    if (comm_ != comm && comm_ != MPI_COMM_NULL) host_.invoke([&] { return MPI_Comm_free(&comm_); });
     return has_made_all;
   }
 
@@ -78,7 +81,7 @@ class RankProgram {
       const bool is_round = step.does == RankStep::Does::round;
       const bool has_made_all = is_round ? make_rounds(repeat) : make_calls(*step.call, step.times);
       if (has_made_all && !is_round) continue;
-      host_.note_calls_over();
+      if (!is_prelude_) host_.note_calls_over();
       end_turn();
       if (!has_made_all) return false;
     }
@@ -118,7 +121,8 @@ class RankProgram {
     const std::int64_t stretch =
         std::max<std::int64_t>(1, std::min(most_calls_a_stretch / case_.calls, most_bytes_a_stretch / round_bytes));
     for (std::int64_t round = 1; round <= repeat; ++round) {
-      if (!(is_persistent ? restart_persistent_call() : make_calls(case_.call, case_.calls) && complete_pending()))
+      if (!(is_persistent ? restart_persistent_call()
+                          : make_calls(case_.call, case_.calls) && complete_round(round == repeat)))
         return false;
       if (round % stretch != 0 || round == repeat) continue;
       host_.rendezvous();
@@ -142,13 +146,14 @@ class RankProgram {
   // One request, started `calls` times. No start finds the data that the buffers held before.
   bool restart_persistent_call() {
     constexpr std::int64_t unused_data = INT32_MAX;
-    PreparedCall prepared(host_, case_, case_.call, rank_, comm_);
+    PreparedCall prepared(host_, case_, case_.call, rank_, comm_, is_prelude_);
     prepared.fill(unused_data);
     MPI_Request request = unset_request();
     // Making the request is not local.
     end_turn();
     if (!succeeded(host_.invoke(case_.call.operation, prepared.arguments(), &request)) || !check_is_set(request))
       return false;
+    if (case_.history == History::tested && !test_unstarted(request)) return false;
     for (int made = 0; made < case_.calls; ++made) {
       arrive(prepared);
       if (!succeeded(start(case_.call, [&] { return host_.invoke([&] { return MPI_Start(&request); }); })))
@@ -167,20 +172,29 @@ class RankProgram {
     return succeeded(host_.invoke([&] { return MPI_Request_free(&request); })) && complete_pending();
   }
 
+  bool test_unstarted(MPI_Request& request) {
+    int flag = 0;
+    if (!succeeded(host_.invoke([&] { return completion_functions.test(&request, &flag, MPI_STATUS_IGNORE); })))
+      return false;
+    if (flag == 0)
+      host_.report({Kind::wrong_result, rank_, "has a request that is not complete before its first start"});
+    return true;
+  }
+
   // Fills the buffers for the rank's next call, and waits until that is due.
   void arrive(PreparedCall& prepared) {
     const std::int64_t index = next_index_++;
     prepared.fill(index);
     if (rank_ == plan_.late_rank) {
       host_.pause(lateness);
-      if (!case_.call.operation->moves_data()) host_.let_others_get_ahead(index);
+      if (!case_.call.operation->moves_data() && !is_prelude_) host_.let_others_get_ahead(index);
     }
     if (case_.timing != 0) host_.pause(jitter(case_, rank_, index));
-    host_.entering(index);
+    if (!is_prelude_) host_.entering(index);
   }
 
   bool make_call(const Call& call) {
-    auto prepared = std::make_unique<PreparedCall>(host_, case_, call, rank_, comm_);
+    auto prepared = std::make_unique<PreparedCall>(host_, case_, call, rank_, comm_, is_prelude_);
     arrive(*prepared);
     if (call.operation.form == Form::blocking) {
       end_turn();
@@ -246,6 +260,23 @@ class RankProgram {
     return false;
   }
 
+  // What the case's history does while calls are pending, and then their completion.
+  bool complete_round(bool is_last) {
+    if (pending_.empty()) return complete_pending();
+    // An entry's statements need the communicator for their clean-up.
+    if (case_.history == History::freed && is_last && !host_.entry()->code().has_steps)
+      host_.invoke([&] { return MPI_Comm_free(&comm_); });
+    if (case_.history == History::crossed && rank_ % 2 == 1) {
+      std::ranges::reverse(pending_);
+      std::ranges::reverse(requests_);
+    }
+    const bool takes_turns = case_.history == History::elsewhere;
+    if (takes_turns && rank_ > 0) MPI_Recv(nullptr, 0, MPI_INT, rank_ - 1, 0, unshaped_, MPI_STATUS_IGNORE);
+    if (!complete_pending()) return false;
+    if (takes_turns && rank_ + 1 < case_.comm_size()) MPI_Send(nullptr, 0, MPI_INT, rank_ + 1, 0, unshaped_);
+    return true;
+  }
+
   // A call is verified, and its buffers overwritten, as soon as MPI says that it is complete.
   bool complete_pending() {
     end_turn();
@@ -279,6 +310,7 @@ class RankProgram {
     if (entry == nullptr || entry->code().refusals.empty()) return Answer::taken;
     // The error may be the answer to the injected failure, after which no call is legal.
     if (refusal != nullptr && case_.fail && case_.fail->rank == rank_) return Answer::failed;
+    if (is_prelude_) return refusal != nullptr ? Answer::refused : Answer::taken;
     if (const std::optional<int> other = host_.disagreeing_rank(next_answer_++, refusal != nullptr ? 1 : 0)) {
       const auto [refusing, taking] = refusal != nullptr ? std::pair(rank_, *other) : std::pair(*other, rank_);
       host_.report(
@@ -297,9 +329,12 @@ class RankProgram {
     if (result && *result != MPI_SUCCESS) {
       const bool is_mpi_code = *result > 0 && *result <= MPI_ERR_LASTCODE;
       const std::string text = is_mpi_code ? mpi_error_text(*result) : "";
-      host_.report(
-          {Kind::error_return, rank_,
-           fmt::format("gets error {} ({}) for legal arguments", *result, text.empty() ? "no MPI code" : text)});
+      Symptom symptom{
+          Kind::error_return, rank_,
+          fmt::format("gets error {} ({}) for legal arguments", *result, text.empty() ? "no MPI code" : text)};
+      symptom.trail = host_.trail();
+      if (host_.entry() != nullptr) symptom.fingerprint = static_cast<std::uint32_t>(*result);
+      host_.report(std::move(symptom));
     }
     return result == MPI_SUCCESS;
   }
@@ -308,8 +343,10 @@ class RankProgram {
   RankPlan plan_;
   Host& host_;
   StartOrder order_;
+  bool is_prelude_;
   bool has_turn_ = false;
   bool has_declined_ = false;
+  MPI_Comm unshaped_ = MPI_COMM_NULL;
   MPI_Comm comm_ = MPI_COMM_NULL;
   int rank_ = 0;
   std::int64_t next_index_ = 0;
@@ -317,6 +354,32 @@ class RankProgram {
   std::vector<std::unique_ptr<PreparedCall>> pending_;
   std::vector<MPI_Request> requests_;
 };
+
+// The case's communicator is made just after the earlier one is freed, so that a library gives it the same handle.
+bool run_after_prelude(RankProgram& program, const Case& c, MPI_Comm comm, std::int64_t repeat, Host& host) {
+  int rank = 0;
+  MPI_Comm_rank(comm, &rank);
+  const std::vector<Case> preludes = preludes_of(c);
+  const int half = static_cast<int>(rank >= preludes.front().comm_size());
+  MPI_Comm part = MPI_COMM_NULL;
+  MPI_Comm earlier = MPI_COMM_NULL;
+  MPI_Comm later = MPI_COMM_NULL;
+  MPI_Comm_split(comm, half, c.history == History::reversed ? -rank : rank, &part);
+  MPI_Comm_dup(part, &earlier);
+  if (!RankProgram(preludes[static_cast<std::size_t>(half)], host, StartOrder::free, true).run(earlier, 1))
+    return false;
+  host.rendezvous();
+  if (c.history == History::parent && host.invoke([&] { return MPI_Comm_dup(earlier, &later); }) != MPI_SUCCESS) {
+    host.report({Kind::error_return, rank, "keeps the caller from duplicating a communicator that it has used"});
+    return false;
+  }
+  host.invoke([&] { return MPI_Comm_free(&earlier); });
+  if (c.history != History::parent) MPI_Comm_dup(comm, &later);
+  const bool has_made_all = program.run(later, repeat);
+  host.invoke([&] { return MPI_Comm_free(&later); });
+  host.invoke([&] { return MPI_Comm_free(&part); });
+  return has_made_all;
+}
 
 }  // namespace
 
@@ -326,7 +389,7 @@ void run_rank(const Case& c, std::int64_t repeat, Host& host, StartOrder order) 
   for (int left = c.comms; left > 0 && going; --left) {
     MPI_Comm comm = make_communicator(c, host.world(), left == 1);
     if (comm == MPI_COMM_NULL) continue;
-    going = program.run(comm, repeat);
+    going = c.has_prelude() ? run_after_prelude(program, c, comm, repeat, host) : program.run(comm, repeat);
     if (comm != host.world()) host.invoke([&] { return MPI_Comm_free(&comm); });
   }
 }

@@ -10,10 +10,11 @@ namespace collcheck {
 enum class StartOrder { free, upwards, downwards };
 
 [[nodiscard]] inline bool can_take_turns(const Case& c) {
-  return c.call.operation.form != Form::blocking && c.comm_size() > 1 && !c.fail;
+  return c.call.operation.form != Form::blocking && c.comm_size() > 1 && !c.fail && c.history == History::none &&
+         c.rounds == 1;
 }
 
-// Makes the case's own calls `repeat` times over, with fresh data each time, and stops early once something is
+// Makes the case's rounds `repeat` times over, with fresh data each time, and stops early once something is
 // reported.
 void run_rank(const Case& c, std::int64_t repeat, Host& host, StartOrder order);
 

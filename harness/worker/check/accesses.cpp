@@ -6,6 +6,7 @@
 #include "tracking.hpp"
 #include "worker/check/blocks.hpp"
 #include "worker/check/checked_memory.hpp"
+#include "worker/check/red_zones.hpp"
 
 namespace collcheck {
 namespace {
@@ -75,6 +76,9 @@ bool CheckedMemory::check_span(const std::byte* from, std::size_t size, bool has
   if (!has_record_of(from)) {
     // The neighbour may be one of the library's objects. Only loaded code has types that reach its stack or statics.
     if (is_stock && !has_gaps && !is_near_null) report_if_far_miss(from, size, access);
+    if (const std::int8_t mark = shadow != nullptr && !has_gaps ? red_zone_in(shadow, from, size) : std::int8_t{0})
+      access.rank->report_and_stop(
+          describe_overrun(*access.rank, touch_of(from, size, access), mark == static_red_zone));
     // A library's own algorithms may count on its skipping a transfer with a null buffer.
     if (is_stock || !is_near_null) return !has_gaps;
     access.rank->report_and_stop(describe_null_access(*access.rank, touch_of(from, size, access), from == in_place));

@@ -107,6 +107,12 @@ Symptom describe_bad_access(const Witness& witness, const Violation& violation, 
                           block);
 }
 
+Symptom describe_overrun(const Witness& witness, const Touch& touch, bool is_static) {
+  return symptom_of_touch(
+      witness, Kind::overflow, touch,
+      is_static ? " out of the bounds of a static variable" : " out of the bounds of a variable on the stack", nullptr);
+}
+
 Symptom describe_null_access(const Witness& witness, const Touch& touch, bool is_in_place) {
   return symptom_of_touch(witness, Kind::crash, touch,
                           is_in_place ? " at MPI_IN_PLACE, which is no address" : " through a null pointer", nullptr);

@@ -36,6 +36,7 @@ struct Touch {
 };
 
 Symptom describe_bad_access(const Witness& witness, const alloc::Violation& violation, const Touch& touch);
+Symptom describe_overrun(const Witness& witness, const Touch& touch, bool is_static);
 Symptom describe_null_access(const Witness& witness, const Touch& touch, bool is_in_place);
 
 // An argument's tag is its use.

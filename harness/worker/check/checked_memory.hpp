@@ -65,6 +65,7 @@ class CheckedMemory {
 
   alloc::Heap& heap;
   MemoryTool* const tool;
+  const std::int8_t* shadow = nullptr;         // of the red zones, unless a tool looks at those
   const void* in_place = nullptr;              // the library's MPI_IN_PLACE
   std::span<const std::byte> arguments_apart;  // the addresses of the caller's buffers, if those are not on the heap
 

@@ -48,7 +48,8 @@ struct CaseRun {
   const RunOptions& options;
   const bool is_stock = !c.target.family->is_loaded();  // the target is a library's own algorithm
   bool traces_blocks = options.trace;
-  std::vector<CheckedRank*> processes;  // those that live in this one
+  std::vector<CheckedRank*> processes;   // those that live in this one
+  std::vector<ByteRange> shared_memory;  // the addresses that several ranks load from and store to
   Trace trace;
   std::int64_t step = 0;
   bool gave_up = false;  // a rank refused the case or was failed on purpose, so its peers may be left waiting

@@ -95,7 +95,9 @@ void Leaks::add(const Witness& witness, const Remains& remains) {
     if (grown_ ? !is_of_library || !grown_->contains(witness.reporter->stack_of(block->allocated)) : is_of_library)
       continue;
     const std::string what = "never frees " + plural(static_cast<std::int64_t>(block->size), "byte");
-    add(symptom_about(witness, Kind::leak, what, block, Role::allocated, {}), block->size, reach.has(*block));
+    Symptom symptom = symptom_about(witness, Kind::leak, what, block, Role::allocated, {});
+    symptom.trail = remains.trail;
+    add(std::move(symptom), block->size, reach.has(*block));
   }
   for (const auto& [resource, entry] : remains.resources) {
     // A key value that a static variable still holds is the standard's own way to cache.
@@ -103,6 +105,7 @@ void Leaks::add(const Witness& witness, const Remains& remains) {
     Symptom symptom =
         witness.symptom(row_of(resource.sort).leak, leak_words(resource, entry.bytes), Role::made, entry.site);
     symptom.rank = entry.rank;
+    symptom.trail = remains.trail;
     add(std::move(symptom), entry.bytes, reach.has(resource));
   }
 }

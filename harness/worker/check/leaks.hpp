@@ -15,6 +15,7 @@ struct Remains {
   std::vector<const alloc::Allocation*> blocks;
   Ledger::Entries resources;
   std::vector<std::span<const std::byte>> roots;  // the code's statics, and what else lasts
+  Stack trail;
 };
 
 // The name of a block that the C library, or another that the code is linked with, has made for the code.

@@ -51,7 +51,10 @@ constexpr decltype(Standard) in_send_mode = []<class... Args>(Args... args) {
 int get_attribute(MPI_Comm comm, int key, void* value, int* flag) {
   const std::initializer_list<int> predefined = {MPI_TAG_UB,        MPI_HOST,   MPI_IO,          MPI_WTIME_IS_GLOBAL,
                                                  MPI_UNIVERSE_SIZE, MPI_APPNUM, MPI_LASTUSEDCODE};
-  return MPI_Comm_get_attr(contains(predefined, key) ? MPI_COMM_WORLD : comm, key, value, flag);
+  const int code = MPI_Comm_get_attr(contains(predefined, key) ? MPI_COMM_WORLD : comm, key, value, flag);
+  static int bound = 0;
+  if (key == MPI_TAG_UB) *static_cast<int**>(value) = &(bound = watch::highest_tag());
+  return code;
 }
 
 class RealLibrary final : public watch::Library {

@@ -31,6 +31,7 @@
 #include "worker/process/link.hpp"
 #include "worker/process/memcheck.hpp"
 #include "worker/process/polling.hpp"
+#include "worker/watch/coverage.hpp"
 
 namespace collcheck::real {
 namespace {
@@ -132,6 +133,7 @@ void run_case(const Case& c, const Order& order) {
   activity.shows_output = order.options.trace;
   is_loaded ? run_loaded_case(c, order, host) : run_library_case(c, order, host);
   if (order.options.paths) host.send_trace();
+  if (order.options.coverage) tell(event::Observed{0, {.feedback = watch::take_feedback()}});
 }
 
 void serve(const Order& order) {

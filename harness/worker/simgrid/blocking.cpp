@@ -12,6 +12,7 @@
 
 #include "worker/loader/hook_lock.hpp"
 #include "worker/simgrid/hooks.hpp"
+#include "worker/simgrid/platform.hpp"
 #include "worker/simgrid/reporter.hpp"
 #include "worker/simgrid/state.hpp"
 
@@ -38,7 +39,10 @@ template <auto Function, auto Try, class Object, class... Rest>
 int on_locking(Object object, Rest... rest) {
   if (!may_wait_for_a_rank()) return Function(object, rest...);
   if constexpr (!std::is_null_pointer_v<decltype(Try)>) {
-    if (Try(object) == 0) return 0;
+    constexpr int most_tries = 1000;
+    for (int tries = 0; tries < most_tries; ++tries, let_others_run()) {
+      if (Try(object) == 0) return 0;
+    }
   }
   give_up_waiting();
 }

@@ -9,11 +9,11 @@
 #include "common/protocol/scratch_limits.hpp"
 #include "worker/loader/captured_output.hpp"
 #include "worker/simgrid/callers.hpp"
-#include "worker/simgrid/coverage.hpp"
 #include "worker/simgrid/debugger.hpp"
 #include "worker/simgrid/shared_scratch.hpp"
 #include "worker/simgrid/tool_reports.hpp"
 #include "worker/simgrid/transfer.hpp"
+#include "worker/watch/coverage.hpp"
 
 namespace collcheck::sim {
 namespace {
@@ -100,6 +100,11 @@ void report(Symptom symptom) {
   if (refused || is_excused(kind) || (has_reported(kind) && symptom.leaked == 0)) return;
   reported_kinds.set(static_cast<std::size_t>(kind));
   if (is_debugged()) stop_if_sought(symptom);
+  // A kind that has a site of its own keeps it.
+  const bool is_siteless = row_of(kind).site == SiteValue::none;
+  if (world != nullptr && world->suspect && !has(kind, KindFact::stands_alone) &&
+      (is_siteless || !symptom.places.empty()))
+    symptom.places.push_back(*world->suspect);
   if (world != nullptr && world->options.stops_after(symptom) && !black_box().muted) black_box().stop = true;
   Observation observation;
   observation.symptoms.push_back(std::move(symptom));
@@ -116,7 +121,7 @@ void report_refusal(Refusal refusal) {
 
 void report_trace() {
   if (world == nullptr) return;
-  if (Observation covered; !(covered.feedback = take_feedback()).features.empty() || world->options.comparisons)
+  if (Observation covered; !(covered.feedback = watch::take_feedback()).features.empty() || world->options.comparisons)
     send_observation(covered);
   if (!world->options.trace) return;
   Observation observation;
@@ -130,7 +135,7 @@ void report_trace() {
     observation.trace.communications.push_back(state.schedule_for(Injection::Of::communication).attempts());
     // A failed rank that ends the program on purpose has nothing left to free.
     if (state.finished || (&state == running && state.phase == Phase::target && state.site == nullptr))
-      branches.insert(state.taken_branches.begin(), state.taken_branches.end());
+      branches.insert(state.branches.taken.begin(), state.branches.taken.end());
   }
   observation.trace.branches.assign(branches.begin(), branches.end());
   send_observation(std::move(observation));

@@ -66,8 +66,8 @@ struct Rank : watch::Rank {
 
   LoadedMpi mpi;
 
-  std::vector<bool> has_taken;                // for `paths`: by a branch's offset in the code
-  std::vector<std::uint32_t> taken_branches;  // the same as a list
+  int shared_accesses = 0;  // since its last MPI call
+  std::set<const void*> switched_at;
   std::uint64_t sends = 0;
 
   bool finished = false;  // it has made its calls and released what it kept
@@ -79,6 +79,7 @@ struct World : CaseRun {
   bool has_in_place_call = false;
   std::deque<Rank> ranks;
   Board board;
+  std::optional<Place> suspect;      // where loaded code has done what is legal, but explains a fault if one follows
   std::map<Resource, Rank*> makers;  // of the handles of stock code, which any rank may be the last to use
   std::int64_t idle_yields = 0;      // since the last message was posted, matched or completed
 };

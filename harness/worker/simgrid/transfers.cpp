@@ -165,11 +165,21 @@ void* on_set_mailbox(void* message, void* mailbox) {
   return message;
 }
 
+// `receive` is null for a probe.
+void note_if_race(const Transfer& send, const Transfer* receive) {
+  const Rank* receiver = rank_of_actor(send.peer);
+  if (receive == nullptr && receiver != nullptr) receive = receiver->latest_probe.get();
+  if (receive == nullptr || receive->call == send.call || world->suspect) return;
+  if (receive->peer == MPI_ANY_SOURCE || receive->tag == MPI_ANY_TAG)
+    world->suspect = {Role::matched, to_stack(receive->site)};
+}
+
 bool on_match(void* receive_request, void* send_request, simgrid::kernel::activity::CommImpl* activity) {
   if (!smpi::Request::match_recv(receive_request, send_request, activity)) return false;
   Transfer* receive = transfer_of(static_cast<MPI_Request>(receive_request));
   Transfer* send = transfer_of(static_cast<MPI_Request>(send_request));
   is_only_probed = receive == nullptr;
+  if (send != nullptr && send->is_checked && !world->is_stock) note_if_race(*send, receive);
   if (receive == nullptr || send == nullptr) return true;
   ++fired.matches;
   note_progress();

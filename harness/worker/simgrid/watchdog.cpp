@@ -123,10 +123,10 @@ void start_watchdog() {
 
 void watch_case(const Case& c, const RunOptions& options) {
   const double ranks = c.world_size();
-  double bytes = static_cast<double>(buffer_bytes(c.call, c.shape()));
+  double bytes = static_cast<double>(timed_bytes(c.call, c.shape()));
   for (const Call& call : c.after) bytes += static_cast<double>(buffer_bytes(call, c.shape()));
   const double calls = (c.calls + static_cast<double>(c.after.size())) * c.comms *
-                       static_cast<double>(std::min<std::int64_t>(options.repeat, 256));
+                       static_cast<double>(std::min<std::int64_t>(options.repeat * c.rounds, 256));
   const double whole = case_seconds + calls * (bytes * seconds_a_byte + ranks * ranks * seconds_a_message);
   const double stall = stall_seconds + bytes * seconds_a_byte;
   const double slowdown = memory_tool ? memory_tool->traits.slowdown : 1;
@@ -137,7 +137,8 @@ void watch_case(const Case& c, const RunOptions& options) {
   };
   case_ticks.limit = ticks(whole * patience(patient_case_factor));
   stall_ticks.limit = ticks(stall * patience(patient_stall_factor));
-  const std::size_t rank_bytes = rank_memory_allowance(static_cast<std::int64_t>(bytes));
+  const std::size_t rank_bytes =
+      rank_memory_allowance(std::max(static_cast<std::int64_t>(bytes), buffer_bytes(c.call, c.shape())));
   black_box().allowance = {
       case_ticks.limit * tick_seconds,
       std::max<double>(seconds_asleep * slowdown, options.has_long_limits() ? patient_seconds_asleep : 0),

@@ -202,9 +202,9 @@ void check_peer(int peer, int ranks) {
 }
 
 void check_tag(int tag) {
-  if (tag >= 0 && tag <= library().highest_tag) return;
+  if (tag >= 0 && tag <= highest_tag()) return;
   require(tag != MPI_ANY_TAG, "with MPI_ANY_TAG, which is for receives");
-  refuse_call(fmt::format("with tag {}, outside 0 to MPI_TAG_UB ({})", tag, library().highest_tag));
+  refuse_call(fmt::format("with tag {}, outside 0 to MPI_TAG_UB ({})", tag, highest_tag()));
 }
 
 Elements checked_elements(const void* buffer, std::int64_t count, MPI_Datatype type) {
@@ -220,6 +220,7 @@ Elements checked_elements(const void* buffer, std::int64_t count, MPI_Datatype t
 }
 
 void check_transfer(const Elements& elements, bool writes) {
+  pass_access(elements.origin, writes);
   if (!library().sees_transfers)
     checked_memory().check_elements(elements.origin, *elements.map, elements.bytes(),
                                     {writes, writes ? "receives" : "sends", &rank(), rank().site});

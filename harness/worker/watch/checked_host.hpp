@@ -2,6 +2,7 @@
 #pragma once
 
 #include "worker/call/host.hpp"
+#include "worker/watch/coverage.hpp"
 #include "worker/watch/loaded_code.hpp"
 
 namespace collcheck::watch {
@@ -13,6 +14,8 @@ class CheckedHost : public Host {
   Stack last_writer(const std::byte* address) override {
     return rank().reporter->stack_of(rank().last_writer(address));
   }
+
+  Stack trail() override { return trail_of(rank()); }
 
   void note_communicator(MPI_Comm comm) override {
     rank().ledger.note_fresh({Sort::communicator, value_of(comm)});

@@ -88,6 +88,15 @@ struct Pending {
   std::uintptr_t duplicate = 0;  // the communicator that it makes
 };
 
+// Of the compiled code, each by its offset.
+struct Branches {
+  std::span<const std::byte> code;   // the rank's copy; empty unless its branches are followed
+  std::vector<std::uint32_t> trail;  // a ring of the latest, in a fresh run
+  std::size_t steps = 0;
+  std::vector<bool> is_taken;  // for `paths`
+  std::vector<std::uint32_t> taken;
+};
+
 enum class Phase {
   harness,  // collcheck's own set-up and checks: nothing here is the target's doing
   binding,  // in the library's MPI function, outside its algorithm
@@ -113,6 +122,7 @@ struct Rank : CheckedRank {
   std::map<std::uint64_t, std::uint64_t> collective_calls;  // so far, by communicator
   std::deque<std::pair<Resource, std::function<void()>>> retired;
   std::vector<const void*> attribute_values;
+  Branches branches;
   int unfinished_duplicates = 0;
   int depth = 0;  // of MPI calls within the callbacks of others
   bool is_in_op = false;
@@ -163,6 +173,7 @@ class Library {
   virtual void note_made(Resource /*resource*/) {}
   virtual void note_returned() {}
   virtual void note_call_from_thread() {}
+  virtual void before_shared_access(const void* /*address*/, bool /*writes*/) {}
 
   int highest_tag = 0;
   bool sees_transfers = false;     // it checks each message itself, as that moves, and applies the ops itself
@@ -177,5 +188,18 @@ CaseRun* current_run();
 Rank* running_rank();
 
 inline Rank& rank() { return *running_rank(); }
+
+inline int highest_tag() {
+  constexpr int least = 32767;
+  return current_run()->c.tags == TagBound::least ? least : library().highest_tag;
+}
+
+// Just before the running rank reads or writes there.
+inline void pass_access(const void* address, bool writes) {
+  const auto at = reinterpret_cast<std::int64_t>(address);
+  for (const ByteRange shared : current_run()->shared_memory) {
+    if (shared.low <= at && at < shared.high) return library().before_shared_access(address, writes);
+  }
+}
 
 }  // namespace collcheck::watch

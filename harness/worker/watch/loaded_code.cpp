@@ -16,8 +16,10 @@
 #include "worker/loader/loaded_frames.hpp"
 #include "worker/watch/allocator_hooks.hpp"
 #include "worker/watch/argument_rules.hpp"
+#include "worker/watch/coverage.hpp"
 #include "worker/watch/memory_hooks.hpp"
 #include "worker/watch/own_threads.hpp"
+#include "worker/watch/shadow.hpp"
 #include "worker/watch/stack_poison.hpp"
 #include "worker/watch/system_calls.hpp"
 #include "worker/watch/watcher.hpp"
@@ -71,6 +73,7 @@ void on_throw(void* exception, std::type_info* type, void (*destructor)(void*)) 
     const auto depth = static_cast<std::size_t>(backtrace(stack.data(), static_cast<int>(stack.size())));
     rank().reporter->pass_site(rank().thrown_at = loaded_frames({stack.data(), depth}));
   }
+  clear_stack_shadow();
   abi::__cxa_throw(exception, type, destructor);
 }
 
@@ -140,6 +143,7 @@ void require_success(int code, const char* what) {
 
 void load_code(const CodeLocation& code, int processes) {
   if (image.empty()) {
+    map_shadow();
     image = read_program(code);
     prepare_calls(library().prepare_for_loaded_code());
   }
@@ -152,7 +156,9 @@ void load_code(const CodeLocation& code, int processes) {
     }
     for (const CodeCopy& part : program_of(process).parts()) register_copy(part.module(), part.path());
   }
-  if (!entry_points || entry_points->code != code) entry_points.emplace(program_of(0), code);
+  if (entry_points && entry_points->code == code) return;
+  entry_points.emplace(program_of(0), code);
+  forget_branches();
 }
 
 const ProgramCopy& program_of(int process) { return *loaded_processes[static_cast<std::size_t>(process)].code; }
@@ -161,7 +167,8 @@ void begin_loaded_rank(MPI_Comm world, std::int64_t repeat) {
   const Case& c = current_run()->c;
   rank_process = getpid();
   rank().world = world;
-  rank().growth = {std::ssize(c.after) + c.calls * repeat, c.comms};
+  rank().growth = {std::ssize(c.after) + c.calls * repeat * c.rounds, c.comms};
+  follow_branches(own_process().code->parts().front().module());
   own_process().entry.emplace(*own_process().code, *entry_points, c);
   library().note_made({Sort::communicator, value_of(world)});
 }
@@ -255,6 +262,7 @@ void add_leaks(Leaks& leaks, Rank& own, std::vector<const alloc::Allocation*> bl
   };
   if (std::any_of(remains.resources.begin(), remains.resources.end(), has_attributes))
     remains.roots.push_back(std::as_bytes(std::span(own.attribute_values)));
+  remains.trail = trail_of(own);
   leaks.add(own, remains);
 }
 

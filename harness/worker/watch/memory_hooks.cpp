@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "worker/check/blocks.hpp"
+#include "worker/check/red_zones.hpp"
 #include "worker/loader/loaded_frames.hpp"
 #include "worker/watch/allocator_hooks.hpp"
 
@@ -45,6 +46,7 @@ struct FromLoadedCode {
   static bool check(const void* from, std::size_t size, bool writes, const char* verb, const void* caller) {
     Rank* own = running_rank();
     if (own == nullptr) return false;
+    pass_access(from, writes);
     watch_loans(*own, from, size, writes, caller);
     checked_memory().check_range(from, size, {writes, verb, own, nullptr, caller});
     return true;
@@ -73,11 +75,14 @@ void* get_tmp_buffer(bool is_for_sending, std::size_t size, const void* caller) 
 void check_own_access(const void* address, std::size_t size, bool writes, const void* caller) {
   Rank* own = running_rank();
   if (own == nullptr) return;
+  pass_access(address, writes);
   const HookLock lock;
   watch_loans(*own, address, size, writes, caller);
   CheckedMemory& memory = checked_memory();
   // A null pointer is left to its signal, with or without a tool.
-  if (memory.tool != nullptr ? reinterpret_cast<std::intptr_t>(address) >= 1 << 16 : memory.has_record_of(address))
+  if (memory.tool != nullptr ? reinterpret_cast<std::intptr_t>(address) >= 1 << 16
+                             : memory.has_record_of(address) ||
+                                   (memory.shadow != nullptr && red_zone_in(memory.shadow, address, size) != 0))
     memory.check_range(address, size, {writes, writes ? "writes" : "reads", own, nullptr, caller});
   if (current_run()->options.flow) memory.note_access(address, size, writes, caller);
 }
@@ -113,9 +118,6 @@ void collcheck_store_n(const void* address, std::size_t size) { check_own_access
 void* collcheck_memcpy(void* to, const void* from, std::size_t size) { return std::memmove(to, from, size); }
 void* collcheck_memmove(void* to, const void* from, std::size_t size) { return std::memmove(to, from, size); }
 void* collcheck_memset(void* to, int value, std::size_t size) { return std::memset(to, value, size); }
-
-__attribute__((weak)) void collcheck_before_no_return() __asm__("__asan_handle_no_return");
-void collcheck_before_no_return() {}
 
 }  // extern "C"
 

@@ -50,6 +50,8 @@ void* on_mmap(void* place, std::size_t size, int protection, int flags, int file
   void* pages = mmap(place, size, protection, flags, file, offset);
   if (pages != MAP_FAILED) {
     ++streak;
+    if (const auto low = reinterpret_cast<std::int64_t>(pages); (flags & MAP_SHARED) != 0 && running_rank() != nullptr)
+      current_run()->shared_memory.push_back({low, low + static_cast<std::int64_t>(size)});
     note_mapping(__builtin_return_address(0), pages, size);
   } else if (errno == ENOMEM && size < alloc::Heap::absurd_bytes && (flags & MAP_HUGETLB) == 0 &&
              (address_limit() || std::exchange(streak, 0) >= endless_streak)) {

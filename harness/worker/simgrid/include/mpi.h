@@ -3,6 +3,12 @@
 
 #include <smpi/smpi.h>
 
+/* Programs add offsets to it, which works with the null pointer of MPICH and Open MPI. */
+#ifdef COLLCHECK_TRACKING
+#undef MPI_BOTTOM
+#define MPI_BOTTOM ((void*)0)
+#endif
+
 /* SimGrid makes null handles of these. They have the layout and the ops of C's. */
 #undef MPI_CXX_BOOL
 #undef MPI_CXX_FLOAT_COMPLEX

@@ -4,7 +4,9 @@
 #include <simgrid/s4u/Engine.hpp>
 
 #include "common/basics/errors.hpp"
+#include "common/basics/random.hpp"
 #include "common/basics/system_limits.hpp"
+#include "worker/loader/hook_lock.hpp"
 #include "worker/simgrid/blocking.hpp"
 #include "worker/simgrid/memory.hpp"
 #include "worker/simgrid/repairs/properties.hpp"
@@ -53,6 +55,9 @@ class Simulator final : public watch::Library {
                            &add_communicator_repairs, &add_topology_repairs, &add_property_repairs, &add_window_repairs,
                            &add_one_sided_repairs, &add_environment_repairs})
       add(repairs);
+    // What the caller makes of a communicator has its attributes, or a topology, too.
+    hook_address(code_address(&PMPI_Comm_dup), repairs.at("MPI_Comm_dup"));
+    hook_address(code_address(&PMPI_Cart_create), repairs.at("MPI_Cart_create"));
     repairs.add(
         "MPI_Reduce_local", +[](const void* in, void* in_out, int count, MPI_Datatype type, MPI_Op op) {
           checked_apply(op, origin_of(in), origin_of(in_out), &count, type);
@@ -105,6 +110,24 @@ class Simulator final : public watch::Library {
   std::optional<std::vector<Note>> take_note(const Note& note) override {
     return world->gave_up ? std::nullopt : std::optional(world->board.take_note(note));
   }
+  void note_returned() override { running->shared_accesses = 0; }
+
+  // Ranks take turns, so here one loses its turn: often at first, and then often enough for a spin to end.
+  void before_shared_access(const void* address, bool writes) override {
+    constexpr int first_accesses = 32;
+    constexpr int later_stride = 256;
+    constexpr int percent_of_first = 30;
+    constexpr int longest_pause = 200;
+    const int count = ++running->shared_accesses;
+    if (live_threads > 0 || running->is_in_op || (count > first_accesses && count % later_stride != 0)) return;
+    const Case& c = world->c;
+    Random random({value_of(c.data), value_of(c.timing), c.poison, value_of(running->process), value_of(count),
+                   value_of(running->call), running->switched_at.size()});
+    if (count <= first_accesses && !random.percent(percent_of_first)) return;
+    if (running->switched_at.insert(address).second || writes) world->idle_yields = 0;
+    pause_for(random.between(1, longest_pause));
+  }
+
   void note_call_from_thread() override { cannot_simulate("MPI calls from a second thread"); }
 } simulator_library;
 

@@ -101,6 +101,7 @@ std::optional<int> RankHost::disagreeing_rank(std::int64_t index, std::uint64_t 
 
 void RankHost::entering(std::int64_t index) {
   CheckedHost::entering(index);
+  sim::world->idle_yields = running->shared_accesses = 0;
   agreement_.enter(running->rank, index);
 }
 

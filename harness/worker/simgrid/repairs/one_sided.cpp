@@ -1,4 +1,4 @@
-// Put, get and the atomic calls. Each takes effect at once, except that with send=sync a put arrives as late as it may.
+// Put, get and the atomic calls. Each takes effect at once, except that with send=sync a store lands as late as it may.
 #include <fmt/core.h>
 
 #include "worker/simgrid/flow_recorder.hpp"
@@ -27,6 +27,21 @@ std::byte* writable(const Elements& to, const Bytes& packed, bool is_remote) {
   watch::checked_memory().check_elements(to.origin, *to.map, std::ssize(packed),
                                          {true, "writes", running, running->site, nullptr, is_remote});
   return const_cast<std::byte*>(to.origin);
+}
+
+// The op works on arrays of the predefined type that both sides are built from.
+Bytes combine(const Bytes& operand, const Elements& present, MPI_Datatype element, MPI_Op op) {
+  if (op == MPI_REPLACE || operand.empty()) return operand;
+  const TypeMap& map = map_of(element);
+  const int count = static_cast<int>(std::ssize(operand) / map.size());
+  Bytes in(static_cast<std::size_t>(count * map.extent()));
+  Bytes in_out(in.size());
+  map.unpack(operand.data(), in.data(), std::ssize(operand));
+  map.unpack(pack(present, true).data(), in_out.data(), std::ssize(operand));
+  checked_apply(op, in.data(), in_out.data(), &count, element);
+  Bytes combined(operand.size());
+  map.pack(in_out.data(), combined.data(), std::ssize(combined));
+  return combined;
 }
 
 // One call's access to a target. It does nothing if that is MPI_PROC_NULL.
@@ -66,16 +81,21 @@ class RemoteAccess {
     borrow(result, true);
   }
 
-  void store(Bytes packed, bool may_be_late) {
+  void store(Bytes packed, bool may_be_late, MPI_Datatype element = MPI_BYTE, MPI_Op op = MPI_REPLACE) {
     check_apart(*running, {&remote_, 1});
     std::byte* address = writable(remote_, packed, true);
     world->idle_yields = 0;
-    if (may_be_late && world->c.send == SendMode::sync) {
-      window_.late_puts.push_back({use_.target, address, *remote_.map, std::move(packed)});
-    } else {
-      remote_.map->unpack(packed.data(), address, std::ssize(packed));
-    }
+    // The code may free the type before then.
+    auto land = [=, map = *remote_.map, count = remote_.count, operand = std::move(packed)] {
+      const Bytes combined = combine(operand, {address, &map, count}, element, op);
+      map.unpack(combined.data(), address, std::ssize(combined));
+    };
+    may_be_late && world->c.send == SendMode::sync ? window_.late_stores.push_back({use_.target, std::move(land)})
+                                                   : land();
   }
+
+  // A rank's atomic calls take effect in their order.
+  void catch_up() { window_.land_stores(use_.target); }
 
   // Until the call is complete at the target. Under a lock, only a put is sure not to be so before a flush.
   void occupy_target(bool writes, MPI_Op atomic_op = MPI_OP_NULL) {
@@ -159,21 +179,6 @@ int get(void* buffer, int count, MPI_Datatype type, int target, MPI_Aint displac
   return MPI_SUCCESS;
 }
 
-// The op works on arrays of the predefined type that both sides are built from.
-Bytes combine(const Bytes& operand, const Bytes& present, MPI_Datatype element, MPI_Op op) {
-  if (op == MPI_REPLACE || operand.empty()) return operand;
-  const TypeMap& map = map_of(element);
-  const int count = static_cast<int>(std::ssize(operand) / map.size());
-  Bytes in(static_cast<std::size_t>(count * map.extent()));
-  Bytes in_out(in.size());
-  map.unpack(operand.data(), in.data(), std::ssize(operand));
-  map.unpack(present.data(), in_out.data(), std::ssize(operand));
-  checked_apply(op, in.data(), in_out.data(), &count, element);
-  Bytes combined(operand.size());
-  map.pack(in_out.data(), combined.data(), std::ssize(combined));
-  return combined;
-}
-
 // `result` is null for a plain accumulation.
 int update(const void* buffer, int count, MPI_Datatype type, const Elements* result, RemoteAccess access,
            MPI_Datatype target_type, MPI_Op op) {
@@ -183,16 +188,17 @@ int update(const void* buffer, int count, MPI_Datatype type, const Elements* res
   if (op != MPI_REPLACE && op != MPI_NO_OP) watch::check_op_on_type(op, element);
   if (access.is_void()) return MPI_SUCCESS;
   access.occupy_target(op != MPI_NO_OP, op);
+  if (result != nullptr) access.catch_up();
   const Bytes operand = op == MPI_NO_OP ? Bytes() : access.take_operand(checked_elements(buffer, count, type));
   if (result != nullptr) access.give_result(*result);
   if (op == MPI_NO_OP) return MPI_SUCCESS;
   const Elements& remote = access.remote();
-  Bytes combined = combine(operand, pack(remote, true), element, op);
+
   if (flow::is_on && op == MPI_REPLACE)
     flow::copies(buffer, map_of(type), remote.origin, *remote.map, std::ssize(operand));
   if (flow::is_on && op != MPI_REPLACE)
     flow::reduces(buffer, map_of(type), remote.origin, *remote.map, std::ssize(operand));
-  access.store(std::move(combined), false);
+  access.store(operand, result == nullptr, element, op);
   return MPI_SUCCESS;
 }
 
@@ -228,6 +234,7 @@ int compare_and_swap(const void* buffer, const void* expected, void* result, MPI
   RemoteAccess access(target, displacement, 1, type, window, nullptr);
   if (access.is_void()) return MPI_SUCCESS;
   access.occupy_target(true, MPI_REPLACE);
+  access.catch_up();
   Bytes operand = access.take_operand(checked_elements(buffer, 1, type));
   const bool swaps = pack(checked_elements(expected, 1, type), false) == pack(access.remote(), true);
   access.give_result(checked_elements(result, 1, type));

@@ -102,15 +102,12 @@ int set_attribute(Handle object, int key, void* value) {
 std::optional<void*> predefined_attribute(MPI_Datatype /*type*/, int /*key*/) { return std::nullopt; }
 std::optional<void*> predefined_attribute(MPI_Win window, int key) { return window_attribute(window, key); }
 std::optional<void*> predefined_attribute(MPI_Comm /*comm*/, int key) {
-  static std::map<int, int> values = {{MPI_TAG_UB, watch::library().highest_tag},
-                                      {MPI_HOST, MPI_PROC_NULL},
-                                      {MPI_IO, MPI_ANY_SOURCE},
-                                      {MPI_WTIME_IS_GLOBAL, 0},
-                                      {MPI_APPNUM, 0},
-                                      {MPI_LASTUSEDCODE, 0},
+  static std::map<int, int> values = {{MPI_TAG_UB, 0},          {MPI_HOST, MPI_PROC_NULL}, {MPI_IO, MPI_ANY_SOURCE},
+                                      {MPI_WTIME_IS_GLOBAL, 0}, {MPI_APPNUM, 0},           {MPI_LASTUSEDCODE, 0},
                                       {MPI_UNIVERSE_SIZE, 0}};
   if (key >= 0 || !values.contains(key)) return std::nullopt;
   values[MPI_LASTUSEDCODE] = MPI_ERR_LASTCODE + static_cast<int>(running->mpi.added_errors.size());
+  values[MPI_TAG_UB] = watch::highest_tag();
   values[MPI_UNIVERSE_SIZE] = world->c.world_size();
   return &values[key];
 }

@@ -8,6 +8,7 @@
 
 #include "worker/simgrid/repairs/repairs.hpp"
 #include "worker/simgrid/transfers.hpp"
+#include "worker/watch/allocator_hooks.hpp"
 
 namespace collcheck::sim::repaired {
 namespace {
@@ -159,6 +160,9 @@ int request_free(MPI_Request* request) {
     own = MPI_REQUEST_NULL;
   } else if (Transfer* transfer = transfer_of(own); transfer != nullptr && transfer->active) {
     transfer->given_up = true;
+    const alloc::Allocation* block = watch::block_at(transfer->first_byte);
+    if (block != nullptr && block->source == alloc::Source::argument && !world->suspect)
+      world->suspect = {Role::given_up, reporter().stack_of(running->current_site())};
 
     running->freed_while_active.push_back(std::exchange(own, MPI_REQUEST_NULL));
   } else {

@@ -2,9 +2,11 @@
 // windows get derived types, locks and attributes wrong, and are not used.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "worker/simgrid/state.hpp"
 
@@ -28,12 +30,10 @@ struct WindowMemory {
   std::vector<std::byte> allocated;
 };
 
-// A put that has not reached its target yet.
-struct LatePut {
+// A put or an accumulation that has not reached its target yet.
+struct LateStore {
   int target;
-  std::byte* address;
-  TypeMap map;
-  std::vector<std::byte> packed;
+  std::function<void()> land;
 };
 
 // One rank's handle.
@@ -49,8 +49,14 @@ struct Window {
   bool has_locked_all = false;
   std::optional<std::vector<int>> targets;  // from MPI_Win_start to MPI_Win_complete
   std::optional<std::vector<int>> origins;  // from MPI_Win_post to MPI_Win_wait
-  std::vector<LatePut> late_puts;
+  std::vector<LateStore> late_stores;
   const std::byte* latest_address = nullptr;
+
+  // A negative target is every one.
+  void land_stores(int target) {
+    for (LateStore& store : std::exchange(late_stores, {}))
+      target < 0 || store.target == target ? store.land() : late_stores.push_back(std::move(store));
+  }
 
   [[nodiscard]] Exposed& exposed(int rank) const { return memory->of_rank[static_cast<std::size_t>(rank)]; }
 };

@@ -27,6 +27,8 @@ void allocate_parts(WindowMemory& memory, bool are_adjacent) {
   for (const Exposed& part : memory.of_rank) total += room(part);
   memory.allocated.assign(static_cast<std::size_t>(total), std::byte{world->c.poison});
   std::byte* next = memory.allocated.data();
+  if (const auto low = reinterpret_cast<std::int64_t>(next); are_adjacent)
+    world->shared_memory.push_back({low, low + total});
   for (Exposed& part : memory.of_rank) part.base = std::exchange(next, next + room(part));
 }
 
@@ -114,11 +116,7 @@ void complete_calls(MPI_Win handle, int target, bool is_local = false) {
   };
   end_loans(*running, false);
   if (is_local) return;
-  std::erase_if(window.late_puts, [&](const LatePut& put) {
-    if (target != every_target && put.target != target) return false;
-    put.map.unpack(put.packed.data(), put.address, std::ssize(put.packed));
-    return true;
-  });
+  window.land_stores(target);
   if (target != every_target) return end_loans(*window.exposed(target).rank, true);
   for (const Exposed& part : window.memory->of_rank) end_loans(*part.rank, true);
 }
@@ -146,6 +144,10 @@ int free_window(MPI_Win* handle) {
   end_properties(*handle);
   standard_barrier(window.comm);
   MPI_Comm_free(&window.comm);
+  const auto is_its = [&](ByteRange range) {
+    return range.low == reinterpret_cast<std::int64_t>(window.memory->allocated.data());
+  };
+  std::erase_if(world->shared_memory, is_its);
   window.memory.reset();
   *handle = MPI_WIN_NULL;
   return MPI_SUCCESS;

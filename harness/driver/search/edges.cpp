@@ -1,0 +1,158 @@
+#include "driver/search/edges.hpp"
+
+#include <fmt/format.h>
+
+#include <bit>
+#include <numeric>
+#include <set>
+
+#include "common/basics/text.hpp"
+#include "common/keys/case_line.hpp"
+#include "common/keys/edits.hpp"
+#include "common/keys/keys.hpp"
+
+namespace collcheck {
+namespace {
+
+// A root past the last rank stands for the last rank.
+constexpr auto special_edges = std::to_array<const char*>({
+    // Blocks past the usual thresholds and the stack's size, and ranks past the usual sizes of arrays and masks.
+    "ranks=3 count=600011 root=999",
+    "ranks=2 count=600011 in_place=yes",
+    "ranks=2 count=2359299",
+    "ranks=67 count=3",
+
+    "ranks=131 root=999",
+    "ranks=259",
+    "ranks=2 count=3 huge=yes reach=offset",
+    "ranks=2 count=3 huge=yes reach=offset root=1 displs=reversed",
+    // Tags and counters.
+    "ranks=5 count=37 tags=least calls=3",
+    "nodes=0,0,1 count=3 rounds=300 root=999",
+    "nodes=0,0 tags=least rounds=33000",
+    // Histories.
+    "ranks=3 count=5 history=reversed",
+    "nodes=0,0,1,1 count=5 history=reversed root=1",
+    "ranks=5 count=5 history=halves",
+    "nodes=0,0,0,0,1,1,1,1 count=9 history=halves root=999",
+    "ranks=3 count=5 history=parent",
+    "nodes=0,0,1,1 count=5 history=parent in_place=yes",
+    "nodes=0,0,1,1 count=5 history=grid",
+    "ranks=4 count=5 history=freed send=sync",
+    "ranks=4 count=5 history=crossed calls=3",
+    "nodes=0,0 count=5 history=crossed calls=2 send=sync",
+    "ranks=4 count=5 history=elsewhere root=999 send=sync",
+    "ranks=3 count=5 history=tested",
+    // Arguments.
+    "ranks=3 count=37 buffers=unaligned",
+    "nodes=0,0 count=1031 buffers=unaligned in_place=yes",
+    "ranks=2 count=67 buffers=unaligned type=double",
+    "ranks=2 count=131 buffers=unaligned type=float",
+    "ranks=2 count=131 buffers=unaligned type=unsigned_char",
+    "ranks=3 count=5 buffers=bottom type=resized(indexed(1@1,int),4,8)",
+    "nodes=0,0,1,1 count=5 buffers=bottom type=resized(indexed(1@1,int),4,8) root=1 in_place=yes",
+    "ranks=3 count=5 displs=negative",
+    "nodes=0,0,1,1 count=5 displs=negative root=1 in_place=yes",
+});
+
+class EdgeList {
+ public:
+  EdgeList(const Generator& generator, const Admissible& admissible)
+      : generator_(generator),
+        admissible_(admissible),
+        plainest_(shrink(
+            generator.at(0),
+            [](std::span<const Case> cases) { return cases.empty() ? std::nullopt : std::optional<std::size_t>(0); },
+            admissible)) {}
+
+  std::vector<Case> all() && {
+    add_plain_combinations();
+    for (const char* keys : special_edges) add(changed(keys));
+    const Case crowded = changed("ranks=67 count=3 root=999 in_place=yes");
+    add(with_nodes(crowded, std::vector<int>(crowded.nodes.size())));
+    if (plainest_.call.operation.form != Form::persistent && plainest_.call.operation->moves_data()) add_sequences();
+    return std::move(edges_);
+  }
+
+ private:
+  // Keys that the collective does not have are passed over.
+  [[nodiscard]] Case changed(const std::string& keys) const {
+    Case c = plainest_;
+    for (const std::string& word : split_words(keys)) {
+      if (const auto [key, value] = parse_word(word); key->applies(c.target)) key->parse(c, value);
+    }
+    c.call.root = std::min(c.call.root, c.comm_size() - 1);
+    c.call = with_type(c.call, c.call.type);
+    return c;
+  }
+
+  // A restriction often asks for a power of two of ranks, or for a count that the ranks divide.
+  void add(const Case& wanted) {
+    std::vector<int> rounded(std::bit_ceil(wanted.nodes.size()));
+    for (std::size_t rank = 0; rank < rounded.size(); ++rank)
+      rounded[rank] = wanted.nodes[std::min(rank, wanted.nodes.size() - 1)];
+    std::vector<int> apart(rounded.size());
+    std::iota(apart.begin(), apart.end(), 0);
+    for (const std::vector<int>& nodes : {wanted.nodes, rounded, apart, plainest_.nodes}) {
+      Case c = with_nodes(wanted, nodes);
+      if (try_to_add(c)) return;
+      c.call = with_count(c.call, (c.call.largest_count() + c.comm_size() - 1) / c.comm_size() * c.comm_size());
+      if (try_to_add(c)) return;
+    }
+  }
+
+  // The target's parameters vary from edge to edge, as they do in the drawn cases.
+  bool try_to_add(Case c) {
+    if (!is_valid(c) || !admissible_(c)) return false;
+    if (!lines_.insert(case_line(c)).second) return true;
+    Case varied = c;
+    if (c.target.parameters && !c.target.parameters->empty()) varied.words = generator_.at(edges_.size()).words;
+    edges_.push_back(admissible_(varied) ? std::move(varied) : std::move(c));
+    return true;
+  }
+
+  void add_plain_combinations() {
+    constexpr int share_of_largest = 4;
+    for (const char* nodes : {"0", "0,1", "0,0", "0,1,2", "0,0,1,1", "0,1,0,1,1", "0,0,0,0,0,0,1,1"}) {
+      for (const char* others : {"root=0", "root=999", "root=0 in_place=yes", "root=999 in_place=yes"}) {
+        for (const int calls : {1, 8}) {
+          const Case c = changed(fmt::format("nodes={} {} calls={}", nodes, others, calls));
+          const int most = std::max(1, affordable_count(c.call, c.shape(), calls) / share_of_largest);
+          for (const int count : {0, 1, 37, 1031, most}) {
+            Case sized = c;
+            if (c.call.operation->moves_data()) sized.call = with_count(c.call, std::min(count, most));
+            add(sized);
+          }
+        }
+      }
+    }
+  }
+
+  // Many counts in turn, and types that are each freed before the next is made, so that a handle comes back.
+  void add_sequences() {
+    Case counts = changed("ranks=4");
+    Case types = counts;
+    constexpr int length = 20;
+    for (int turn = 1; turn <= length; ++turn) {
+      counts.after.push_back(with_count(counts.call, 4 * (turn * turn * turn % 97)));
+      const std::string type = fmt::format("contiguous({},int)", 1 + turn % 3);
+      if (turn <= 3) types.after.push_back(with_count(with_type(types.call, Datatype::parse(type)), 4));
+    }
+    add(counts);
+    add(types);
+  }
+
+  const Generator& generator_;
+  const Admissible& admissible_;
+  Case plainest_;
+  std::set<std::string> lines_;
+  std::vector<Case> edges_;
+};
+
+}  // namespace
+
+std::vector<Case> edges_of(const Generator& generator, const Admissible& admissible) {
+  return EdgeList(generator, admissible).all();
+}
+
+}  // namespace collcheck

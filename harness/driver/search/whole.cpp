@@ -1,0 +1,93 @@
+#include "driver/search/whole.hpp"
+
+#include "common/basics/ranges.hpp"
+#include "common/keys/case_line.hpp"
+#include "common/model/layout.hpp"
+#include "driver/paths/injections.hpp"
+#include "driver/shrink/simpler.hpp"
+#include "driver/symbols/branches.hpp"
+
+namespace collcheck {
+namespace {
+
+// A total order, so that the choice does not depend on which thread came first.
+bool comes_first(const Case& a, const Case& b) {
+  return is_smaller(a, b) || (!is_smaller(b, a) && case_line(a) < case_line(b));
+}
+
+}  // namespace
+
+Job WholeSearch::next() {
+  Job job;
+  while (current_ < series_.size() && !(job = series_[current_]->next())) ++current_;
+  if (!target_.is_compiled || !target_.obstacle.empty()) return job;
+  if (job) {
+    ++open_jobs_;
+  } else if (current_++ > series_.size()) {
+    return {};
+  }
+  return [this, job](const Examine& examine) {
+    const auto covering = [&](std::span<const Case> cases, std::uint64_t order, RunOptions options) {
+      options.coverage = true;
+      std::vector<Attributed> results = examine(cases, order, options);
+      note(results);
+      return results;
+    };
+    if (job) job(covering);
+    if (--open_jobs_ == 0 && tries_failures_) try_failures(examine);
+  };
+}
+
+void WholeSearch::note(std::span<const Attributed> results) {
+  const std::lock_guard lock(mutex_);
+  for (const Attributed& result : results) {
+    if (result.verdict.feedback.features.empty()) continue;
+    const auto c = std::make_shared<const Case>(result.c);
+    for (const std::uint32_t branch : result.verdict.feedback.features) {
+      if (std::shared_ptr<const Case>& first = reached_[branch]; !first || comes_first(*c, *first)) first = c;
+    }
+  }
+}
+
+// What these cases show is for `paths` to say.
+void WholeSearch::try_failures(const Examine& examine) {
+  constexpr std::size_t most_traced = 24;
+  constexpr std::size_t most_failed = 150;
+  if (coverage().lines(Coverage::Reach::none) == 0) return;
+  std::set<Case, decltype(&comes_first)> firsts(&comes_first);
+  for (const auto& [branch, c] : reached_) {
+    if (!is_heavy(*c) && !c->call.huge) firsts.insert(*c);
+  }
+  const std::vector<Case> cases(firsts.begin(), std::next(firsts.begin(), std::min(firsts.size(), most_traced)));
+  InjectionPlanner planner({true, true}, 0);
+  std::vector<Case> failed;
+  for (const Attributed& result : examine(cases, 0, {.trace = true, .paths = true, .only_coverage = true})) {
+    if (result.verdict.passed()) append(failed, planner.plan(result.c, result.verdict.trace));
+  }
+  if (failed.size() > most_failed) failed.resize(most_failed);
+  for (const Attributed& result : examine(failed, 0, {.coverage = true, .only_coverage = true}))
+    reached_by_failure_.insert(result.verdict.feedback.features.begin(), result.verdict.feedback.features.end());
+}
+
+Coverage WholeSearch::coverage() const {
+  Coverage coverage;
+  const std::string& library = target_.code.library;
+  for (const CodeFile::Function* function : functions_reached_from(library, target_.code.symbol, symbolizer_)) {
+    for (const Branch& branch : branches_of({library, function->start + 1}, symbolizer_)) {
+      const Coverage::Reach reach = reached_.contains(branch.site)              ? Coverage::Reach::by_cases
+                                    : reached_by_failure_.contains(branch.site) ? Coverage::Reach::by_failure
+                                                                                : Coverage::Reach::none;
+      // What only an exception reaches is mostly the compiler's own clean-up.
+      if (reach != Coverage::Reach::by_cases && !branch.is_ordinary) continue;
+      for (const auto& [address, line] : branch.lines) coverage.add(line.file, line.line, reach);
+    }
+  }
+  return coverage;
+}
+
+void WholeSearch::conclude(Tally& tally, Results& results) {
+  for (const std::unique_ptr<Search>& each : series_) each->conclude(tally, results);
+  if (!reached_.empty()) tally.coverage = coverage();
+}
+
+}  // namespace collcheck
