@@ -1,6 +1,26 @@
 # For your repository's .gitlab-ci.yml. Set the variable COLLCHECK_URL to collcheck's git URL, add a nightly pipeline
-# schedule, and put your own sources and entries in the call of ci/collcheck.
+# schedule, and commit the collcheck.toml that `collcheck init` writes.
+
+# collcheck is built once for each of its commits.
+collcheck-package:
+  stage: build
+  image: debian:12
+  cache:
+    key: collcheck-debian12
+    paths: [.collcheck/]
+  script:
+    - apt-get update && apt-get install --yes git
+    - git clone --depth 1 "$COLLCHECK_URL" /opt/collcheck
+    - package=.collcheck/$(git -C /opt/collcheck rev-parse HEAD).deb
+    - if [ ! -e "$package" ]; then rm -rf .collcheck && mkdir .collcheck && /opt/collcheck/ci/package "$package"; fi
+    - cp "$package" collcheck.deb
+  artifacts:
+    paths: [collcheck.deb]
+    expire_in: 1 day
+
 collcheck:
+  stage: test
+  needs: [collcheck-package]
   image: debian:12
   parallel: 4
   rules:
@@ -14,14 +34,12 @@ collcheck:
     SEED: "1"
     CASES: "4000"
   script:
-    - apt-get update && apt-get install --yes git
-    - git clone --depth 1 "$COLLCHECK_URL" /opt/collcheck
+    - apt-get update && apt-get install --yes ./collcheck.deb
     - >
-      /opt/collcheck/ci/collcheck run --source src/my_reduce.c --entry reduce=my_reduce
-      --seed "$SEED" --cases "$CASES" --shard "$CI_NODE_INDEX/$CI_NODE_TOTAL"
-      --junit collcheck.xml --html collcheck.html
+      collcheck run --project collcheck.toml --seed "$SEED" --cases "$CASES" --shard "$CI_NODE_INDEX/$CI_NODE_TOTAL"
+      --sarif collcheck.sarif --junit collcheck.xml --html collcheck.html
   artifacts:
     when: always
-    paths: [collcheck.html]
+    paths: [collcheck.html, collcheck.sarif]
     reports:
       junit: collcheck.xml

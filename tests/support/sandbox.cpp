@@ -52,6 +52,7 @@ Outcome Sandbox::collcheck(std::vector<std::string> arguments) {
   std::filesystem::remove(report);
   const bool reports = arguments.front() != "export" && arguments.front() != "init";
   if (reports) arguments.insert(arguments.end(), {"--json", report});
+  if (reports && arguments.front() != "list" && is_verbose) arguments.emplace_back("--verbose");
   arguments.insert(arguments.begin(), COLLCHECK_PROGRAM);
   Outcome outcome = execute(arguments);
   // Otherwise a test that goes through the targets or the findings would pass on none.

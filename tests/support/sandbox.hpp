@@ -41,8 +41,10 @@ class Sandbox : public testing::Test {
   // Runs in the directory.
   Outcome execute(const std::vector<std::string>& command);
 
-  // Adds --json to every command that takes it, and reads the report.
+  // Adds --json to every command that takes it, and reads the report. Likewise --verbose, unless that is turned off.
   Outcome collcheck(std::vector<std::string> arguments);
+
+  bool is_verbose = true;
 
  private:
   TemporaryDirectory directory_;

@@ -93,6 +93,15 @@ TEST_F(Causes, PlainOnesComeFirstWithTheirLineAndATargetSaysWhereItIsClean) {
               testing::ContainsRegex("^clean, apart from .*type.*in_place=yes$"));
 }
 
+TEST_F(Causes, ASelectorAndAnOptimiserAddNone) {
+  const Outcome outcome = collcheck({"replay", "simgrid/reduce/binomial type=indexed(1@1,int) op=user",
+                                     "simgrid/reduce/binomial ranks=2 count=2 type=indexed(1@1,int) op=user",
+                                     "simgrid/reduce/mvapich2_knomial ranks=2 op=user_noncommutative",
+                                     "simgrid/reduce/mvapich2_two_level nodes=0,0 op=user_noncommutative"});
+  EXPECT_GE(outcome.findings.size(), 4U) << outcome.output;
+  EXPECT_EQ(outcome.causes.size(), 2U) << outcome.output;
+}
+
 TEST_F(Causes, AnEntryHoldsOneCauseAndHidesNoOther) {
   ASSERT_EQ(run_on("ignores_gaps ignores_gaps_too", {"--write-suppressions", "known.txt"}).status, 1);
   const Outcome known = run_on("ignores_gaps ignores_gaps_too", {"--suppressions", "known.txt", "--seed", "2"});

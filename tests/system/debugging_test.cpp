@@ -134,7 +134,7 @@ TEST_F(Debugging, DebugFilesChangeLocationsAndNoSite) {
     std::string text =
         execute({"env", "DEBUGINFOD_URLS=" + servers, "DEBUGINFOD_CACHE_PATH=" + (directory() / "cache").string(),
                  COLLCHECK_PROGRAM, "replay", "user/barrier/one_leak_in_five ranks=1", "--library", library, "--entry",
-                 "barrier=one_leak_in_five", "--json", "report.json"})
+                 "barrier=one_leak_in_five", "--json", "report.json", "--verbose"})
             .output;
     EXPECT_THAT(read("report.json"), HasSubstr("static_function:malloc#1<one_leak_in_five:static_function#1"));
     return text;

@@ -22,7 +22,7 @@ class BothLibraries : public Sandbox {
   }
 
   Outcome launch(const std::string& library, const std::string& launcher) {
-    return execute({"env", "COLLCHECK_HOST=127.0.0.1", "timeout", "120", COLLCHECK_PROGRAM, "run",
+    return execute({"env", "COLLCHECK_HOST=127.0.0.1", "timeout", "120", COLLCHECK_PROGRAM, "run", "-v",
                     library + "/barrier/default", "--cases", "3", "--set", "nodes=0,0", "--launcher", launcher});
   }
 };

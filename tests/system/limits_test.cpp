@@ -49,7 +49,8 @@ class Limits : public Verdicts {
   void expect_pass(const Command& command) {
     const Outcome outcome = execute(command);
     EXPECT_EQ(outcome.status, 0) << outcome.output;
-    EXPECT_THAT(outcome.output, HasSubstr(" passed, 0 failed, 0 unsupported"));
+    EXPECT_THAT(outcome.output,
+                testing::AllOf(HasSubstr("no new findings"), testing::Not(HasSubstr("outside the contract"))));
   }
 
   void expect_refusal(const Command& command, const std::string& words) {
@@ -167,11 +168,11 @@ TEST_P(SimulatedLimits, AReadOnlyCheckoutRunsWhatIsBuilt) {
 
 TEST_P(SimulatedLimits, LoginNode) {
   const Command limited = {"prlimit", fmt::format("--as={}", std::int64_t{8} << 30)};
-  const Command run = {COLLCHECK_PROGRAM, "run", "simgrid/reduce/mvapich2_two_level", "--cases", "60"};
+  const Command run = {COLLCHECK_PROGRAM, "run", "simgrid/reduce/mvapich2_two_level", "--cases", "60", "--verbose"};
   const auto counts = [&](const Command& command) {
     const Outcome outcome = execute(command);
     EXPECT_EQ(outcome.status, 0) << outcome.output;
-    const std::size_t start = outcome.output.find("seed 1: ");
+    const std::size_t start = outcome.output.find("60 cases on ");
     return outcome.output.substr(start, outcome.output.find('\n', start) - start);
   };
   EXPECT_EQ(counts(limited + run), counts(run));

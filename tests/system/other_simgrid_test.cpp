@@ -92,7 +92,7 @@ TEST_F(OtherSimGrid, LinkedWithSymbolicFunctionsHasTheSameFindings) {
         "simgrid/allreduce/rdb ranks=5 count=3 type=hindexed(1@0,2@8,int) op=user\n"
         "bundled/bcast/binomial ranks=5 count=3 type=vector(2,1,3,int)\n");
   const auto findings_with = [&](const std::filesystem::path& folder) {
-    const Outcome outcome = execute({"env", "LD_LIBRARY_PATH=" + folder.string(), COLLCHECK_PROGRAM, "replay",
+    const Outcome outcome = execute({"env", "LD_LIBRARY_PATH=" + folder.string(), COLLCHECK_PROGRAM, "replay", "-v",
                                      "cases.txt", "--json", "found.json"});
     EXPECT_THAT(outcome.output, testing::HasSubstr("library: " + folder.string()));
     const nlohmann::json report = nlohmann::json::parse(read("found.json"));

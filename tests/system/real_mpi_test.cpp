@@ -230,8 +230,8 @@ int stands(MPI_Comm comm) { return poll_with(0, comm); }
 TEST_F(Mpich, ManyCasesShareOneCallOfTheLauncher) {
   write("my launcher", "echo \"$*\" >>launches\nexec mpiexec.mpich \"$@\"\n");
   const auto run_with = [&](const std::string& launcher, const std::string& nodes) {
-    return execute({"env", "COLLCHECK_HOST=127.0.0.1", COLLCHECK_PROGRAM, "run", "mpich/bcast/default", "--cases", "30",
-                    "--set", "nodes=" + nodes, "--set", "intercomm=no", "--launcher", launcher});
+    return execute({"env", "COLLCHECK_HOST=127.0.0.1", COLLCHECK_PROGRAM, "run", "mpich/bcast/default", "-v", "--cases",
+                    "30", "--set", "nodes=" + nodes, "--set", "intercomm=no", "--launcher", launcher});
   };
   const Outcome outcome = run_with("sh 'my launcher'", "0,0,0");
   EXPECT_THAT(outcome.output, HasSubstr("30 passed"));
@@ -258,8 +258,8 @@ TEST_F(OpenMpi, RunsUnderAGivenLauncher) {
       "mpiexec.openmpi --oversubscribe --allow-run-as-root --mca btl self,vader "
       "--mca btl_vader_single_copy_mechanism none";
   const Outcome outcome =
-      execute({"env", "COLLCHECK_HOST=127.0.0.1", COLLCHECK_PROGRAM, "run", "openmpi/bcast/binomial", "--cases", "10",
-               "--set", "nodes=0,0,0", "--launcher", launcher});
+      execute({"env", "COLLCHECK_HOST=127.0.0.1", COLLCHECK_PROGRAM, "run", "openmpi/bcast/binomial", "-v", "--cases",
+               "10", "--set", "nodes=0,0,0", "--launcher", launcher});
   EXPECT_THAT(outcome.output, HasSubstr("10 passed"));
 }
 

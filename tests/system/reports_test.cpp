@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <nlohmann/json.hpp>
 #include <pugixml.hpp>
 
 #include "common/keys/case_line.hpp"
@@ -109,6 +110,33 @@ TEST_F(Reports, JunitFailsOnlyNewFindingsAndHoldsAnyBytes) {
   EXPECT_THAT(text_at("//testcase[@name='user/reduce/leaky_too']/system-out"), HasSubstr("(known)"));
 }
 
+TEST_F(Reports, SarifHasOnlyNewCausesAndHoldsAnyBytes) {
+  Results results = sample_results();
+  results.targets.back().named = true;
+  results.findings.front().fault.symptom.what += " [a](b) {0}";
+  results.causes = {{.source = {"my dir/a#1.c", 7}, .findings = {0}, .is_new = true}, {.findings = {1}}};
+  const nlohmann::json run = nlohmann::json::parse(sarif_report(results)).at("runs").at(0);
+  ASSERT_EQ(run.at("results").size(), 1U);
+  const nlohmann::json& result = run.at("results").at(0);
+  EXPECT_THAT(result.at("message").at("text").get<std::string>(),
+              testing::AllOf(HasSubstr(hostile_markup), HasSubstr("[a] (b) {{0}}")));
+  EXPECT_EQ(result.at("locations").at(0).at("physicalLocation").at("artifactLocation").at("uri"), "my%20dir/a%231.c");
+  EXPECT_EQ(run.at("invocations").at(0).at("executionSuccessful"), false);
+}
+
+TEST_F(Reports, FurtherPlacesFollowTheFirstAndTheLastIsQuoted) {
+  const std::string file = directory() / write("ring.c", "block = malloc(4);\nif (odd) return 0;\n");
+  Results results;
+  results.findings = {made_up_finding("user/barrier/ring", Kind::leak)};
+  results.findings.front().fault.places = {{"allocated", {{.file = file, .line = 1}}},
+                                           {"not freed by the return", {{.file = file, .line = 2}}}};
+  results.causes = {{.location = file + ":1", .findings = {0}, .is_new = true}};
+  EXPECT_THAT(
+      text_report(results, false, Detail::brief),
+      HasSubstr(fmt::format(
+          "  allocated at {0}:1, and not freed by the return at {0}:2:\n        2 | if (odd) return 0;\n", file)));
+}
+
 TEST_F(Reports, ABindingThatWasNotAskedForGetsItsOwnTestCase) {
   Results results;
   results.findings = {made_up_finding("simgrid/reduce/binding", Kind::overflow)};
@@ -119,12 +147,15 @@ TEST_F(Reports, ABindingThatWasNotAskedForGetsItsOwnTestCase) {
 TEST_F(Reports, ThePageMapsMarksAndDrawsEachFinding) {
   parse_body_of(page_of(sample_results()));
   EXPECT_EQ(text_at("count(//img)"), "0");
-  EXPECT_THAT(text_at("//section[1]/h2"), testing::StartsWith("leak in user/reduce/leaky: "));
-  EXPECT_THAT(text_at("//details[@data-state='new']/summary"), HasSubstr(hostile_markup));
+  EXPECT_THAT(text_at("//section[1]/h2"), testing::StartsWith("leakuser/reduce/leaky"));
+  EXPECT_THAT(text_at("//section[1]/div/pre"), HasSubstr(hostile_markup));
+  EXPECT_THAT(text_at("//section[1]/details[not(@open)]/pre[@data-state='new']"), HasSubstr(hostile_markup));
+  EXPECT_THAT(text_at("//header/details[not(@open)]"), HasSubstr("user/scan/picky: nothing checked"));
   EXPECT_EQ(text_at("//tr[td/@class='new']/@data-target"), "user/reduce/leaky");
   EXPECT_EQ(text_at("//tr[td/@class='known']/@data-target"), "user/reduce/leaky_too");
   EXPECT_EQ(text_at("count(//td[@class='cases clean'])"), "1");
   EXPECT_EQ(text_at("count(//section[1]//rect[@class='node'])"), "2");
+  EXPECT_EQ(text_at("count(//section[2]//text[starts-with(., 'node')])"), "0");
   EXPECT_EQ(text_at("count(//section[1]//path[@class='message lost'])"), "1");
   EXPECT_EQ(text_at("//text[@class='small fault']"), "4 B tmp, kept");
   EXPECT_EQ(text_at("count(//section[2]//path[starts-with(@class, 'rank')])"), "2") << "ranks without a trace";
@@ -155,8 +186,8 @@ TEST_F(Reports, TheFilterWorksInABrowserAmongManyFindings) {
   }
   // a1 is a target's whole name, so a10 and a100 do not match.
   const std::string dom = in_browser(page_of(results), "words=user/gather/a1&kind=hang");
-  EXPECT_EQ(occurrences(dom, ">5 of 1502 shown<"), 1U);
-  EXPECT_EQ(occurrences(dom, " open=\"\""), 5U);
+  EXPECT_EQ(occurrences(dom, ">5 of 1502 findings shown<"), 1U);
+  EXPECT_EQ(occurrences(dom, " open=\"\""), 1U);
   EXPECT_EQ(occurrences(dom, "data-state=\"new\" hidden=\"\""), 1496U);
 }
 

@@ -146,7 +146,8 @@ Key count_key() {
   Syntax syntax = number_syntax("count", &Call::count, 0, limits::count);
   syntax.numbers = [](const Case& c) { return c.call.counts.empty() ? std::vector{c.call.count} : c.call.counts; };
   // That some data must move goes without saying, and in a byte or two a wrong result may be right by chance.
-  constexpr int negligible_bytes = 3;
+  // A bound of a few elements would not hold for a narrower type, so it is left to the count.
+  constexpr int negligible_bytes = 63;
   return {
       .name = "count",
       .help = "elements a block",

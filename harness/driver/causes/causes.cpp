@@ -2,69 +2,119 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <map>
-#include <numeric>
 #include <set>
 
 #include "common/basics/random.hpp"
-#include "driver/causes/same_mistake.hpp"
+#include "common/basics/ranges.hpp"
+#include "driver/causes/cause_key.hpp"
 #include "driver/shrink/simpler.hpp"
-#include "driver/shrink/triggers.hpp"
 
 namespace collcheck {
 namespace {
-
-// Each finding's group, named by one of its members.
-std::vector<std::size_t> group(const std::vector<Finding>& findings, Symbolizer& symbolizer, bool regroup) {
-  std::vector<std::size_t> groups(findings.size());
-  std::iota(groups.begin(), groups.end(), 0);
-  std::map<std::size_t, std::size_t> group_of_entry;
-  std::map<std::size_t, Clues> clues;
-  for (std::size_t index = 0; index < findings.size(); ++index) {
-    const Finding& finding = findings[index];
-    if (finding.suppression) groups[index] = group_of_entry.try_emplace(*finding.suppression, index).first->second;
-    if (regroup || finding.is_new()) clues.try_emplace(index, finding, symbolizer);
-  }
-  for (auto later = clues.begin(); later != clues.end(); ++later) {
-    for (auto earlier = clues.begin(); earlier != later; ++earlier) {
-      const std::size_t from = groups[later->first];
-      const std::size_t to = groups[earlier->first];
-      if (from != to && show_same_mistake(earlier->second, later->second, symbolizer))
-        std::ranges::replace(groups, from, to);
-    }
-  }
-  return groups;
-}
 
 // Plain, and as near to the mistake as can be: in the target whose own code it is, of a kind that names a place.
 bool is_more_telling(const Finding& a, const Finding& b) {
   const auto rank = [](const Finding& f) {
     // A site has a function's namespaces too.
-    const auto is_targets = [&](const std::string& name) {
-      return name.find(entry_function(f.c.target)) != std::string::npos;
-    };
-    const Site& site = f.fault.signature.site;
-    const bool is_own = is_targets(site.call.function) || is_targets(site.outer_function());
+    const bool is_own = f.c.target.family->is_loaded() ||
+                        f.fault.signature.site.outer_function().find(entry_function(f.c.target)) != std::string::npos;
     const bool is_explained = !f.fault.explanation.culprit.empty() || is_named_by_site(f.kind(), f.c.target);
-    return std::tuple(f.unsteady.has_value(), !is_plain(f.c), !is_own, !is_explained, row_of(f.kind()).rank);
+    const std::size_t topics = topics_of(f.needs.value_or(Conditions())).size();
+    const bool names_a_race = has(f.kind(), KindFact::is_of_data) && f.fault.symptom.places.size() > 1;
+    return std::tuple(!names_a_race, f.unsteady.has_value(), !is_plain(f.c), !is_own, topics > 1, !is_explained,
+                      row_of(f.kind()).rank, has(f.kind(), KindFact::accumulates));
   };
   return rank(a) != rank(b) ? rank(a) < rank(b) : is_smaller(a.c, b.c);
 }
 
-// What all of its ways need, if that is anything special. Otherwise each way's.
+// Whether `later` fails only in cases in which `first` has gone wrong already.
+bool follows_from(const Clues& later, const Clues& first) {
+  const Finding& one = *first.finding;
+  const Finding& other = *later.finding;
+  if (one.c.target != other.c.target) return false;
+  // What a case that was not shrunk has in common with another may be an accident.
+  if (!(one.needs && other.needs) && one.c != other.c && !later.stands_alone) return false;
+  if (later.in_target == first.in_target) return true;
+  if (later.code != first.code) return false;
+  const auto is_ones = [&](const Place& place) {
+    return contains(one.fault.symptom.places, place.stack, &Place::stack);
+  };
+  const bool share_a_place = std::ranges::any_of(other.fault.symptom.places, is_ones);
+  const bool has_its_trigger = std::ranges::includes(later.present, first.in_target.reason);
+  if (later.stands_alone || first.stands_alone) {
+    return (row_of(one.kind()).comes_with.contains(other.kind()) ||
+            row_of(other.kind()).comes_with.contains(one.kind())) &&
+           share_a_place && std::ranges::includes(later.present, first.needed);
+  }
+  // A message or a receive that the first fault leaves behind meets a later call.
+  if (later.needed.contains(Theme::timing) && one.kind() != Kind::clobber && one.needs &&
+      hold_for_some_call(*one.needs, other.c))
+    return true;
+  // Wrong data of any cause passes the same lines, so they speak only for a finding whose needs are not sure.
+  const bool is_at_its_place = share_a_place && one.kind() == other.kind();
+  if (has(other.kind(), KindFact::is_of_data) ? is_at_its_place && !other.has_sure_needs
+                                              : is_at_its_place && first.needed.empty())
+    return true;
+  return has_its_trigger && !first.needed.empty() && later.in_target.kind == first.in_target.kind;
+}
+
+// A finding has the key of its first fault, which is the simplest finding that it follows from. That key is taken from
+// the most telling of all that follow from it. Nothing follows from a follower, so there are no chains.
+std::vector<CauseKey> keys_of(const std::vector<Finding>& findings, Symbolizer& symbolizer, bool regroup) {
+  std::vector<Clues> all;
+  for (const Finding& finding : findings) {
+    if (regroup || finding.is_new()) all.emplace_back(finding, symbolizer);
+  }
+  std::ranges::stable_sort(all, {}, [](const Clues& each) {
+    const bool is_unsure = !each.finding->has_sure_needs;
+    return std::tuple(each.needed.contains(Theme::timing), is_unsure, is_unsure && each.needed.empty(),
+                      each.in_target.reason.contains(Theme::many_ranks), each.in_target.reason.size(),
+                      -each.finding->seen);
+  });
+  std::vector<std::vector<const Clues*>> faults;
+  for (const Clues& clues : all) {
+    const auto first =
+        std::ranges::find_if(faults, [&](const auto& fault) { return follows_from(clues, *fault.front()); });
+    (first == faults.end() ? faults.emplace_back() : *first).push_back(&clues);
+  }
+  std::vector<CauseKey> keys(findings.size());
+  for (const std::vector<const Clues*>& fault : faults) {
+    CauseKey key = (*std::ranges::min_element(fault, is_more_telling, [](const Clues* each) -> const Finding& {
+                     return *each->finding;
+                   }))->anywhere;
+    if (!key.reason.empty()) key.reason = fault.front()->anywhere.reason;
+    for (const Clues* clues : fault) keys[static_cast<std::size_t>(clues->finding - findings.data())] = key;
+  }
+  // An entry is never divided.
+  std::map<std::size_t, CauseKey> of_entries;
+  for (std::size_t index = 0; index < findings.size(); ++index) {
+    if (const std::optional<std::size_t> entry = findings[index].suppression)
+      keys[index] = of_entries.try_emplace(*entry, regroup ? keys[index] : CauseKey{.entry = entry}).first->second;
+  }
+  return keys;
+}
+
+// Alternatives, or none if the evidence is too thin. What one way needs, another may merely have.
 std::vector<Conditions> needs_of(const Cause& cause, const std::vector<Finding>& findings) {
   std::vector<Conditions> ways;
+  Conditions sure;
+  for (const std::size_t index : cause.findings) {
+    if (findings[index].has_sure_needs) append(sure, findings[index].needs.value_or(Conditions()));
+  }
   for (const std::size_t index : cause.findings) {
     const Finding& finding = findings[index];
-    if (finding.needs) ways.push_back(*finding.needs);
+    if (!finding.needs) continue;
+    Conditions& way = ways.emplace_back(*finding.needs);
+    std::ranges::copy_if(finding.shared, std::back_inserter(way), [&](const Condition& each) {
+      return contains(sure, each) && !contains(*finding.needs, each);
+    });
     for (const Trigger& other : finding.other_triggers) ways.push_back(other.needs);
   }
-  if (ways.empty()) return ways;
-  const Conditions common = std::accumulate(ways.begin(), ways.end(), ways.front(), common_needs);
-  const auto is_ordinary = [](const Conditions& needs) { return triggers_in(needs).empty(); };
-  return !is_ordinary(common) || std::ranges::any_of(ways, is_ordinary) ? std::vector<Conditions>{common}
-                                                                        : join_alike(ways);
+  ways = simplest_alternatives(ways);
+  const auto sure_ones =
+      std::ranges::count_if(cause.findings, [&](std::size_t index) { return findings[index].has_sure_needs; });
+  return sure_ones >= (ways.size() > 1 ? std::ssize(cause.findings) : 1) ? ways : std::vector<Conditions>();
 }
 
 }  // namespace
@@ -79,9 +129,9 @@ bool is_plain(const Case& c) {
 
 std::vector<Cause> find_causes(const std::vector<Finding>& findings, Symbolizer& symbolizer, bool regroup) {
   std::vector<Cause> causes;
-  std::map<std::size_t, std::size_t> positions;
-  for (std::size_t index = 0; const std::size_t name : group(findings, symbolizer, regroup)) {
-    const auto [position, is_first] = positions.try_emplace(name, causes.size());
+  std::map<CauseKey, std::size_t> positions;
+  for (std::size_t index = 0; const CauseKey& key : keys_of(findings, symbolizer, regroup)) {
+    const auto [position, is_first] = positions.try_emplace(key, causes.size());
     Cause& cause = is_first ? causes.emplace_back() : causes[position->second];
     const Finding& finding = findings[cause.findings.emplace_back(index++)];
     cause.is_new |= finding.is_new();
@@ -90,12 +140,14 @@ std::vector<Cause> find_causes(const std::vector<Finding>& findings, Symbolizer&
   }
   std::multiset<std::string> names;
   for (Cause& cause : causes) {
-    std::ranges::stable_sort(cause.findings,
-                             [&](std::size_t a, std::size_t b) { return is_more_telling(findings[a], findings[b]); });
+    std::ranges::stable_sort(cause.findings, is_more_telling,
+                             [&](std::size_t index) -> const Finding& { return findings[index]; });
     cause.needs = needs_of(cause, findings);
     const Finding& lead = findings[cause.findings.front()];
-    const std::string spot = lead.is_new() ? Clues(lead, symbolizer).spot : "";
-    cause.location = spot.empty() || spot.find('<') != std::string::npos ? lead.fault.location : spot;
+    if (const std::optional<Frame> frame = Clues(lead, symbolizer).frame) {
+      cause.location = frame->location();
+      cause.source = {frame->file, frame->line};
+    }
     const std::string name =
         fmt::format("{} {} {}", lead.c.target.family->name, name_of(lead.kind()), lead.fault.signature.site.text());
     cause.id = fmt::format("{:08x}", static_cast<std::uint32_t>(Random({stable_hash(name), names.count(name)}).next()));

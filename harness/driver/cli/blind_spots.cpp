@@ -10,45 +10,50 @@
 namespace collcheck {
 namespace {
 
-using Gaps = std::vector<std::string>;
-
-void add_unseen_faults(Tool tool, const Target& target, Gaps& gaps) {
-  if (!target.engine->unchecked.empty()) gaps.emplace_back(target.engine->unchecked);
+void add_unseen_faults(Tool tool, const Target& target, Results& results) {
+  if (!target.engine->unchecked.empty())
+    results.note_unchecked(std::string(target.engine->unchecked), "what real ranks cannot show");
   if (!target.engine->is_simulated && target.name.family->is_loaded())
-    gaps.emplace_back(
-        "on real ranks: erroneous MPI calls that the library lets pass, writes that are undone, and clean-up code");
+    results.note_unchecked(
+        "on real ranks: erroneous MPI calls that the library lets pass, writes that are undone, and clean-up code",
+        "what real ranks cannot show");
   if (!target.engine->is_simulated) {
     if (tool != Tool::valgrind)
-      gaps.emplace_back("on real ranks: reads outside scratch or of freed scratch (--tool valgrind sees them)");
+      results.note_unchecked("on real ranks: reads outside scratch or of freed scratch (--tool valgrind sees them)",
+                             "what real ranks cannot show");
     return;
   }
-  if (target.allows_kept) gaps.emplace_back("whether what is made once and kept is ever released (allowed on request)");
+  if (target.allows_kept)
+    results.note_unchecked("whether what is made once and kept is ever released (allowed on request)", "what is kept");
   if (target.is_compiled && tool != Tool::asan)
-    gaps.emplace_back("overruns of stack and static arrays (--tool asan sees them)");
+    results.note_unchecked("overruns of stack and static arrays (--tool asan sees them)", "stack and static arrays");
   if (!target.has_prebuilt_code) return;
   if (tool != Tool::valgrind)
-    gaps.emplace_back("direct reads by a prebuilt library's own instructions (--tool valgrind sees them)");
-  gaps.emplace_back("overruns of a prebuilt library's stack and static arrays");
+    results.note_unchecked("direct reads by a prebuilt library's own instructions (--tool valgrind sees them)",
+                           "a prebuilt library's own reads");
+  results.note_unchecked("overruns of a prebuilt library's stack and static arrays", "stack and static arrays");
 }
 
-void add_undrawn_cases(const Options& options, const std::vector<Target>& targets, Gaps& gaps) {
+void add_undrawn_cases(const Options& options, const std::vector<Target>& targets, Results& results) {
   std::string typed;
   for (const std::string& setting : options.settings) typed += " " + option_words("--set", setting);
-  if (!typed.empty()) gaps.push_back("cases outside" + typed);
+  if (!typed.empty()) results.note_unchecked("cases outside" + typed, "cases outside --set");
   const Settings settings(options.settings);
   const auto is_users = [](const Target& target) { return target.name.family->is_users; };
   if (std::any_of(targets.begin(), targets.end(), is_users) && !settings.has("traffic"))
-    gaps.emplace_back(
-        "whether your code stays out of the application's messages (--set 'traffic=receives|messages' asks that)");
+    results.note_unchecked(
+        "whether your code stays out of the application's messages (--set 'traffic=receives|messages' asks that)",
+        "the application's messages");
   const auto is_real_users = [&](const Target& target) {
     return is_users(target) && !target.engine->is_simulated && target.name.operation->scope == Scope::any;
   };
   if (std::any_of(targets.begin(), targets.end(), is_real_users) && !settings.has("intercomm"))
-    gaps.emplace_back("your code on intercommunicators (--set intercomm=yes asks for them)");
+    results.note_unchecked("your code on intercommunicators (--set intercomm=yes asks for them)", "intercommunicators");
   if (std::any_of(targets.begin(), targets.end(),
                   [&](const Target& target) { return settings.makes_huge(target.name); }))
-    gaps.emplace_back("in huge cases: all but samples of each block, gaps, leaks and whether a call is local");
-  if (options.shard.count > 1) gaps.emplace_back("the cases of the other shards");
+    results.note_unchecked("in huge cases: all but samples of each block, gaps, leaks and whether a call is local",
+                           "most of each huge case");
+  if (options.shard.count > 1) results.note_unchecked("the cases of the other shards");
   std::int64_t restricted = 0;
   for (const Target& target : targets) {
     if (!target.named && targets.size() > 3) {
@@ -56,20 +61,21 @@ void add_undrawn_cases(const Options& options, const std::vector<Target>& target
       continue;
     }
     for (const Restriction& restriction : target.restrictions)
-      gaps.push_back(fmt::format("cases outside a restriction: {} {}", restriction.pattern, restriction.phrase()));
+      results.note_unchecked(
+          fmt::format("cases outside a restriction: {} {}", restriction.pattern, restriction.phrase()),
+          "cases outside the restrictions");
   }
   if (restricted > 0)
-    gaps.push_back(
-        fmt::format("cases outside the restrictions of {} (`list` shows them)", plural(restricted, "target")));
+    results.note_unchecked(
+        fmt::format("cases outside the restrictions of {} (`list` shows them)", plural(restricted, "target")),
+        "cases outside the restrictions");
 }
 
 }  // namespace
 
-Gaps blind_spots(const Options& options, const std::vector<Target>& targets) {
-  Gaps gaps;
-  for (const Target& target : targets) add_unseen_faults(options.tool, target, gaps);
-  if (options.command != "replay") add_undrawn_cases(options, targets, gaps);
-  return gaps;
+void note_blind_spots(const Options& options, const std::vector<Target>& targets, Results& results) {
+  for (const Target& target : targets) add_unseen_faults(options.tool, target, results);
+  if (options.command != "replay") add_undrawn_cases(options, targets, results);
 }
 
 }  // namespace collcheck

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "driver/cli/options.hpp"
 
 namespace collcheck {
 
-// What this command cannot see in these targets, however many of its cases pass. Some may be listed twice.
-std::vector<std::string> blind_spots(const Options& options, const std::vector<Target>& targets);
+// Notes what this command cannot see in these targets, however many of its cases pass.
+void note_blind_spots(const Options& options, const std::vector<Target>& targets, Results& results);
 
 }  // namespace collcheck

@@ -51,9 +51,10 @@ void parse_suppression_line(std::string_view line) {
 }  // namespace
 
 const char* noun_for(FileKind kind) {
-  return std::array{"source file", "library or binary file", "project file", "compile commands",
-                    "input",       "suppression file",       "case file",    "record of green runs",
-                    "JSON report", "JUnit report",           "HTML page",    "exported program"}
+  return std::array{"source file",     "library or binary file", "project file", "compile commands",
+                    "input",           "suppression file",       "case file",    "record of green runs",
+                    "JSON report",     "JUnit report",           "HTML page",    "SARIF report",
+                    "exported program"}
       .at(static_cast<std::size_t>(kind));
 }
 
@@ -67,6 +68,7 @@ std::optional<FileKind> kind_of_file(const fs::path& path) {
   if (std::ranges::any_of(source_endings, ends_name)) return FileKind::source;
   if (text.find('\0') != std::string::npos || text.starts_with("\n!<arch>")) return FileKind::binary;
   if (text.starts_with("\n{\n \"format\": ")) return FileKind::json;
+  if (text.starts_with("\n{") && has("/sarif-") && has("\"runs\"")) return FileKind::sarif;
   if (text.starts_with("\n<?xml") && has("<testsuite")) return FileKind::junit;
   if (lower_case(text).starts_with("\n<!doctype html")) return FileKind::html;
   if (ends_name(".toml") || has("\n[[entry]]")) return FileKind::project;

@@ -22,6 +22,7 @@ enum class FileKind {
   json,
   junit,
   html,
+  sarif,
   exported,
 };
 

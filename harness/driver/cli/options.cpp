@@ -108,6 +108,10 @@ void add_checking_options(CLI::App& command, Options& options) {
   add_listing_options(command, options);
   for (CLI::Option* option : {
            command.add_option("--junit", options.junit, "Write JUnit XML, for CI systems")->type_name("FILE"),
+           command.add_flag("-v,--verbose", options.verbose,
+                            "Print every step and place, and the account of each target"),
+           command.add_option("--sarif", options.sarif, "Write SARIF, so that a pull request marks each line")
+               ->type_name("FILE"),
            command.add_option("--html", options.html, "Write one self-contained page")->type_name("FILE"),
            command.add_option("--write-suppressions", options.write_suppressions, "Record the findings as known")
                ->type_name("FILE"),
@@ -154,13 +158,16 @@ void add_search_options(CLI::App& command, Options& options) {
       .add_option("--only-changed", options.only_changed,
                   "Skip the targets that are unchanged since a green run with this file")
       ->type_name("FILE");
+  command
+      .add_flag("--drop-unused", options.drop_unused, "Take the entries of mended faults out of your suppression files")
+      ->group("Reports");
 }
 
 // A new option counts until it is listed here. The files that some of these name count by their content.
 std::vector<std::string> deciding_words(const CLI::App& command) {
   const auto others = {"targets",      "--jobs",        "--json",         "--junit",   "--html",
                        "--show-known", "--write-cases", "--only-changed", "--project", "--source",
-                       "--library",    "--entry",       "--suppressions"};
+                       "--library",    "--entry",       "--suppressions", "--sarif",   "--verbose"};
   std::vector<std::string> words;
   for (const CLI::Option* option : command.get_options()) {
     if (option->count() == 0 || contains(others, option->get_name())) continue;

@@ -37,13 +37,16 @@ struct Options {
   std::vector<std::string> suppression_files;
   bool no_suppressions = false;
   bool fail_on_unused = false;
+  bool drop_unused = false;
   bool show_known = false;
+  bool verbose = false;
   bool regroup = false;
 
   std::string output;
   std::string json;
   std::string junit;
   std::string html;
+  std::string sarif;
   std::string write_suppressions;
   std::string write_cases;
 

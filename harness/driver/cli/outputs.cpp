@@ -44,6 +44,7 @@ Outputs::Outputs(const Options& options) {
   add("--json", options.json, FileKind::json);
   add("--junit", options.junit, FileKind::junit);
   add("--html", options.html, FileKind::html);
+  add("--sarif", options.sarif, FileKind::sarif);
   add("--write-suppressions", options.write_suppressions, FileKind::suppressions);
   add("--write-cases", options.write_cases, FileKind::cases);
   add("--only-changed", options.only_changed, FileKind::green_record);

@@ -49,7 +49,7 @@ ExitCode search_targets(Options options, const MakeSearch& make_search) {
   }
   campaign.show_progress = isatty(STDERR_FILENO) != 0;
   campaign.has_tool = options.tool != Tool::native;
-  campaign.try_examples = options.fail_on_unused || options.regroup;
+  campaign.try_examples = options.fail_on_unused || options.drop_unused || options.regroup;
   campaign.trace_known_faults = !options.html.empty() || options.regroup;
   PassHistory history = session.pass_history();
   if (!options.write_suppressions.empty()) history.start_recording(options.shard.count);

@@ -6,6 +6,7 @@
 
 #include "common/basics/errors.hpp"
 #include "common/basics/ranges.hpp"
+#include "common/basics/system_limits.hpp"
 #include "common/basics/text.hpp"
 #include "driver/catalog/fidelity.hpp"
 #include "driver/causes/causes.hpp"
@@ -77,6 +78,7 @@ Session::Session(const Options& options)
   results_.command = options.command;
   results_.remarks = catalog_.project().remarks;
   results_.seed = options.seed;
+  results_.fails_on_unused = options.fail_on_unused;
   results_.means = {&options.engine_of_loaded_code(), options.tool};
   results_.replay_prefix = options.program + " replay";
   results_.replay_suffix = replay_options(options);
@@ -130,15 +132,19 @@ std::vector<const MpiLibrary*> Session::real_libraries_of(const std::vector<Targ
 }
 
 void Session::name_libraries(const std::vector<Target>& targets) {
+  std::vector<std::string> titles;
   std::vector<std::string> names;
-  if (contains(targets, &simulator, &Target::engine))
-    names.push_back(fmt::format("{} (SimGrid {})", library_.library, library_.version));
+  const auto add = [&](const EngineRow& engine, const Greeting& greeting) {
+    titles.push_back(fmt::format("{} {}", engine.title, greeting.version));
+    names.push_back(fmt::format("{} ({})", greeting.library, titles.back()));
+  };
+  if (contains(targets, &simulator, &Target::engine)) add(simulator, library_);
   for (const MpiLibrary* library : real_libraries_of(targets)) {
     results_.library_builds[library->engine] = symbolizer_.file(library->greeting.library).build_id();
-    names.push_back(
-        fmt::format("{} ({} {})", library->greeting.library, library->engine->title, library->greeting.version));
+    add(*library->engine, library->greeting);
   }
   results_.library = fmt::to_string(fmt::join(names, ", "));
+  results_.library_title = fmt::to_string(fmt::join(titles, " and "));
 }
 
 void Session::load_file(const fs::path& path, const std::string& name, bool is_shipped,
@@ -147,7 +153,7 @@ void Session::load_file(const fs::path& path, const std::string& name, bool is_s
   for (PassRecord& record : parse_pass_records(content, name))
     results_.pass_records.emplace_back(std::move(record)).is_shipped = is_shipped;
   for (Suppression& entry : parse_suppressions(content, name)) {
-    results_.suppressions.push_back({entry, is_shipped});
+    results_.suppressions.push_back({.entry = entry, .is_shipped = is_shipped, .file = path});
     entries.push_back(std::move(entry));
   }
 }
@@ -158,7 +164,8 @@ void Session::load_baseline(const EngineRow& engine, const std::string& version,
     const std::string name = fmt::format("{}/{}-{}.txt", folder, engine.name, version);
     if (fs::exists(data_path(name))) load_file(data_path(name), name, true, entries);
   }
-  if (entries.size() > before) return;
+  const bool has_own = !options_.suppression_files.empty() || !catalog_.project().suppressions.empty();
+  if (entries.size() > before || has_own) return;
   results_.remarks.push_back(
       fmt::format("there is no baseline of known faults for {} {}, so all findings are shown", engine.title, version));
 }
@@ -209,7 +216,7 @@ void Session::prepare(std::vector<Target>& targets) {
   for (const Target& target : targets) require_abilities(target);
   if (!launcher_.empty() && !is_program(launcher_.front()))
     throw InputError("--launcher: there is no program {}", readable_word(launcher_.front()));
-  for (const std::string& gap : blind_spots(options_, targets)) results_.note_unchecked(gap);
+  note_blind_spots(options_, targets, results_);
   const int compilers = share_among_jobs(options_.jobs > 0 ? options_.jobs : core_count(), false).jobs;
   choose_jobs(targets);
   catalog_.build(targets, {.tool = options_.tool,
@@ -255,6 +262,7 @@ void Session::write_output(const Output& output, const std::vector<Target>& targ
   if (output.kind == FileKind::json) write_whole(output.path, json_report(results_));
   if (output.kind == FileKind::junit) write_whole(output.path, junit_report(results_));
   if (output.kind == FileKind::html) write_whole(output.path, html_report(results_));
+  if (output.kind == FileKind::sarif) write_whole(output.path, sarif_report(results_));
   if (output.kind == FileKind::suppressions && suppression_output_)
     suppression_output_->write(targets, history, results_);
   if (output.kind == FileKind::cases)
@@ -262,18 +270,22 @@ void Session::write_output(const Output& output, const std::vector<Target>& targ
 }
 
 ExitCode Session::exit_code() const {
-  const auto any = [](const auto& items, auto predicate) { return std::ranges::any_of(items, predicate); };
   if (results_.interrupted) return exit_interrupted;
-  if (any(results_.findings, std::mem_fn(&Finding::is_new))) return exit_findings;
+  if (std::ranges::any_of(results_.findings, &Finding::is_new)) return exit_findings;
   if (!results_.shortfalls().empty()) return exit_unchecked;
-  return options_.fail_on_unused && any(results_.suppressions, std::mem_fn(&SuppressionUse::is_unused)) ? exit_findings
-                                                                                                        : exit_clean;
+  return results_.has_failing_entries() ? exit_findings : exit_clean;
 }
 
 ExitCode Session::finish(const std::vector<Target>& targets, PassHistory& history) {
   results_.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
   results_.interrupted = is_interrupted();
   results_.causes = find_causes(results_.findings, symbolizer_, options_.regroup);
+  for (Cause& cause : results_.causes) {
+    const Target* target = find_by(targets, results_.lead_of(cause).c.target, &Target::name);
+    if (!cause.source.file.empty() || target == nullptr || target->code.library.empty()) continue;
+    if (const auto start = symbolizer_.start_of(target->code.library, target->code.symbol))
+      cause.source = {start->file, start->line};
+  }
   for (const std::string& hint : restriction_hints(results_, catalog_.project())) results_.remarks.push_back(hint);
   if (std::string advice = symbolizer_.advice_on_lines(new_places(results_)); !advice.empty() && !results_.interrupted)
     results_.remarks.push_back(std::move(advice));
@@ -281,17 +293,23 @@ ExitCode Session::finish(const std::vector<Target>& targets, PassHistory& histor
 
   // One that fails costs no other. Files come first, since a pipe's reader may be gone.
   std::vector<std::string> failures;
-  const auto write_outputs = [&](bool streams) {
-    for (const Output& output : outputs_.all()) {
-      try {
-        if (is_stream(output.path) == streams) write_output(output, targets, history);
-      } catch (const std::exception& error) {
-        failures.push_back(error_text(error));
-      }
+  const auto attempt = [&](const auto& write) {
+    try {
+      write();
+    } catch (const std::exception& error) {
+      failures.push_back(error_text(error));
     }
   };
+  const auto write_outputs = [&](bool streams) {
+    for (const Output& output : outputs_.all()) {
+      attempt([&] {
+        if (is_stream(output.path) == streams) write_output(output, targets, history);
+      });
+    }
+  };
+  if (options_.drop_unused) attempt([&] { drop_unused_entries(results_); });
   write_outputs(false);
-  show(stdout, text_report(results_, options_.show_known));
+  show(stdout, text_report(results_, options_.show_known, options_.verbose ? Detail::full : Detail::brief));
   write_outputs(true);
   if (!failures.empty()) throw HarnessError("{}", fmt::join(failures, "\ncollcheck: "));
   if (results_.breakdown) std::rethrow_exception(results_.breakdown);

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <set>
 
+#include "common/basics/errors.hpp"
 #include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "driver/report/records.hpp"
@@ -100,6 +101,28 @@ void SuppressionOutput::write(const std::vector<Target>& targets, PassHistory& h
     });
     return rewritten_suppressions(content, path, changes, results.library_builds);
   });
+}
+
+void drop_unused_entries(Results& results) {
+  if (results.interrupted || results.breakdown) return;
+  const auto was_checked = [&](const Way& way) {
+    const Tally* tally = find_by(results.targets, way.target, &Tally::target);
+    return tally != nullptr && tally->is_whole();
+  };
+  for (SuppressionUse& use : results.suppressions) {
+    if (!use.is_unused() || use.is_shipped) continue;
+    if (!std::ranges::all_of(use.entry.ways, was_checked)) {
+      results.remarks.push_back(use.entry.origin + " stays, since not all of its targets were checked in full");
+      continue;
+    }
+    if (is_stream(use.file)) throw HarnessError("--drop-unused cannot change {}, which is no regular file", use.file);
+    update_whole(use.file, [&](const std::string& content) {
+      return rewritten_suppressions(content, use.file, {.dropped = {use.entry}}, results.library_builds);
+    });
+    use.is_dropped = true;
+    results.remarks.push_back(
+        fmt::format("{} is dropped, since no case shows it: {}", use.entry.origin, use.entry.line()));
+  }
 }
 
 }  // namespace collcheck

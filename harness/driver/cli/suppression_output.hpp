@@ -1,4 +1,4 @@
-// --write-suppressions: what a run changes in the file, which other runs may change too in the meantime.
+// What a run changes in a suppression file, which other runs may change too in the meantime.
 #pragma once
 
 #include <string>
@@ -30,5 +30,8 @@ class SuppressionOutput {
   std::vector<PassRecord> first_records_;
   std::vector<Suppression> mended_;
 };
+
+// --drop-unused: takes the unused entries out of the user's files. Each gets a remark.
+void drop_unused_entries(Results& results);
 
 }  // namespace collcheck

@@ -319,9 +319,8 @@ Explanation Story::explanation(const Flow& flow, Symbolizer& symbolizer, const s
   std::set<std::vector<std::string>> seen;
   std::set<std::vector<std::string>> blamed;
   std::map<int, std::vector<std::string>> latest_calls;  // by rank
-  const auto frames_of = [&](int index) {
-    return symbolizer.frames(flow.sites.at(static_cast<std::size_t>(graph_.move(index).site)));
-  };
+  const auto stack_of = [&](int index) { return flow.sites.at(static_cast<std::size_t>(graph_.move(index).site)); };
+  const auto frames_of = [&](int index) { return symbolizer.frames(symbolizer.shown(stack_of(index))); };
   for (const auto& [byte, words] : words_) {
     const int index = byte.first;
     const Move& move = graph_.move(index);
@@ -335,6 +334,7 @@ Explanation Story::explanation(const Flow& flow, Symbolizer& symbolizer, const s
                    [](const Frame& frame) { return frame.location(); });
     const bool is_blamed = contains(blame_.moves, index);
     const bool is_key = is_blamed && blamed.insert(locations).second;
+    if (is_key) told.culprit = blame_.is_certain && blamed.size() == 1 ? stack_of(index) : Stack();
     const bool is_repeat = !seen.insert(locations).second;
     if (!is_key && is_repeat &&
         (words_.size() - stores_.size() > most_steps || (move.type == Move::Type::send && move.other == move.rank)))
@@ -352,11 +352,6 @@ Explanation Story::explanation(const Flow& flow, Symbolizer& symbolizer, const s
   if (!entry.empty() && holders_.size() == 1 && !holders_.front().is_loaded && blame_.moves.empty()) {
     const Origin& absent = judgement_.absent.front();
     told.steps.push_back({absent.rank, entry, fmt::format("never reads {}", place_.content({absent}))});
-  }
-  if (blame_.is_certain && blamed.size() == 1) {
-    const std::vector<std::string>& locations = *blamed.begin();
-    told.culprit = locations.back();
-    told.culprit_caller = fmt::to_string(fmt::join(locations.rbegin() + 1, locations.rend(), " < "));
   }
   return told;
 }

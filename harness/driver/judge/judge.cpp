@@ -32,7 +32,7 @@ Fault name_fault(const TargetName& target, Symptom symptom, Symbolizer& symboliz
         fault.signature.site = Site::of_function(frames.back().function);
       }
     }
-    fault.places.push_back(place_text(place.role, frames));
+    fault.places.push_back({place.role, symbolizer.frames(symbolizer.shown(place.stack))});
   }
   if (!symptom.pending.empty()) fault.explanation = explain_waiting(symptom, symbolizer);
   fault.symptom = std::move(symptom);
@@ -40,6 +40,14 @@ Fault name_fault(const TargetName& target, Symptom symptom, Symbolizer& symboliz
 }
 
 }  // namespace
+
+std::string NamedPlace::text() const {
+  constexpr std::size_t most_frames = 3;
+  std::string text = fmt::format("{} {}", role, frames.front().phrase());
+  for (std::size_t depth = 1; depth < std::min(frames.size(), most_frames); ++depth)
+    text += ", called " + frames[depth].phrase();
+  return text;
+}
 
 const Fault* Verdict::find(const Signature& signature) const { return find_by(faults, signature, &Fault::signature); }
 

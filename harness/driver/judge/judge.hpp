@@ -36,15 +36,23 @@ struct Explanation {
   std::string diagnosis;  // of wrong data: "missing", "doubled", ...
   std::string summary;    // a sentence
   std::vector<Step> steps;
-  std::string culprit;         // the one location at which the data goes wrong or is lost; empty unless that is certain
-  std::string culprit_caller;  // "a.c:3 < b.c:9", innermost first: it tells two uses of one helper apart
+  Stack culprit;  // the one place at which the data goes wrong or is lost; empty unless that is certain
+};
+
+// A place of a symptom, as reports show it.
+struct NamedPlace {
+  std::string role;
+  std::vector<Frame> frames;  // never empty
+
+  // "allocated in helper at f.c:3, called in f at f.c:12"
+  [[nodiscard]] std::string text() const;
 };
 
 struct Fault {
   Signature signature;
   std::string location;  // of the site, if it has one
   Symptom symptom;
-  std::vector<std::string> places;  // "allocated in f at f.c:12"
+  std::vector<NamedPlace> places;
   Explanation explanation;
 };
 

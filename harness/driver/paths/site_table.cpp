@@ -19,8 +19,9 @@ bool allocates_or_frees(const std::string& callee) {
 }
 
 std::string located(const std::vector<Frame>& frames) {
-  return frames.size() == 1 ? frames.front().location()
-                            : fmt::format("{}, from {}", frames[0].location(), frames[1].location());
+  return frames.size() == 1 || frames[1].is_generated
+             ? frames.front().location()
+             : fmt::format("{}, from {}", frames[0].location(), frames[1].location());
 }
 
 bool ends_program(const std::string& callee) {

@@ -10,6 +10,7 @@
 
 #include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
+#include "driver/causes/causes.hpp"
 #include "driver/shrink/triggers.hpp"
 
 namespace collcheck {
@@ -35,6 +36,36 @@ std::string some_of(const std::vector<std::string>& items) {
                      left == 0 ? "" : fmt::format(" and {} more", left));
 }
 
+// "allocated at ring.c:31 from main.c:9, and not freed by the return at ring.c:44"
+std::string places_in_brief(const std::vector<NamedPlace>& places, const std::string& location) {
+  std::vector<std::string> parts;
+  for (const NamedPlace& place : places) {
+    const std::vector<Frame>& frames = place.frames;
+    std::string part =
+        fmt::format("{} {} {}", place.role, frames.front().file.empty() ? "in" : "at", frames.front().location());
+    // The first place gets one caller, which is the one at fault if that is further out.
+    const Frame* caller = find_by(frames, location, &Frame::location);
+    if (parts.empty() && frames.size() > 1)
+      part += " from " + (caller == nullptr || caller == frames.data() ? frames[1].location() : location);
+    parts.push_back(std::move(part));
+  }
+  if (parts.size() > 1) parts.back().insert(0, "and ");
+  return fmt::to_string(fmt::join(parts, ", "));
+}
+
+std::vector<std::string> printed_lines(const Finding& finding, Detail detail) {
+  constexpr std::ptrdiff_t last_words = 3;
+  std::vector<std::string> lines;
+  std::istringstream output(finding.trace.output);
+  for (std::string line; std::getline(output, line);) lines.push_back("  > " + line);
+  if (detail == Detail::brief) {
+    const std::ptrdiff_t kept = has(finding.kind(), KindFact::ends_case) ? std::min(last_words, std::ssize(lines)) : 0;
+    lines.erase(lines.begin(), lines.end() - kept);
+  }
+  if (!lines.empty()) lines.insert(lines.begin(), "it printed:");
+  return lines;
+}
+
 }  // namespace
 
 std::vector<TargetFindings> findings_by_target(const Results& results) {
@@ -54,33 +85,61 @@ std::string cause_summary(const Results& results, const Cause& cause) {
   return fmt::format("{} in {}: {}", name_of(lead.kind()), lead.c.target.text(), lead.summary());
 }
 
-std::vector<std::string> account_of(const Finding& finding, const std::string& location) {
-  std::vector<std::string> lines;
+std::vector<std::string> account_of(const Finding& finding, const std::string& location, Detail detail) {
+  const auto& [diagnosis, summary, steps, culprit] = finding.fault.explanation;
+  const std::vector<NamedPlace>& places = finding.fault.places;
+  std::vector<std::string> lines = {finding.headline()};
   std::set<std::string> quoted;
   const auto quote = [&](const std::string& place) {
     if (const std::string line = source_line(place); !line.empty() && quoted.insert(place).second)
       lines.push_back(line);
   };
-  const Fault& fault = finding.fault;
-  for (const std::string& line : finding.message_lines()) {
-    lines.push_back(line);
-    if (fault.explanation.steps.empty() && !fault.places.empty() && line == fault.places.front()) quote(location);
+  if (!summary.empty()) lines.push_back(summary);
+  const bool has_key_step = std::ranges::any_of(steps, &Step::is_key);
+  const bool has_further_places = places.size() > 1;
+  if (detail == Detail::full) {
+    for (const NamedPlace& place : places) lines.push_back(place.text());
+  } else if (has_further_places || (!places.empty() && !has_key_step)) {
+    lines.push_back(places_in_brief(places, location));
   }
+  const std::size_t before_quotes = lines.size();
+  // The way out says more of a leak than the allocation does.
+  if (!has_key_step && !(has_further_places && has(finding.kind(), KindFact::accumulates))) quote(location);
+  if (has_further_places) quote(places.back().frames.front().location());
+  if (detail == Detail::brief && lines.size() > before_quotes && !places.empty()) lines[before_quotes - 1] += ":";
   std::string caller;
-  for (const Step& step : fault.explanation.steps) {
-    if (step.is_call) {
-      caller = " from " + step.location;
-      continue;
-    }
+  for (const Step& step : steps) {
+    const std::string from = std::exchange(caller, step.is_call ? " from " + step.location : "");
+    if (step.is_call || (detail == Detail::brief && !step.is_key && (has_key_step || !diagnosis.empty()))) continue;
     lines.push_back(fmt::format("  rank {} {}{}{}{}", step.rank, step.what, step.location.empty() ? "" : ", at ",
-                                step.location, std::exchange(caller, "")));
+                                step.location, from));
     if (step.is_key) quote(step.location);
   }
-  if (quoted.empty()) quote(location);
-  if (!finding.trace.output.empty()) lines.emplace_back("it printed:");
-  std::istringstream output(finding.trace.output);
-  for (std::string line; std::getline(output, line);) lines.push_back("  > " + line);
+  append(lines, finding.details());
+  append(lines, printed_lines(finding, detail));
   return lines;
+}
+
+std::vector<std::string> needs_lines(const std::vector<Conditions>& needs, Detail detail) {
+  constexpr std::size_t most_in_brief = 3;
+  std::vector<std::string> lines;
+  if (detail == Detail::brief && (needs.size() > most_in_brief || contains(needs, Conditions()))) return lines;
+  for (const Conditions& each : needs) lines.push_back((lines.empty() ? "needs: " : "or: ") + conditions_phrase(each));
+  return lines;
+}
+
+std::string cause_facts(const Results& results, const Cause& cause) {
+  const Finding& lead = results.lead_of(cause);
+  std::vector<std::string> facts;
+  const bool has_ints = is_plain(lead.c) && lead.c.call.operation->moves_data() && lead.c.call.type == Call().type;
+  if (cause.is_plain) facts.emplace_back(has_ints ? "on plain ints" : "on plain arguments");
+  // One case may show several of its findings, so their counts cannot be added.
+  std::int64_t seen = 0;
+  for (const std::size_t index : cause.findings) {
+    if (results.findings[index].c.target == lead.c.target) seen = std::max(seen, results.findings[index].seen);
+  }
+  if (lead.out_of > 0) facts.push_back(fmt::format("{} of {}", seen, plural(lead.out_of, "case")));
+  return fmt::to_string(fmt::join(facts, "; "));
 }
 
 std::vector<std::string> other_showings(const Results& results, const Cause& cause) {
@@ -111,7 +170,9 @@ std::string target_summary(const Results& results, const TargetFindings& target)
     // Every call of an algorithm passes through the binding.
     const bool is_its_binding = name.is_behind_binding() && finding.c.target == name.binding();
     if (finding.c.target != name && !is_its_binding) continue;
-    if (!finding.needs || finding.unsteady) return "fails, and it is not known on which cases";
+    if (!finding.needs || finding.unsteady ||
+        (finding.is_new() && !finding.has_sure_needs && triggers_in(*finding.needs).empty()))
+      return "fails, and it is not known on which cases";
     ways.push_back(triggers_in(*finding.needs));
     for (const Trigger& other : finding.other_triggers) ways.push_back(triggers_in(other.needs));
   }
@@ -121,6 +182,8 @@ std::string target_summary(const Results& results, const TargetFindings& target)
     if (triggers.empty()) return "fails on ordinary cases";
     exceptions.insert(conditions_phrase(triggers, " and "));
   }
+  constexpr std::size_t most_exceptions = 3;
+  if (exceptions.size() > most_exceptions) return fmt::format("fails on {} sorts of case", exceptions.size());
   return fmt::format("clean, apart from {}", fmt::join(exceptions, "; or "));
 }
 

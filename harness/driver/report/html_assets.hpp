@@ -18,12 +18,12 @@ inline constexpr std::string_view head = R"html(<!DOCTYPE html>
 body { margin: 0; height: 100vh; display: grid; grid-template: auto 1fr / auto 1fr; color: var(--ink);
   background: var(--paper); font: 14px/1.45 system-ui, sans-serif; }
 header { grid-column: 1 / -1; padding: 12px 20px; border-bottom: 1px solid var(--line); overflow-wrap: anywhere; }
-h1 { margin: 0; font-size: 20px; }
+h1 { margin: 0; font-size: 18px; }
 p { margin: 3px 0; }
 form { display: flex; flex-wrap: wrap; gap: 8px; align-items: center; margin-top: 8px; }
 input, select, button { font: inherit; padding: 3px 8px; }
 input { width: min(26em, 100%); }
-.dim, figcaption, dt { color: var(--dim); }
+.dim, figcaption { color: var(--dim); }
 nav, main { overflow: auto; min-height: 0; }
 nav { border-right: 1px solid var(--line); max-width: 45vw; padding: 0 12px 12px; }
 table { border-spacing: 2px 1px; font-size: 12px; }
@@ -40,16 +40,19 @@ nav a { display: block; color: inherit; text-decoration: none; }
 .new { background: var(--new); color: var(--paper); }
 .known { background: var(--known); }
 main { padding: 8px 20px; }
-section { padding: 10px 0; border-bottom: 1px solid var(--line); overflow-wrap: anywhere; }
-h2 { margin: 0; font-size: 15px; }
-details { margin-left: 16px; content-visibility: auto; contain-intrinsic-size: auto 56px; }
-summary { padding: 7px 0; cursor: pointer; overflow-wrap: anywhere; }
-summary .dim { display: block; margin-left: 16px; }
+section { display: flex; flex-wrap: wrap; gap: 4px 20px; align-items: start; padding: 10px 0; overflow-wrap: anywhere;
+  border-bottom: 1px solid var(--line); content-visibility: auto; contain-intrinsic-size: auto 240px; }
+h2, section details { flex: 0 0 100%; margin: 0; }
+h2 { font-size: 15px; }
+h2 small { float: right; font-weight: normal; }
+section > div { flex: 1 1 520px; }
+figure { flex: 1 1 620px; max-width: 760px; margin: 0; }
+summary { cursor: pointer; }
+pre { margin: 0 0 4px; font-size: 13px; white-space: pre-wrap; }
+details pre { margin: 8px 0 8px 16px; }
+header pre { max-height: 40vh; overflow: auto; }
 .badge { padding: 1px 7px; margin-right: 8px; border-radius: 9px; font-size: 12px; }
-dl { display: grid; grid-template-columns: auto 1fr; gap: 4px 12px; margin: 0 0 10px 16px; }
-dd { margin: 0; white-space: pre-wrap; overflow-wrap: anywhere; }
 code { background: var(--shade); padding: 2px 4px; font-size: 13px; user-select: all; }
-figure { margin: 0 0 14px 16px; max-width: 960px; }
 figcaption { font-size: 12px; }
 svg text { font-size: 12px; fill: var(--ink); dominant-baseline: middle; }
 svg .small { font-size: 10px; }
@@ -75,9 +78,8 @@ inline constexpr std::string_view tail = R"html(
 <script>
 const form = document.querySelector("form");
 const {words, kind, state, shown} = form.elements;
-const findings = [...document.querySelectorAll("details")].map(element => ({
-  element, ...element.dataset,
-  text: [...element.querySelectorAll("summary *, dd")].map(part => part.textContent).join(" ").toLowerCase(),
+const findings = [...document.querySelectorAll("pre[data-kind]")].map(element => ({
+  element, ...element.dataset, text: element.textContent.toLowerCase(),
 }));
 const targets = new Set([...document.querySelectorAll("tr[data-target]")].map(row => row.dataset.target));
 
@@ -87,9 +89,10 @@ function filter(keepMap) {
   const fits = (target, text) => wanted.every(w => targets.has(w) ? w === target : text.includes(w.toLowerCase()));
   const visible = findings.filter(f => !(f.element.hidden = !(
       (!kind.value || f.kind === kind.value) && (!state.value || f.state === state.value) && fits(f.target, f.text))));
-  for (const cause of document.querySelectorAll("section")) cause.hidden = !cause.querySelector("details:not([hidden])");
-  if (visible.length <= 5) for (const f of visible) f.element.open = true;
-  shown.value = `${visible.length} of ${findings.length} shown`;
+  for (const cause of document.querySelectorAll("section"))
+    cause.hidden = !cause.querySelector("pre[data-kind]:not([hidden])");
+  if (visible.length <= 5 && visible.length < findings.length) for (const f of visible) f.element.parentNode.open = true;
+  shown.value = `${visible.length} of ${findings.length} findings shown`;
   document.querySelector("main").scrollTop = 0;
   if (keepMap) return;
   const withFindings = new Set(visible.map(f => f.target));

@@ -1,14 +1,16 @@
 #include "driver/report/reports.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
 
+#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "driver/report/cause_words.hpp"
 #include "driver/report/html_assets.hpp"
 #include "driver/report/markup.hpp"
+#include "driver/report/summary.hpp"
 #include "driver/report/trace_picture.hpp"
 
 namespace collcheck {
@@ -38,42 +40,23 @@ void add_filter(pugi::xml_node header, const std::set<Kind>& kinds) {
   add_element(form, "output", {{"name", "shown"}, {"class", "dim"}});
 }
 
+// All but its first lines is folded, so that the causes start on the first screen.
 void add_page_header(pugi::xml_node page, const Results& results, const std::set<Kind>& kinds) {
-  const auto new_causes = std::ranges::count_if(results.causes, &Cause::is_new);
-  const auto new_findings = std::ranges::count_if(results.findings, &Finding::is_new);
-  std::int64_t cases = 0;
-  for (const Tally& tally : results.targets) cases += tally.cases();
   const pugi::xml_node header = add_element(page, "header");
-  add_element(header, "h1", {},
-              fmt::format("collcheck: {}, seen as {}; {} known{}", plural(new_causes, "new cause"),
-                          plural(new_findings, "finding"), std::ssize(results.causes) - new_causes,
-                          results.interrupted            ? " (interrupted)"
-                          : results.shortfalls().empty() ? ""
-                                                         : " (not all was checked)"));
-  add_element(
-      header, "p", {{"class", "dim"}},
-      fmt::format("{}: {} on {} in {:.1f} s, seed {}. Library: {}", results.command, plural(cases, "case"),
-                  plural(std::ssize(results.targets), "target"), results.seconds, results.seed, results.library));
-  for (const std::string& shortfall : results.shortfalls()) add_element(header, "p", {}, shortfall);
-  for (const std::string& remark : results.remarks) add_element(header, "p", {{"class", "dim"}}, "Note: " + remark);
-  for (const std::string& gap : results.not_checked)
-    add_element(header, "p", {{"class", "dim"}}, "Not checked: " + gap);
+  add_element(header, "h1", {}, "collcheck: " + verdict_line(results));
+  const pugi::xml_node notes = add_element(header, "details");
+  add_element(notes, "summary", {{"class", "dim"}}, overview_line(results) + " What was not checked, and other notes");
+  const std::vector<std::string> lines = summary_lines(results, Detail::full);
+  add_element(notes, "pre", {}, fmt::to_string(fmt::join(lines.begin() + 1, lines.end() - 1, "\n")));
+  if (const std::vector<std::string> shortfalls = results.shortfalls(); !shortfalls.empty())
+    add_element(header, "p", {}, shortfalls.front());
   add_filter(header, kinds);
-}
-
-std::string filter_address(const TargetName& target) {
-  std::string address = "#words=";
-  for (const unsigned char letter : target.text()) {
-    const bool is_plain = std::isalnum(letter) != 0 || letter == '/' || letter == '_';
-    address += is_plain ? std::string(1, static_cast<char>(letter)) : fmt::format("%{:02X}", letter);
-  }
-  return address;
 }
 
 void add_map_row(pugi::xml_node group, const TargetFindings& target, const std::string& summary,
                  const std::set<Kind>& kinds) {
   const Tally& tally = target.tally;
-  const std::string address = filter_address(tally.target);
+  const std::string address = "#words=" + percent_encoded(tally.target.text());
   const pugi::xml_node row = add_element(group, "tr", {{"data-target", tally.target.text()}});
   add_element(add_element(row, "th", {{"scope", "row"}}), "a",
               {{"href", address}, {"title", tally.target.text() + "\n" + summary}}, tally.target.algorithm);
@@ -124,60 +107,44 @@ void add_map(pugi::xml_node page, const Results& results, const std::set<Kind>& 
   }
 }
 
-void add_facts(pugi::xml_node entry, const Results& results, const Finding& finding) {
-  const pugi::xml_node facts = add_element(entry, "dl");
-  const auto add = [&](const char* term, const std::string& text) {
-    if (text.empty()) return;
-    add_element(facts, "dt", {}, term);
-    add_element(facts, "dd", {}, text);
-  };
-  const std::vector<std::string> lines = account_of(finding, finding.fault.location);
-  add("Details", fmt::to_string(fmt::join(lines.begin() + 1, lines.end(), "\n")));
-  add("Site", finding.fault.signature.site.text());
-  add("Trigger", finding.needs       ? conditions_phrase(*finding.needs)
-                 : finding.confirmed ? "the case below, as it was given"
-                                     : "unknown: the run ended before this was confirmed and shrunk");
-  for (const Trigger& other : finding.other_triggers) add("Or", conditions_phrase(other.needs));
-  if (finding.out_of > 0) add("Seen", fmt::format("in {} of {}", finding.seen, plural(finding.out_of, "case")));
-  if (finding.fault.symptom.detector != Tool::native) add("Reported by", name_of(finding.fault.symptom.detector));
+void add_finding(pugi::xml_node list, const Results& results, const Finding& finding) {
+  const std::string& kind = name_of(finding.kind());
+  std::string text = finding_text(results, finding) + "  site: " + finding.fault.signature.site.text();
   if (finding.suppression) {
     const Suppression& known = results.suppressions[*finding.suppression].entry;
-    add("Known", fmt::format("{}: {}", known.origin, known.reason));
+    text += fmt::format("\n  known from {}: {}", known.origin, known.reason);
   }
-  add_element(facts, "dt", {}, "Replay");
-  add_element(add_element(facts, "dd"), "code", {}, results.replay_command(finding));
+  add_element(list, "pre",
+              {{"data-target", finding.c.target.text()}, {"data-kind", kind}, {"data-state", state_of(finding)}}, text);
 }
 
-void add_finding(pugi::xml_node cause, const Results& results, const Finding& finding, std::size_t most_messages) {
-  const std::string& kind = name_of(finding.kind());
-  const std::string state = state_of(finding);
-  const pugi::xml_node entry = add_element(
-      cause, "details", {{"data-target", finding.c.target.text()}, {"data-kind", kind}, {"data-state", state}});
-  const pugi::xml_node summary = add_element(entry, "summary");
-  add_element(summary, "span", {{"class", "badge " + state}},
-              finding.is_new() ? kind : fmt::format("{}: {}", state, kind));
-  add_element(summary, "b", {}, finding.c.target.text());
-  add_element(summary, "span", {{"class", "dim"}}, finding.headline());
-  add_facts(entry, results, finding);
-  add_trace_picture(entry, finding, most_messages);
+void add_cause(pugi::xml_node list, const Results& results, const Cause& cause, std::size_t most_messages) {
+  const Finding& lead = results.lead_of(cause);
+  const pugi::xml_node section = add_element(list, "section", {{"id", "cause-" + cause.id}});
+  const pugi::xml_node title = add_element(section, "h2");
+  add_element(title, "span", {{"class", "badge " + state_of(lead)}},
+              (lead.is_new() ? "" : "known: ") + name_of(lead.kind()));
+  add_element(title, "span", {}, lead.c.target.text());
+  add_element(title, "small", {{"class", "dim"}}, cause_facts(results, cause));
+  std::vector<std::string> lines = account_of(lead, cause.location, Detail::brief);
+  append(lines, needs_lines(cause.needs, Detail::brief));
+  const pugi::xml_node words = add_element(section, "div");
+  add_element(words, "pre", {}, fmt::to_string(fmt::join(lines, "\n")));
+  add_element(words, "code", {}, results.replay_command(lead));
+  add_trace_picture(section, lead, most_messages);
+  const pugi::xml_node findings = add_element(section, "details");
+  lines = other_showings(results, cause);
+  lines.insert(lines.begin(), plural(std::ssize(cause.findings), "finding"));
+  add_element(findings, "summary", {{"class", "dim"}}, fmt::to_string(fmt::join(lines, "; ")));
+  for (const std::size_t index : cause.findings) add_finding(findings, results, results.findings[index]);
 }
 
 void add_cause_list(pugi::xml_node page, const Results& results) {
   const pugi::xml_node list = add_element(page, "main");
   if (results.findings.empty()) add_element(list, "p", {}, "No findings.");
   const std::size_t most_messages =
-      std::clamp(messages_a_page / (results.findings.size() + 1), fewest_messages_a_picture, most_messages_a_picture);
-  for (const Cause& cause : results.causes) {
-    const pugi::xml_node section = add_element(list, "section", {{"id", "cause-" + cause.id}});
-    add_element(section, "h2", {}, cause_summary(results, cause));
-    std::vector<std::string> facts = {cause.location, cause.is_plain ? "on plain arguments" : ""};
-    for (const Conditions& needs : cause.needs)
-      facts.push_back((&needs == cause.needs.data() ? "needs " : "or ") + conditions_phrase(needs));
-    std::erase(facts, "");
-    add_element(section, "p", {{"class", "dim"}}, fmt::to_string(fmt::join(facts, "; ")));
-    for (const std::size_t index : cause.findings)
-      add_finding(section, results, results.findings[index], most_messages);
-  }
+      std::clamp(messages_a_page / (results.causes.size() + 1), fewest_messages_a_picture, most_messages_a_picture);
+  for (const Cause& cause : results.causes) add_cause(list, results, cause, most_messages);
 }
 
 }  // namespace

@@ -10,16 +10,26 @@
 namespace collcheck {
 namespace {
 
-pugi::xml_node add_test_of(pugi::xml_node suite, const TargetName& target) {
-  return add_element(
-      suite, "testcase",
-      {{"classname", fmt::format("{}.{}", target.family->name, target.operation.name())}, {"name", target.text()}});
+pugi::xml_node add_test_of(pugi::xml_node suite, const TargetName& target, const SourceLine& source = {}) {
+  const std::string group = fmt::format("{}.{}", target.family->name, target.operation.name());
+  if (source.file.empty()) return add_element(suite, "testcase", {{"classname", group}, {"name", target.text()}});
+  return add_element(suite, "testcase",
+                     {{"classname", group}, {"name", target.text()}, {"file", source.file}, {"line", source.line}});
+}
+
+// Of the target's first new cause that has one.
+SourceLine line_to_mark(const Results& results, const TargetName& target) {
+  const auto is_its = [&](std::size_t index) { return results.findings[index].c.target == target; };
+  for (const Cause& cause : results.causes) {
+    if (cause.is_new && !cause.source.file.empty() && std::ranges::any_of(cause.findings, is_its)) return cause.source;
+  }
+  return {};
 }
 
 // Most CI systems show one failure for a test case, so that holds all of the target's new findings.
 void add_test_case(pugi::xml_node suite, const Results& results, const Tally& tally,
                    const std::vector<const Finding*>& findings) {
-  const pugi::xml_node test = add_test_of(suite, tally.target);
+  const pugi::xml_node test = add_test_of(suite, tally.target, line_to_mark(results, tally.target));
   std::string output = fmt::format("{}: {} passed, {} failed, {} unsupported\n", plural(tally.cases(), "case"),
                                    tally.passed, tally.failed, tally.unsupported());
   if (!tally.remark.empty()) output += tally.remark + "\n";

@@ -33,6 +33,16 @@ pugi::xml_node add_element(pugi::xml_node parent, const char* name, std::initial
   return element;
 }
 
+std::string percent_encoded(std::string_view text) {
+  std::string encoded;
+  for (const char letter : text) {
+    const auto byte = static_cast<unsigned char>(letter);
+    const bool is_safe = std::isalnum(byte) != 0 || std::string_view("/_-.").find(letter) != std::string_view::npos;
+    encoded += is_safe ? std::string(1, letter) : fmt::format("%{:02X}", byte);
+  }
+  return encoded;
+}
+
 std::string markup_of(const pugi::xml_document& document, unsigned int format) {
   std::ostringstream stream;
   document.save(stream, "  ", format);

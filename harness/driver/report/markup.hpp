@@ -21,6 +21,9 @@ struct Attribute {
 pugi::xml_node add_element(pugi::xml_node parent, const char* name, std::initializer_list<Attribute> attributes = {},
                            const std::string& text = "");
 
+// For an address. Slashes stay as they are.
+std::string percent_encoded(std::string_view text);
+
 std::string markup_of(const pugi::xml_document& document, unsigned int format);
 
 }  // namespace collcheck

@@ -96,7 +96,8 @@ SuppressionChanges suppression_changes(const Results& results, bool regroup) {
   }
   SuppressionChanges changes{.records = results.pass_records};
   for (std::size_t index = 0; const SuppressionUse& use : results.suppressions) {
-    if (!replaced.contains(index++) && (!use.is_shipped || use.matches > 0)) changes.added.push_back({use.entry});
+    if (!replaced.contains(index++) && !use.is_dropped && (!use.is_shipped || use.matches > 0))
+      changes.added.push_back({use.entry});
   }
   append(changes.added, of_causes);
   std::ranges::stable_sort(

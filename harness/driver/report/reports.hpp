@@ -4,15 +4,16 @@
 #include <string>
 #include <vector>
 
-#include "driver/results/results.hpp"
+#include "driver/report/cause_words.hpp"
 
 namespace collcheck {
 
-// The new findings and notes, or with `show_known` all, and then the summary.
-std::string text_report(const Results& results, bool show_known);
+// The new causes, or with `show_known` all, and then the summary.
+std::string text_report(const Results& results, bool show_known, Detail detail);
 std::string json_report(const Results& results);
 std::string junit_report(const Results& results);
 std::string html_report(const Results& results);
+std::string sarif_report(const Results& results);
 
 std::string finding_text(const Results& results, const Finding& finding);
 

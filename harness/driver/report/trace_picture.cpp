@@ -101,7 +101,8 @@ class TracePicture {
   // Also places the rows. Returns the picture's height.
   int draw_nodes(pugi::xml_node svg) {
     std::map<int, std::vector<Row*>> nodes;
-    for (auto& [rank, row] : rows_) nodes[case_.node_of(rank)].push_back(&row);
+    const bool has_nodes = finding_.may_depend_on_nodes();
+    for (auto& [rank, row] : rows_) nodes[has_nodes ? case_.node_of(rank) : 0].push_back(&row);
     int y = 0;
     for (const auto& [node, rows] : nodes) {
       const int top = y;
@@ -110,7 +111,8 @@ class TracePicture {
         y += row_height + block_height * static_cast<int>(row->blocks.size());
       }
       add_element(svg, "rect", {{"class", "node"}, {"y", top}, {"width", picture_width}, {"height", y - top}});
-      add_element(svg, "text", {{"class", "dim"}, {"x", 6}, {"y", rows.front()->y}}, fmt::format("node {}", node));
+      if (has_nodes)
+        add_element(svg, "text", {{"class", "dim"}, {"x", 6}, {"y", rows.front()->y}}, fmt::format("node {}", node));
       y += node_gap;
     }
     return y - node_gap;

@@ -1,6 +1,6 @@
 #include "driver/results/results.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "common/basics/ranges.hpp"
 #include "common/basics/system_limits.hpp"
@@ -11,18 +11,22 @@
 namespace collcheck {
 namespace {
 
-std::string describe_rank(const Case& c, int rank) {
+std::string describe_rank(const Case& c, int rank, bool with_node) {
   if (rank < 0 || rank >= c.comm_size()) return "a rank";
-  const std::vector<int> nodes = c.comm_nodes();
-  const int node = c.node_of(rank);
-  const bool is_first = std::ranges::find(nodes, node) - nodes.begin() == rank;
-  const char* place = std::ranges::count(nodes, node) == 1 ? "alone on" : is_first ? "first on" : "on";
-  const bool is_root = c.call.operation->has_root() && rank == c.call.root;
-  const CommShape shape = c.shape();
-  const std::string group = !c.intercomm ? ""
-                                         : fmt::format("rank {} of the {} group, ", rank - shape.group_of(rank).first,
-                                                       shape.is_in_second_group(rank) ? "second" : "first");
-  return fmt::format("rank {} ({}{}{} node {})", rank, is_root ? "root, " : "", group, place, node);
+  std::vector<std::string> facts;
+  if (c.call.operation->has_root() && rank == c.call.root) facts.emplace_back("root");
+  if (const CommShape shape = c.shape(); c.intercomm) {
+    facts.push_back(fmt::format("rank {} of the {} group", rank - shape.group_of(rank).first,
+                                shape.is_in_second_group(rank) ? "second" : "first"));
+  }
+  if (with_node) {
+    const std::vector<int> nodes = c.comm_nodes();
+    const int node = c.node_of(rank);
+    const bool is_first = std::ranges::find(nodes, node) - nodes.begin() == rank;
+    const char* place = std::ranges::count(nodes, node) == 1 ? "alone on" : is_first ? "first on" : "on";
+    facts.push_back(fmt::format("{} node {}", place, node));
+  }
+  return facts.empty() ? fmt::format("rank {}", rank) : fmt::format("rank {} ({})", rank, fmt::join(facts, ", "));
 }
 
 std::int64_t longest_block(const Case& c) {
@@ -40,8 +44,22 @@ const char* name_of(LeakGrowth growth) {
   return std::array{"once", "communicator", "call"}.at(static_cast<std::size_t>(growth));
 }
 
+std::vector<Conditions> Finding::sure_needs() const {
+  if (!needs || !has_sure_needs) return {};
+  std::vector<Conditions> ways = {*needs};
+  for (const Trigger& other : other_triggers) ways.push_back(other.needs);
+  return ways;
+}
+
+bool Finding::may_depend_on_nodes() const {
+  static const Condition shares_one = Condition::parse("shared_node");
+  const auto is_of_nodes = [](const Condition& need) { return need.trait->key == shares_one.trait->key; };
+  return (needs && std::ranges::any_of(*needs, is_of_nodes)) || (!has_sure_needs && shares_one.holds(c));
+}
+
 std::string Finding::headline() const {
-  std::string text = fmt::format("{} {}", describe_rank(c, fault.symptom.rank), fault.symptom.what);
+  std::string text =
+      fmt::format("{} {}", describe_rank(c, fault.symptom.rank, may_depend_on_nodes()), fault.symptom.what);
   if (!growth) return text;
   if (growth == LeakGrowth::once) return text + ", once for the process";
   return fmt::format("{}, again {} every {}", text, growth == LeakGrowth::call ? "on" : "for", name_of(*growth));
@@ -54,8 +72,13 @@ std::string Finding::summary() const {
 std::vector<std::string> Finding::message_lines() const {
   std::vector<std::string> lines = {headline()};
   if (!fault.explanation.summary.empty()) lines.push_back(fault.explanation.summary);
-  append(lines, fault.places);
-  append(lines, fault.symptom.details);
+  for (const NamedPlace& place : fault.places) lines.push_back(place.text());
+  append(lines, details());
+  return lines;
+}
+
+std::vector<std::string> Finding::details() const {
+  std::vector<std::string> lines = fault.symptom.details;
   if (c.call.huge && c.call.reach != Reach::offset)
     lines.push_back(fmt::format("with huge=yes, the longest block has {} elements", longest_block(c)));
   if (unsteady)
@@ -118,8 +141,14 @@ void Results::throw_if_never_begun() const {
   if (breakdown && std::ranges::none_of(targets, &Tally::cases)) std::rethrow_exception(breakdown);
 }
 
-void Results::note_unchecked(const std::string& what) {
+bool Results::has_failing_entries() const {
+  return fails_on_unused && std::ranges::any_of(suppressions, &SuppressionUse::is_unused);
+}
+
+void Results::note_unchecked(const std::string& what, const std::string& in_brief) {
   if (!contains(not_checked, what)) not_checked.push_back(what);
+  const std::string& brief = in_brief.empty() ? what : in_brief;
+  if (!contains(not_checked_in_brief, brief)) not_checked_in_brief.push_back(brief);
 }
 
 }  // namespace collcheck

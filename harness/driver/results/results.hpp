@@ -35,6 +35,8 @@ struct Finding {
   Case c;                           // the smallest known; its target is the finding's
   Fault fault;                      // as that case shows it
   std::optional<Conditions> needs;  // unknown if the case was not shrunk
+  bool has_sure_needs = false;      // otherwise they will do for an entry, but are not told as the cause's
+  Conditions shared;                // the triggers that all its failing cases have, needed or not
   Conditions untried;               // no case of the run lacks these, as under --set, so they may be needs too
   std::optional<LeakGrowth> growth;
   std::int64_t seen = 1;
@@ -50,13 +52,22 @@ struct Finding {
   [[nodiscard]] Kind kind() const { return fault.signature.kind; }
   [[nodiscard]] bool is_new() const { return !suppression; }
 
+  // Each way to set it off; none unless they are sure.
+  [[nodiscard]] std::vector<Conditions> sure_needs() const;
+
+  // It needs something of them. Where its needs are unknown, its case has ranks that share one.
+  [[nodiscard]] bool may_depend_on_nodes() const;
+
   // "rank 0 (root, alone on node 0) never frees 4 bytes, again on every call"
   [[nodiscard]] std::string headline() const;
 
   // One line on what is wrong: its explanation if it has one, or else the headline.
   [[nodiscard]] std::string summary() const;
 
-  // The headline, then the details and the places, a line each.
+  // What there is to say besides those two and the places, a line each.
+  [[nodiscard]] std::vector<std::string> details() const;
+
+  // The headline, the explanation, the places and the details, a line each.
   [[nodiscard]] std::vector<std::string> message_lines() const;
 };
 
@@ -64,6 +75,7 @@ struct Finding {
 struct Cause {
   std::string id;
   std::string location;               // the line at fault if it is known, or else where it shows
+  SourceLine source;                  // the same, or else its target's first line; without a file if neither is known
   std::vector<std::size_t> findings;  // indexes into Results::findings, the most telling first
   std::vector<Conditions> needs;      // alternatives; none if they are unknown
   bool is_plain = false;              // it shows with a predefined type and op, on the world, with nothing injected
@@ -100,8 +112,12 @@ struct SuppressionUse {
   bool in_scope = false;  // its target was run
   bool can_show = true;   // its fault, with this run's engine and tool
   std::int64_t matches = 0;
+  std::string file;
+  bool is_dropped = false;  // from that file, by this run
 
-  [[nodiscard]] bool is_unused() const { return in_scope && can_show && matches == 0 && !entry.is_unsteady(); }
+  [[nodiscard]] bool is_unused() const {
+    return in_scope && can_show && matches == 0 && !entry.is_unsteady() && !is_dropped;
+  }
 };
 
 // How often the blocks of one allocation site were released at one free site, on one kind of rank.
@@ -138,7 +154,8 @@ struct Results {
   std::uint64_t seed = 0;
   Means means;  // of loaded code
   double seconds = 0;
-  std::string library;  // path and version
+  std::string library;        // path and version
+  std::string library_title;  // "SimGrid 3.32"
   LibraryBuilds library_builds;
   std::string replay_prefix;  // "collcheck replay"
   std::string replay_suffix;  // the options that a replay needs, quoted
@@ -151,6 +168,8 @@ struct Results {
   std::vector<TargetPaths> paths;
   std::vector<std::string> remarks;
   std::vector<std::string> not_checked;
+  std::vector<std::string> not_checked_in_brief;
+  bool fails_on_unused = false;
   bool interrupted = false;
   std::exception_ptr breakdown;  // what ended the run early
 
@@ -160,7 +179,11 @@ struct Results {
   // A breakdown before the first case leaves nothing to report.
   void throw_if_never_begun() const;
 
-  void note_unchecked(const std::string& what);
+  // Whether unused entries make the run exit 1.
+  [[nodiscard]] bool has_failing_entries() const;
+
+  // The short summary has `in_brief` in its place, if that is given.
+  void note_unchecked(const std::string& what, const std::string& in_brief = "");
   [[nodiscard]] std::string replay_command(const Finding& finding) const;
   [[nodiscard]] const Finding& lead_of(const Cause& cause) const { return findings[cause.findings.front()]; }
 };

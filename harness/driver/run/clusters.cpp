@@ -60,7 +60,14 @@ void join_triggers(Clusters& clusters) {
       ++index;
       continue;
     }
-    commonest.other_triggers.push_back({other.finding.c, other.needs});
+    // What the commonest way needs, a rare one may have without the evidence to show that it needs it.
+    const Conditions usual = commonest.needs.value_or(Conditions());
+    Conditions needs = other.finding.needs.value_or(other.needs);
+    for (const Condition& need : other.finding.shared) {
+      if (contains(usual, need) && !contains(needs, need)) needs.push_back(need);
+    }
+    if (needs != usual) commonest.other_triggers.push_back({other.finding.c, needs});
+    append(commonest.other_triggers, other.finding.other_triggers);
     commonest.seen += other.finding.seen;
     clusters.erase(clusters.begin() + static_cast<std::ptrdiff_t>(index));
   }

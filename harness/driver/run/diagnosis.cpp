@@ -73,8 +73,8 @@ void look_for_unset_memory(Checker& checker, const Target& target, Finding& find
       return;
     }
     if (const std::optional<Stack> site = site_read_unset(checker, target, finding, other.poison)) {
-      const std::vector<Frame> frames = checker.symbolizer().frames(*site);
-      fault.places.insert(fault.places.begin(), place_text("the memory that is read unset is allocated", frames));
+      const std::vector<Frame> frames = checker.symbolizer().frames(checker.symbolizer().shown(*site));
+      fault.places.insert(fault.places.begin(), {"the memory that is read unset is allocated", frames});
       fault.location = frames.front().location();
       fault.symptom.block =
           static_cast<int>(find_by(finding.trace.blocks, *site, &TracedBlock::allocated) - finding.trace.blocks.data());
@@ -98,11 +98,8 @@ const Symptom* wrong_value_in(const Verdict& verdict) {
 
 std::string entry_location(Checker& checker, const Target& target) {
   if (!target.is_compiled) return "";
-  for (const auto& [start, function] : checker.symbolizer().file(target.code.library).functions()) {
-    if (function.symbol == target.code.symbol)
-      return checker.symbolizer().frame({target.code.library, start + 1}).location();
-  }
-  return "";
+  const std::optional<Frame> start = checker.symbolizer().start_of(target.code.library, target.code.symbol);
+  return start && !start->is_generated ? start->location() : "";
 }
 
 // The control: the first poison must give the first value again.
@@ -145,7 +142,10 @@ void measure_growth(Checker& checker, const Target& target, std::span<Finding> f
   for (Finding& finding : findings) {
     const auto leaks_more = [&](const Verdict& larger) {
       const Fault* same = larger.find(finding.fault.signature);
-      return same == nullptr ? std::nullopt : std::optional(same->symptom.leaked > finding.fault.symptom.leaked);
+      if (same != nullptr && same->symptom.leaked > finding.fault.symptom.leaked) return std::optional(true);
+      // A case that has ended early has not made its further calls.
+      const auto ends_case = [](const Fault& fault) { return has(fault.signature.kind, KindFact::ends_case); };
+      return same == nullptr || std::ranges::any_of(larger.faults, ends_case) ? std::nullopt : std::optional(false);
     };
     const std::optional<bool> with_calls = leaks_more(of_more_calls);
     if (with_calls == true) finding.growth = LeakGrowth::call;
@@ -189,8 +189,7 @@ Explanation explain_wrong_data(Checker& checker, const Target& target, const Cas
   }
   const Judgement judgement = traced.judgement ? *traced.judgement : judge_by_values(checker, target, place, *wrong);
   traced.explanation.diagnosis = name_of(judgement.diagnosis);
-  traced.explanation.summary =
-      judgement.summary.empty() ? "no one mistake is sure to explain " + place.name() : judgement.summary;
+  traced.explanation.summary = judgement.summary;
   return traced.explanation;
 }
 

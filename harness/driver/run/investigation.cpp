@@ -2,10 +2,13 @@
 
 #include "common/basics/random.hpp"
 #include "common/basics/ranges.hpp"
+#include "common/model/layout.hpp"
 #include "driver/run/clusters.hpp"
 #include "driver/run/diagnosis.hpp"
 #include "driver/run/trials.hpp"
 #include "driver/shrink/simpler.hpp"
+#include "driver/shrink/soundness.hpp"
+#include "driver/shrink/triggers.hpp"
 #include "driver/shrink/widening.hpp"
 
 namespace collcheck {
@@ -80,18 +83,15 @@ class Investigator {
   }
 
   Investigation conclude(const std::vector<Failure>& failures, std::int64_t total) {
+    try_random_cases();
+    if (row_of(signature_.kind).site == SiteValue::none) divide_clusters(failures);
     widen_needs();
     account_for_unconfirmed(total, std::ssize(failures));
-    for (Cluster& cluster : clusters_) cluster.finding.seen = 0;
-    for (const Failure& failure : failures) {
-      const auto home =
-          std::ranges::find_if(clusters_, [&](const Cluster& cluster) { return cluster.covers(failure.c); });
-      if (home != clusters_.end()) ++home->finding.seen;
-    }
     for (Cluster& cluster : clusters_) {
-      cluster.finding.needs = cluster.needs;
+      const std::vector<Case> drawn = failures_of(cluster, failures);
+      state_needs(cluster, drawn);
       // The failures that were not kept are taken to divide like those that were.
-      cluster.finding.seen = std::max<std::int64_t>(1, cluster.finding.seen * total / std::ssize(failures));
+      cluster.finding.seen = std::max<std::int64_t>(1, std::ssize(drawn) * total / std::ssize(failures));
     }
     if (is_one_fault()) join_triggers(clusters_);
     for (Cluster& cluster : clusters_) result_.findings.push_back(std::move(cluster.finding));
@@ -102,6 +102,89 @@ class Investigator {
   [[nodiscard]] bool is_explained(const Case& c) const {
     return known_.match(c, signature_) ||
            std::ranges::any_of(clusters_, [&](const Cluster& cluster) { return cluster.covers(c); });
+  }
+
+  // A failure belongs to the first cluster that covers it.
+  [[nodiscard]] std::vector<Case> failures_of(const Cluster& cluster, const std::vector<Failure>& failures) const {
+    std::vector<Case> cases;
+    for (const Failure& failure : failures) {
+      const auto home = std::ranges::find_if(clusters_, [&](const Cluster& each) { return each.covers(failure.c); });
+      if (home != clusters_.end() && &*home == &cluster) cases.push_back(failure.c);
+    }
+    return cases;
+  }
+
+  // In another case, the same injection or the same earlier worlds mean something else.
+  static bool has_variants(const Cluster& cluster) {
+    const Case& smallest = cluster.evidence.failing.front();
+    return !smallest.fail && smallest.earlier.empty() && !smallest.call.huge;
+  }
+
+  // All other evidence lies around a smallest case, where another fault may cut every case short.
+  void try_random_cases() {
+    constexpr std::uint64_t donor_count = 300;
+    constexpr std::int64_t most_bytes = 1 << 18;
+    const auto first = std::ranges::find_if(clusters_, has_variants);
+    if (first == clusters_.end()) return;
+    const Generator generator = target_.generator(settings_, stable_hash(signature_.site.text()));
+    std::vector<Case> cases;
+    while (donors_.size() < donor_count) {
+      const Case& c = donors_.emplace_back(generator.at(donors_.size()));
+      if (cases.size() < trials_.affordable(c) / 5 && c.after.empty() &&
+          buffer_bytes(c.call, c.shape()) <= most_bytes && is_worth_trying(c, first->finding.c))
+        cases.push_back(c);
+    }
+    const std::vector<Case> passing = try_cases(cases).passing;
+    for (Cluster& cluster : clusters_) {
+      if (has_variants(cluster)) cluster.evidence.spared = passing;
+    }
+  }
+
+  // With no line to say that they are one, two ways to fail may be two mistakes. So each gets a cluster.
+  void divide_clusters(const std::vector<Failure>& failures) {
+    for (std::size_t index = clusters_.size(); index-- > 0;) {
+      Cluster& cluster = clusters_[index];
+      const auto ways = two_alternatives(cluster.needs, cluster.evidence, failures_of(cluster, failures));
+      if (!ways) continue;
+      cluster.needs = ways->first;
+      std::erase_if(cluster.evidence.failing, [&](const Case& c) { return !cluster.covers(c); });
+      for (const Failure& failure : failures) {
+        if (hold_for_some_call(ways->second, failure.c)) consider(failure);
+      }
+    }
+  }
+
+  // A cluster's needs also keep it apart from the cases that other faults cut short. The finding's are what
+  // passing cases bear out.
+  void state_needs(Cluster& cluster, const std::vector<Case>& drawn) {
+    Evidence evidence = cluster.evidence;
+    std::erase_if(evidence.passing, [&](const Case& c) {
+      return trials_.outcomes_of(std::span(&c, 1)).front() != Trials::Outcome::passes;
+    });
+    std::ranges::copy_if(evidence.spared, std::back_inserter(evidence.passing),
+                         [&](const Case& c) { return !cluster.covers(c); });
+    append(evidence.failing, drawn);
+    Finding& finding = cluster.finding;
+    finding.shared = shared_triggers(evidence.failing);
+    // What every case of the run has, as under --set, tells no two faults apart.
+    for (const Condition& each : donors_.empty() ? Conditions() : shared_triggers(donors_))
+      std::erase(finding.shared, each);
+    Conditions needs = infer_needs(evidence);
+    // An argument that shrinking has had to keep stays a need, or an entry would cover cases that never showed the
+    // fault.
+    for (const Condition& kept : cluster.qualities()) {
+      if (!is_circumstance(kept) && !contains(needs, kept) &&
+          !std::ranges::includes(topics_of(needs), topics_of({kept})))
+        needs.push_back(kept);
+    }
+    const auto ways = two_alternatives(needs, evidence, drawn);
+    const SoundNeeds sound = ways ? SoundNeeds{ways->first, true} : sound_needs(needs, evidence, drawn);
+    finding.needs = sound.needs;
+    finding.has_sure_needs = sound.are_sure;
+    if (!ways) return;
+    std::erase_if(evidence.failing, [&](const Case& c) { return hold_for_some_call(ways->first, c); });
+    if (!evidence.failing.empty())
+      finding.other_triggers.push_back({*std::ranges::min_element(evidence.failing, is_smaller), ways->second});
   }
 
   [[nodiscard]] bool is_one_fault() const { return is_named_by_site(signature_.kind, target_.name); }
@@ -234,16 +317,11 @@ class Investigator {
 
   // Last, so that no cluster grows over a fault that is still to be told apart from it.
   void widen_needs() {
-    constexpr std::uint64_t donor_count = 300;
-    const Generator generator = target_.generator(settings_, stable_hash(signature_.site.text()));
-    std::vector<Case> donors;
     for (auto cluster = clusters_.begin(); cluster != clusters_.end(); ++cluster) {
+      if (!has_variants(*cluster)) continue;
       const Case smallest = cluster->evidence.failing.front();
-      // In another case, the same injection or the same earlier worlds mean something else.
-      if (smallest.fail || !smallest.earlier.empty() || smallest.call.huge) continue;
-      while (donors.size() < donor_count) donors.push_back(generator.at(donors.size()));
-      cluster->finding.untried = shared_qualities(donors);
-      Variants variants = variants_of(smallest, donors);
+      cluster->finding.untried = shared_qualities(donors_);
+      Variants variants = variants_of(smallest, donors_);
       for (std::vector<Case>* cases : {&variants.near, &variants.far})
         std::erase_if(*cases, [&](const Case& c) { return !is_worth_trying(c, smallest); });
       const Widening widening{[&](std::span<const Case> cases) { return try_cases(cases, &*cluster); },
@@ -282,6 +360,7 @@ class Investigator {
   bool is_unsteady_ = false;  // a case has shown it in one fresh process and not in another
   std::vector<Failure> unconfirmed_;
   std::vector<Failure> only_slow_;
+  std::vector<Case> donors_;  // random cases of the target
   Clusters clusters_;
   Investigation result_;
 };
@@ -317,6 +396,7 @@ Investigation investigate_ops(Checker& checker, const Target& target, const Sett
     const Fault* fault = verdict.find(signature);
     Finding& finding = result.findings.emplace_back(fault != nullptr ? Finding{smallest, *fault, needs}
                                                                      : Finding{failure.c, failure.fault, needs});
+    finding.has_sure_needs = true;
     finding.fault.explanation = explain_wrong_data(checker, target, finding.c, finding.fault);
   }
   return result;

@@ -99,7 +99,8 @@ std::string PassHistory::why_unfit(const Target& target) {
   if (recorded.has_known_fault) {
     results_.note_unchecked(
         "whether a known fault has spread to more cases: the suppressions do not say which of these "
-        "cases passed (--write-suppressions records that)");
+        "cases passed (--write-suppressions records that)",
+        "whether a known fault has spread");
   }
   return "";
 }

@@ -189,6 +189,7 @@ void RunLog::close() {
     const auto& [entry, way, is_by_inner_choice, target] = key;
     if (way->signature.kind != finding.kind()) finding.fault.signature = as_uninitialized(finding.fault.signature);
     finding.needs = is_by_inner_choice ? parse_conditions("inner_choice") : way->conditions;
+    finding.has_sure_needs = !finding.needs->empty();
     results_.findings.push_back(std::move(finding));
   }
   put_in_order(results_.findings);

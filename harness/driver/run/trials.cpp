@@ -28,7 +28,11 @@ void Trials::run(std::span<const Case> cases, const RunOptions& options) {
     if (const std::string line = case_line(c); !outcomes_.contains(line) && lines.insert(line).second)
       untried.push_back(c);
   }
-  const auto hides = [](const Fault& fault) { return has(fault.signature.kind, KindFact::hides_others); };
+  // Of most kinds, a case reports only the first fault.
+  const auto hides = [&](const Fault& fault) {
+    const Kind kind = fault.signature.kind;
+    return has(kind, KindFact::hides_others) || (kind == signature_.kind && !has(kind, KindFact::accumulates));
+  };
   for (auto c = untried.begin(); const Verdict& verdict : checker_.check(target_, untried, options)) {
     outcomes_[case_line(*c++)] = verdict.find(signature_) != nullptr          ? Outcome::shows
                                  : !verdict.refusal.empty()                   ? Outcome::is_refused

@@ -4,6 +4,8 @@
 #include <optional>
 #include <span>
 
+#include "driver/shrink/triggers.hpp"
+
 namespace collcheck {
 namespace {
 
@@ -91,6 +93,17 @@ Conditions shared_qualities(const std::vector<Case>& failing) {
     std::ranges::copy_if(shared, std::back_inserter(qualities), is_quality);
   }
   return qualities;
+}
+
+Conditions shared_triggers(const std::vector<Case>& failing) {
+  Conditions shared;
+  for (const Trait* trait : traits_of(failing.front().target)) {
+    if (trait->type == Trait::Type::number) continue;
+    const Conditions one = {Condition::as_in(failing.front(), *trait)};
+    const auto has_it = [&](const Case& c) { return hold_for_some_call(one, c); };
+    if (is_trigger(one.front()) && std::ranges::all_of(failing, has_it)) shared.push_back(one.front());
+  }
+  return shared;
 }
 
 Conditions infer_needs(const Evidence& evidence) {

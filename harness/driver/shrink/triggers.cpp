@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 
+#include "common/basics/ranges.hpp"
 #include "common/keys/case_line.hpp"
 #include "common/keys/keys.hpp"
 
@@ -11,6 +13,16 @@ namespace collcheck {
 bool is_trigger(const Condition& need) {
   static const Case ordinary = parse_case("user/reduce/f ranks=4 count=16");
   return !need.holds(ordinary);
+}
+
+bool is_circumstance(const Condition& need) {
+  static const std::set<const Key*> keys = [] {
+    std::set<const Key*> found;
+    for (const char* trait : {"delays", "send", "several_calls", "mixed_calls", "own_comm", "shared_node"})
+      found.insert(find_trait(trait)->key);
+    return found;
+  }();
+  return keys.contains(need.trait->key);
 }
 
 Conditions triggers_in(Conditions needs) {
@@ -24,12 +36,17 @@ Topics topics_of(const Conditions& needs) {
   static const std::map<std::string, Theme> themes = {
       {"zero_count", no_data}, {"empty_type", no_data}, {"bytes", size},   {"count", size},   {"type", type},
       {"nodes", nodes},        {"ignored", ignored},    {"calls", timing}, {"after", timing}, {"delays", timing}};
+  // Two types with one signature are a topic of their own, and one of them is always derived.
+  static const Condition mixed = Condition::parse("mixed_types");
+  static const Condition derived = Condition::parse("derived");
   Topics found;
   for (const Condition& trigger : triggers_in(needs)) {
+    if (trigger == derived && contains(needs, mixed)) continue;
     const std::string& key = trigger.trait->key->name;
     auto theme = themes.find(trigger.trait->name);
-    if (theme == themes.end() && key != "count") theme = themes.find(key);
-    found.insert(theme == themes.end() ? Topic(trigger) : theme->second);
+    if (theme == themes.end() && key != "count" && trigger != mixed) theme = themes.find(key);
+    const bool is_of_many = trigger.trait->name == "ranks" && trigger.relation == Relation::at_least;
+    found.insert(is_of_many ? many_ranks : theme == themes.end() ? Topic(trigger) : theme->second);
   }
   // Where the root is, is a part of a layout.
   if (found.contains(nodes))
@@ -44,6 +61,7 @@ bool is_on_trait(const Topic& topic, std::string_view name) {
 
 Topics topics_of_arguments(Topics topics) {
   topics.erase(Theme::nodes);
+  topics.erase(Theme::many_ranks);
   for (const char* name :
        {"ranks", "pow2_ranks", "odd_ranks", "count_below_ranks", "idle_ranks", "isolated_ranks", "nonzero_root"})
     std::erase_if(topics, [&](const Topic& topic) { return is_on_trait(topic, name); });
@@ -83,6 +101,15 @@ std::vector<Conditions> join_alike(const std::vector<Conditions>& alternatives) 
     joined.push_back(std::move(needs));
   }
   return joined;
+}
+
+std::vector<Conditions> simplest_alternatives(const std::vector<Conditions>& alternatives) {
+  if (alternatives.empty()) return {};
+  const Conditions common =
+      std::accumulate(alternatives.begin(), alternatives.end(), alternatives.front(), common_needs);
+  const auto is_ordinary = [](const Conditions& needs) { return triggers_in(needs).empty(); };
+  return !is_ordinary(common) || std::ranges::any_of(alternatives, is_ordinary) ? std::vector<Conditions>{common}
+                                                                                : join_alike(alternatives);
 }
 
 }  // namespace collcheck

@@ -12,11 +12,15 @@
 namespace collcheck {
 
 bool is_trigger(const Condition& need);
+
+// It changes the order in which ranks run, and so which of two faults a case shows first.
+bool is_circumstance(const Condition& need);
+
 Conditions triggers_in(Conditions needs);
 
 // What a trigger is about: a theme that it shares with others, or else just itself. One mistake may need a little more
 // of a theme for one effect than for another.
-enum class Theme { no_data, size, type, nodes, ignored, timing };
+enum class Theme { no_data, size, type, nodes, ignored, timing, many_ranks };
 using Topic = std::variant<Theme, Condition>;
 using Topics = std::set<Topic>;
 
@@ -31,6 +35,9 @@ bool are_triggered_alike(const Conditions& a, const Conditions& b);
 
 // Those that are triggered alike are replaced by their common needs.
 std::vector<Conditions> join_alike(const std::vector<Conditions>& alternatives);
+
+// What all of them need, if that is anything special or one of them needs nothing special. Otherwise `join_alike`.
+std::vector<Conditions> simplest_alternatives(const std::vector<Conditions>& alternatives);
 
 // Without those that speak of the world and of the root's place in it.
 Topics topics_of_arguments(Topics topics);

@@ -51,9 +51,9 @@ std::size_t Widening::share_of(std::size_t cases) { return std::max<std::size_t>
 
 void Widening::run(Evidence& evidence, const Variants& variants) const {
   Conditions needs = infer_needs(evidence);
-  if (needs.empty()) return;
   const auto accept = [&](const Evidence& more) {
     append(evidence.failing, more.failing);
+    append(evidence.spared, more.passing);
     needs = infer_needs(evidence);
   };
 

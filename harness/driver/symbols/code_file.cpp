@@ -62,6 +62,27 @@ SourceLine outside_system_headers(Dwarf_Die* unit, Dwarf_Addr address, SourceLin
   return line;
 }
 
+// With -ffile-prefix-map=TOP=. a path starts at the top of the sources, which the file does not name. That is looked
+// for above the library, and then above the working directory.
+std::string find_source(const std::filesystem::path& file, const std::filesystem::path& compiled_in,
+                        const std::string& library) {
+  namespace fs = std::filesystem;
+  const fs::path recorded = compiled_in / file;
+  std::error_code absent;
+  if (recorded.is_absolute() && fs::exists(recorded, absent)) return recorded;
+  // libdw may have put the compiler's directory in front of it.
+  const fs::path bare = file.lexically_normal().lexically_relative(compiled_in.lexically_normal());
+  if (file.is_absolute() && (bare.empty() || *bare.begin() == "..")) return file;
+  for (fs::path above : {fs::canonical(library, absent).parent_path(), fs::current_path(absent)}) {
+    for (; above.has_relative_path(); above = above.parent_path()) {
+      for (const fs::path& candidate : {above / recorded, above / file, above / bare}) {
+        if (fs::is_regular_file(candidate.lexically_normal(), absent)) return candidate;
+      }
+    }
+  }
+  return recorded;
+}
+
 }  // namespace
 
 bool is_system_header(std::string_view path) {
@@ -69,7 +90,7 @@ bool is_system_header(std::string_view path) {
   return normal.starts_with("/usr/include/") || normal.starts_with("/usr/lib/") || normal.starts_with("/include/");
 }
 
-CodeFile::CodeFile(const std::string& path) : session_(dwfl_begin(&file_callbacks), &dwfl_end) {
+CodeFile::CodeFile(const std::string& path) : path_(path), session_(dwfl_begin(&file_callbacks), &dwfl_end) {
   module_ = dwfl_report_elf(session_.get(), path.c_str(), path.c_str(), -1, 0, true);
   Dwarf_Addr bias = 0;
   if (module_ != nullptr) elf_ = dwfl_module_getelf(module_, &bias);
@@ -174,9 +195,16 @@ std::set<std::uint64_t> CodeFile::calls_without_exceptions(const Function& funct
   return calls_in_plain_flow(code_of(function), function.start);
 }
 
-bool CodeFile::runs_straight(std::uint64_t one, std::uint64_t other) const {
-  const auto [from, to] = std::minmax(one, other);
-  return function_at(from) == function_at(to) && has_no_jump(code_at(from).substr(0, to - from));
+std::uint64_t CodeFile::first_call_in_row(std::uint64_t address) const {
+  const Function* function = function_at(address - 1);
+  if (function == nullptr) return address;
+  const std::vector<CallSite>& calls = calls_in(*function);
+  for (auto call = calls.rbegin(); call != calls.rend(); ++call) {
+    if (call->return_address >= address) continue;
+    if (!has_no_jump(code_at(call->return_address).substr(0, address - call->return_address))) break;
+    address = call->return_address;
+  }
+  return address;
 }
 
 std::vector<const CodeFile::Function*> CodeFile::reachable_from(const std::vector<std::string>& symbols) const {
@@ -222,8 +250,8 @@ std::optional<SourceLine> CodeFile::line_at(std::uint64_t address) const {
     dwarf_lineno(row, &line.line);
     line = outside_system_headers(unit, address - bias, line);
     Dwarf_Attribute attribute;
-    if (const char* directory = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute)))
-      line.file = std::filesystem::path(directory) / line.file;
+    const char* directory = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+    line.file = find_source(line.file, directory == nullptr ? "" : directory, path_);
     return line;
   }
   return std::nullopt;

@@ -50,8 +50,8 @@ class CodeFile {
   // The return addresses of those that can be reached with nothing thrown.
   [[nodiscard]] std::set<std::uint64_t> calls_without_exceptions(const Function& function) const;
 
-  // Whether control that passes the first of two addresses in one function goes straight on to the other.
-  [[nodiscard]] bool runs_straight(std::uint64_t one, std::uint64_t other) const;
+  // The return address of the first call from which control goes on to the address without a jump.
+  [[nodiscard]] std::uint64_t first_call_in_row(std::uint64_t address) const;
 
   // The functions that may run once one of `symbols` is called: by a call, or through a pointer that is taken or
   // stands in a table.
@@ -78,6 +78,7 @@ class CodeFile {
   [[nodiscard]] std::string_view code_of(const Function& function) const;
   [[nodiscard]] std::optional<CallSite> resolve(std::uint64_t return_address, std::uint64_t target) const;
 
+  std::string path_;
   std::unique_ptr<Dwfl, void (*)(Dwfl*)> session_;
   Dwfl_Module* module_ = nullptr;
   Elf* elf_ = nullptr;

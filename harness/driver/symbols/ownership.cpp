@@ -58,15 +58,10 @@ bool caches_on_communicator(const std::string& callee) {
   return callee.ends_with("MPI_Comm_set_attr") || callee.ends_with("MPI_Attr_put");
 }
 
-}  // namespace
-
-bool only_passes_on(const CodeAddress& address, Symbolizer& symbolizer) {
-  return callees_at(address, symbolizer).size() == 1;
-}
-
-std::optional<bool> may_hand_on(const CodeAddress& address, Symbolizer& symbolizer) {
+// Without debug information, no function is taken to.
+bool may_hand_on(const CodeAddress& address, Symbolizer& symbolizer) {
   std::vector<Dwarf_Die> functions = symbolizer.file(address.module).described_functions(address.offset - 1);
-  if (functions.empty()) return std::nullopt;
+  if (functions.empty()) return false;
   const std::vector<std::string> callees = callees_at(address, symbolizer);
   if (std::ranges::any_of(callees, caches_on_communicator)) return false;
   const Shape result = shape_of(functions.front());
@@ -79,6 +74,22 @@ std::optional<bool> may_hand_on(const CodeAddress& address, Symbolizer& symboliz
     takes_record |= parameter.pointers > 0 && parameter.is_record;
   }
   return takes_record && std::ranges::none_of(callees, frees_or_transfers);
+}
+
+}  // namespace
+
+CodeAddress owner_in(const Stack& stack, Symbolizer& symbolizer) {
+  return *std::find_if(stack.begin(), stack.end() - 1,
+                       [&](const CodeAddress& address) { return !may_hand_on(address, symbolizer); });
+}
+
+CodeAddress decider_in(const Stack& stack, bool types_matter, Symbolizer& symbolizer) {
+  const auto counts = [&](const std::string& callee) {
+    return types_matter || !(callee.starts_with("MPI_Type_size") || callee.starts_with("MPI_Type_get_"));
+  };
+  return *std::find_if(stack.begin(), stack.end() - 1, [&](const CodeAddress& address) {
+    return std::ranges::count_if(callees_at(address, symbolizer), counts) != 1;
+  });
 }
 
 }  // namespace collcheck

@@ -1,16 +1,15 @@
-// Which function answers for a block, or for a call.
+// Which function of a stack answers for a block, or for a call. The stacks are not empty.
 #pragma once
-
-#include <optional>
 
 #include "driver/symbols/symbolizer.hpp"
 
 namespace collcheck {
 
-// Whether the function at the address may be one that allocates for its caller. Unknown without debug information.
-std::optional<bool> may_hand_on(const CodeAddress& address, Symbolizer& symbolizer);
+// The innermost frame whose function does not allocate for its caller.
+CodeAddress owner_in(const Stack& stack, Symbolizer& symbolizer);
 
-// Whether it makes one call and no other, so that a fault there is likely to be in what it was given.
-bool only_passes_on(const CodeAddress& address, Symbolizer& symbolizer);
+// The innermost frame whose function does more than pass its arguments on to one call. Asking a datatype for its size
+// or extent is more only if `types_matter`.
+CodeAddress decider_in(const Stack& stack, bool types_matter, Symbolizer& symbolizer);
 
 }  // namespace collcheck

@@ -8,6 +8,8 @@
 #include <set>
 
 #include "common/basics/text.hpp"
+#include "common/model/collective.hpp"
+#include "common/protocol/glue.hpp"
 #include "driver/system/child_process.hpp"
 #include "driver/system/interruption.hpp"
 
@@ -42,6 +44,15 @@ bool is_plumbing_name(std::string_view name) {
   const auto prefixes = {"std::",      "__gnu_cxx::", "smpi_get_tmp_",         "smpi_free_tmp_buffer",
                          "xbt_malloc", "xbt_realloc", "__clang_call_terminate"};
   return std::ranges::any_of(prefixes, [&](const char* prefix) { return name.starts_with(prefix); });
+}
+
+// An entry's function has its operation's name after the prefix, which may have an "i" in front.
+bool is_generated_name(const std::string& name) {
+  const auto is_its_entry = [&](const Collective& collective) {
+    return name.starts_with(fmt::format("{}{}_", glue::entry_prefix, collective.name)) ||
+           name.starts_with(fmt::format("{}i{}_", glue::entry_prefix, collective.name));
+  };
+  return name == glue::setup || name == glue::cleanup || std::ranges::any_of(collectives, is_its_entry);
 }
 
 std::string shown_path(const std::string& file) {
@@ -159,6 +170,7 @@ Frame Symbolizer::look_up(const CodeAddress& address) {
   frame.name = symbol.empty() ? "" : short_name(symbol);
   frame.offset = address.offset - (symbol.empty() ? 0 : function->start);
   frame.is_plumbing = is_plumbing_name(frame.function);
+  frame.is_generated = is_generated_name(frame.function);
   if (const std::optional<SourceLine> line = code.line_at(inside_call)) {
     frame.file = shown_path(line->file);
     frame.line = line->line;
@@ -185,12 +197,19 @@ std::vector<Frame> Symbolizer::frames(const Stack& stack) {
   return kept;
 }
 
-std::string place_text(std::string_view role, const std::vector<Frame>& frames) {
-  constexpr std::size_t most_frames = 3;
-  std::string text = fmt::format("{} {}", role, frames.front().phrase());
-  for (std::size_t depth = 1; depth < std::min(frames.size(), most_frames); ++depth)
-    text += ", called " + frames[depth].phrase();
-  return text;
+Stack Symbolizer::shown(const Stack& stack) {
+  Stack kept = stack;
+  std::erase_if(kept, [&](const CodeAddress& address) { return frame(address).is_plumbing; });
+  while (kept.size() > 1 && frame(kept.back()).is_generated) kept.pop_back();
+  if (kept.empty() && !stack.empty()) kept.push_back(stack.back());
+  return kept;
+}
+
+std::optional<Frame> Symbolizer::start_of(const std::string& path, const std::string& symbol) {
+  for (const auto& [start, function] : file(path).functions()) {
+    if (function.symbol == symbol) return frame({path, start + 1});
+  }
+  return std::nullopt;
 }
 
 }  // namespace collcheck

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,8 +21,9 @@ struct Frame {
   int ordinal = 0;       // among the function's calls of that callee, from 1
   std::string file;      // empty without debug information
   int line = 0;
-  std::uint64_t offset = 0;  // within the function, or the library if it has no name
-  bool is_plumbing = false;  // the C++ library, or the tmp-buffer API itself
+  std::uint64_t offset = 0;   // within the function, or the library if it has no name
+  bool is_plumbing = false;   // the C++ library, or the tmp-buffer API itself
+  bool is_generated = false;  // it only calls an entry of a project file
 
   // "file:line", "function+0x1a2" or "library.so+0x4a10"
   [[nodiscard]] std::string location() const;
@@ -37,6 +39,12 @@ class Symbolizer {
 
   // Without plumbing, unless that is all there is.
   std::vector<Frame> frames(const Stack& stack);
+
+  // Without generated frames too, unless the code is the project file's own. Sites keep them, and reports do not.
+  Stack shown(const Stack& stack);
+
+  // The first line of a function that a file defines.
+  std::optional<Frame> start_of(const std::string& path, const std::string& symbol);
 
   const CodeFile& file(const std::string& path);
 
@@ -56,8 +64,5 @@ class Symbolizer {
 
 // What a call does, in a word: "malloc", "new[]", "tmp_buffer", "store", "MPI_Send", "Request::recv".
 std::string callee_label(const CodeFile& file, const CodeFile::CallSite& call);
-
-// "allocated in helper at f.c:3, called in f at f.c:12"
-std::string place_text(std::string_view role, const std::vector<Frame>& frames);
 
 }  // namespace collcheck
