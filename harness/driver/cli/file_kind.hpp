@@ -22,6 +22,8 @@ enum class FileKind {
   json,
   junit,
   html,
+  sarif,
+  lcov,
   exported,
 };
 

@@ -73,7 +73,7 @@ std::unique_ptr<Search> search_for(const Options& options, Session& session, con
         options.shard));
   } else if (target.name.family->is_loaded() && !options.exhaustive && !settings.makes_huge(target.name)) {
     session.results().note_unchecked(
-        fmt::format("the edges, which come with --cases {} or more and no --time", usual_cases));
+        fmt::format("the edges, which come with --cases {} or more and no --time", usual_cases), "the edges");
   }
   const bool tries_failures = is_whole && target.engine->fails_communications && options.tool == Tool::native;
   return std::make_unique<WholeSearch>(target, std::move(series), tries_failures, session.symbolizer());

@@ -7,6 +7,8 @@
 
 #include "common/basics/ranges.hpp"
 #include "driver/judge/waiting.hpp"
+#include "driver/symbols/branches.hpp"
+#include "driver/symbols/ownership.hpp"
 
 namespace collcheck {
 namespace {
@@ -15,6 +17,19 @@ namespace {
 bool says_whose_code(const std::string& function) {
   const auto prefixes = {"Request::", "PMPI_Wait", "PMPI_Test", "static_function"};
   return std::ranges::none_of(prefixes, [&](const char* prefix) { return function.starts_with(prefix); });
+}
+
+// Where an error arose, or how the function that should have freed something was left.
+std::optional<Place> place_on_trail(const Symptom& symptom, Symbolizer& symbolizer) {
+  if (symptom.trail.empty() || !symbolizer.can_read(symptom.trail)) return std::nullopt;
+  if (symptom.kind == Kind::error_return) {
+    const auto origin = origin_of_constant(symptom.trail, static_cast<std::int32_t>(symptom.fingerprint), symbolizer);
+    return origin ? std::optional(Place{Role::arose, {*origin}}) : std::nullopt;
+  }
+  if (symptom.retention != Retention::lost || symptom.places.empty() || !symbolizer.can_read(symptom.places[0].stack))
+    return std::nullopt;
+  const auto way = way_out_of(symptom.trail, owner_in(symbolizer.shown(symptom.places[0].stack), symbolizer), symbolizer);
+  return way ? std::optional(Place{Role::left, {*way}}) : std::nullopt;
 }
 
 Fault name_fault(const TargetName& target, Symptom symptom, Symbolizer& symbolizer) {
@@ -32,7 +47,12 @@ Fault name_fault(const TargetName& target, Symptom symptom, Symbolizer& symboliz
         fault.signature.site = Site::of_function(frames.back().function);
       }
     }
-    fault.places.push_back(place_text(name_of(place.role), frames));
+    fault.places.push_back({name_of(place.role), symbolizer.frames(symbolizer.shown(place.stack))});
+  }
+  // It comes after the site is settled, since only some runs have a trail.
+  if (const std::optional<Place> place = place_on_trail(symptom, symbolizer)) {
+    fault.places.push_back({name_of(place->role), symbolizer.frames(symptom.places.emplace_back(*place).stack)});
+    if (fault.location.empty()) fault.location = fault.places.back().frames.front().location();
   }
   if (!symptom.pending.empty()) fault.explanation = explain_waiting(symptom, symbolizer);
   fault.symptom = std::move(symptom);
@@ -58,6 +78,14 @@ void judge_declined(const Declined& declined, std::vector<Symptom>& symptoms, Re
 }
 
 }  // namespace
+
+std::string NamedPlace::text() const {
+  constexpr std::size_t most_frames = 3;
+  std::string text = fmt::format("{} {}", role, frames.front().phrase());
+  for (std::size_t depth = 1; depth < std::min(frames.size(), most_frames); ++depth)
+    text += ", called " + frames[depth].phrase();
+  return text;
+}
 
 const Fault* Verdict::find(const Signature& signature) const { return find_by(faults, signature, &Fault::signature); }
 

@@ -6,6 +6,7 @@
 
 #include "common/keys/case_line.hpp"
 #include "driver/report/cause_words.hpp"
+#include "driver/report/coverage_report.hpp"
 
 namespace collcheck {
 namespace {
@@ -105,6 +106,13 @@ std::string json_report(const Results& results) {
                                                      {"failed", tally.failed},
                                                      {"unsupported", tally.unsupported()},
                                                      {"unchecked", tally.unchecked}});
+    if (tally.drawn) target["drawn"] = *tally.drawn;
+    if (const Coverage& coverage = tally.coverage; coverage.lines() > 0) {
+      target["coverage"] = {{"lines", coverage.lines()},
+                            {"reached", coverage.lines(Coverage::Reach::by_cases)},
+                            {"unreached", lines_with(coverage, Coverage::Reach::none, false)},
+                            {"after_failure", lines_with(coverage, Coverage::Reach::by_failure, false)}};
+    }
     for (const auto& [refusal, times] : tally.refusals) target["unsupported_because"][refusal.why] = times;
     if (!tally.is_whole()) target["shortfalls"] = tally.shortfalls();
     if (!tally.remark.empty()) target["remark"] = tally.remark;

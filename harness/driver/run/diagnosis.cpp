@@ -73,8 +73,8 @@ void look_for_unset_memory(Checker& checker, const Target& target, Finding& find
       return;
     }
     if (const std::optional<Stack> site = site_read_unset(checker, target, finding, other.poison)) {
-      const std::vector<Frame> frames = checker.symbolizer().frames(*site);
-      fault.places.insert(fault.places.begin(), place_text("the memory that is read unset is allocated", frames));
+      const std::vector<Frame> frames = checker.symbolizer().frames(checker.symbolizer().shown(*site));
+      fault.places.insert(fault.places.begin(), {"the memory that is read unset is allocated", frames});
       fault.location = frames.front().location();
       fault.symptom.block =
           static_cast<int>(find_by(finding.trace.blocks, *site, &TracedBlock::allocated) - finding.trace.blocks.data());
@@ -98,11 +98,8 @@ const Symptom* wrong_value_in(const Verdict& verdict) {
 
 std::string entry_location(Checker& checker, const Target& target) {
   if (!target.is_compiled) return "";
-  for (const auto& [start, function] : checker.symbolizer().file(target.code.library).functions()) {
-    if (function.symbol == target.code.symbol)
-      return checker.symbolizer().frame({target.code.library, start + 1}).location();
-  }
-  return "";
+  const std::optional<Frame> start = checker.symbolizer().start_of(target.code.library, target.code.symbol);
+  return start && !start->is_generated ? start->location() : "";
 }
 
 // The control: the first poison must give the first value again.
@@ -207,8 +204,7 @@ Explanation explain_wrong_data(Checker& checker, const Target& target, const Cas
   }
   const Judgement judgement = traced.judgement ? *traced.judgement : judge_by_values(checker, target, place, *wrong);
   traced.explanation.diagnosis = name_of(judgement.diagnosis);
-  traced.explanation.summary =
-      judgement.summary.empty() ? "no one mistake is sure to explain " + place.name() : judgement.summary;
+  traced.explanation.summary = judgement.summary;
   return traced.explanation;
 }
 

@@ -13,8 +13,8 @@ void Trials::price_like(const Case& c, const Fault& fault) {
   if (ends_its_process) price_ = std::max(price_, target_.engine->process_cost);
   // Each of these is as much work as dozens of cases. Wrong ops are cheap, but come by the dozen.
   const bool needs_growth = target_.name.family->is_real_library && has(signature_.kind, KindFact::accumulates);
-  if (fault.symptom.timed_out || target_.name.runs_siblings() || needs_growth || fault.symptom.is_of_op || is_heavy(c))
-    price_ = EngineRow::dear;
+  if (fault.symptom.timed_out || target_.name.runs_siblings() || needs_growth || fault.symptom.is_of_op) price_ = std::max(price_, EngineRow::dear);
+  if (is_heavy(c) && !c.call.huge) price_ = 3 * EngineRow::dear;
 }
 
 std::size_t Trials::affordable(const Case& c) const {
@@ -29,7 +29,11 @@ void Trials::run(std::span<const Case> cases, const RunOptions& options) {
     if (const std::string line = case_line(c); !outcomes_.contains(line) && lines.insert(line).second)
       untried.push_back(c);
   }
-  const auto hides = [](const Fault& fault) { return has(fault.signature.kind, KindFact::hides_others); };
+  // Of most kinds, a case reports only the first fault.
+  const auto hides = [&](const Fault& fault) {
+    const Kind kind = fault.signature.kind;
+    return has(kind, KindFact::hides_others) || (kind == signature_.kind && !has(kind, KindFact::accumulates));
+  };
   for (auto c = untried.begin(); const Verdict& verdict : checker_.check(target_, untried, options)) {
     outcomes_[case_line(*c++)] = verdict.find(signature_) != nullptr          ? Outcome::shows
                                  : !verdict.refusal.empty()                   ? Outcome::is_refused

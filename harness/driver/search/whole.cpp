@@ -73,7 +73,10 @@ Coverage WholeSearch::coverage() const {
   Coverage coverage;
   const std::string& library = target_.code.library;
   for (const CodeFile::Function* function : functions_reached_from(library, target_.code.symbol, symbolizer_)) {
-    for (const Branch& branch : branches_of({library, function->start + 1}, symbolizer_)) {
+    const CodeAddress start{library, function->start + 1};
+    const std::vector<Branch> branches = branches_of(start, symbolizer_);
+    if (branches.empty() || symbolizer_.frame(start).is_generated) continue;
+    for (const Branch& branch : branches) {
       const Coverage::Reach reach = reached_.contains(branch.site)              ? Coverage::Reach::by_cases
                                     : reached_by_failure_.contains(branch.site) ? Coverage::Reach::by_failure
                                                                                 : Coverage::Reach::none;

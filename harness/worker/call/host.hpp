@@ -39,6 +39,9 @@ class Host {
 
   // The calls that follow are made on this one.
   virtual void note_communicator(MPI_Comm /*comm*/) {}
+
+  // The caller has freed it while calls on it are pending.
+  virtual void note_freed(MPI_Comm comm) = 0;
   // The last call on a communicator is complete, or has failed.
   virtual void note_calls_over() {}
 

@@ -59,6 +59,9 @@ class RankProgram {
     return has_made_all;
   }
 
+ // It is freed just before the first call, when the engine no longer forgets what that frees.
+  MPI_Comm parent = MPI_COMM_NULL;
+
  private:
   bool follow_plan_within_entry(std::int64_t repeat) {
     LoadedEntry* entry = host_.entry();
@@ -72,6 +75,7 @@ class RankProgram {
   }
 
   bool follow_plan(std::int64_t repeat) {
+    if (parent != MPI_COMM_NULL) host_.invoke([&] { return MPI_Comm_free(&parent); });
     OwnTraffic traffic;
     for (const RankStep& step : plan_.steps) {
       if (step.call == nullptr) {
@@ -264,8 +268,11 @@ class RankProgram {
   bool complete_round(bool is_last) {
     if (pending_.empty()) return complete_pending();
     // An entry's statements need the communicator for their clean-up.
-    if (case_.history == History::freed && is_last && !host_.entry()->code().has_steps)
+    if (case_.history == History::freed && is_last && !host_.entry()->code().has_steps) {
+      MPI_Comm handle = comm_;
       host_.invoke([&] { return MPI_Comm_free(&comm_); });
+      host_.note_freed(handle);
+    }
     if (case_.history == History::crossed && rank_ % 2 == 1) {
       std::ranges::reverse(pending_);
       std::ranges::reverse(requests_);
@@ -373,9 +380,14 @@ bool run_after_prelude(RankProgram& program, const Case& c, MPI_Comm comm, std::
     host.report({Kind::error_return, rank, "keeps the caller from duplicating a communicator that it has used"});
     return false;
   }
-  host.invoke([&] { return MPI_Comm_free(&earlier); });
-  if (c.history != History::parent) MPI_Comm_dup(comm, &later);
+  if (c.history == History::parent) {
+    program.parent = earlier;
+  } else {
+    host.invoke([&] { return MPI_Comm_free(&earlier); });
+    MPI_Comm_dup(comm, &later);
+  }
   const bool has_made_all = program.run(later, repeat);
+  if (program.parent != MPI_COMM_NULL) host.invoke([&] { return MPI_Comm_free(&program.parent); });
   host.invoke([&] { return MPI_Comm_free(&later); });
   host.invoke([&] { return MPI_Comm_free(&part); });
   return has_made_all;

@@ -22,6 +22,8 @@ class CheckedHost : public Host {
     if (comm != world()) library().note_made({Sort::communicator, value_of(comm)});
   }
 
+  void note_freed(MPI_Comm comm) override { rank().ledger.note_stale({Sort::communicator, value_of(comm)}, {}); }
+
   void entering(std::int64_t index) override {
     rank().call = index;
     rank().growth.note_call(rank().ledger.holdings);

@@ -123,6 +123,7 @@ struct Rank : CheckedRank {
   std::deque<std::pair<Resource, std::function<void()>>> retired;
   std::vector<const void*> attribute_values;
   Branches branches;
+  const void* latest_private = nullptr;  // of the addresses that it has touched, while it shares others
   int unfinished_duplicates = 0;
   int depth = 0;  // of MPI calls within the callbacks of others
   bool is_in_op = false;
@@ -200,6 +201,7 @@ inline void pass_access(const void* address, bool writes) {
   for (const ByteRange shared : current_run()->shared_memory) {
     if (shared.low <= at && at < shared.high) return library().before_shared_access(address, writes);
   }
+  if (!current_run()->shared_memory.empty()) rank().latest_private = address;
 }
 
 }  // namespace collcheck::watch

@@ -115,16 +115,17 @@ class Simulator final : public watch::Library {
   // Ranks take turns, so here one loses its turn: often at first, and then often enough for a spin to end.
   void before_shared_access(const void* address, bool writes) override {
     constexpr int first_accesses = 32;
-    constexpr int later_stride = 256;
+    const int later_stride = running->is_spinning ? 2 : 256;
     constexpr int percent_of_first = 30;
-    constexpr int longest_pause = 200;
+    const int longest_pause = running->is_spinning ? 2000 : 200;
     const int count = ++running->shared_accesses;
     if (live_threads > 0 || running->is_in_op || (count > first_accesses && count % later_stride != 0)) return;
     const Case& c = world->c;
     Random random({value_of(c.data), value_of(c.timing), c.poison, value_of(running->process), value_of(count),
                    value_of(running->call), running->switched_at.size()});
     if (count <= first_accesses && !random.percent(percent_of_first)) return;
-    if (running->switched_at.insert(address).second || writes) world->idle_yields = 0;
+    running->is_spinning = !running->switched_at.emplace(address, running->latest_private).second && !writes;
+    if (!running->is_spinning) world->idle_yields = 0;
     pause_for(random.between(1, longest_pause));
   }
 
