@@ -82,8 +82,7 @@ Clues::Clues(const Finding& of, Symbolizer& symbolizer)
     if (place.stack.empty() || !symbolizer.can_read(place.stack)) continue;
     const Stack& stack = stacks.emplace_back(symbolizer.shown(place.stack));
     if (place.role == Role::matched || place.role == Role::given_up) suspect = stack;
-    if (place.role == Role::allocated)
-      block = spot_of(stack, true, family, owner_in(stack, symbolizer), symbolizer);
+    if (place.role == Role::allocated) block = spot_of(stack, true, family, owner_in(stack, symbolizer), symbolizer);
   }
   // Wrong data is mostly written last by a line that is right. The culprit says more.
   const bool is_of_data = has(of.fault.symptom.kind, KindFact::is_of_data);

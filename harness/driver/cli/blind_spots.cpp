@@ -5,17 +5,19 @@
 #include <algorithm>
 
 #include "common/basics/text.hpp"
-#include "driver/system/shell_words.hpp"
 #include "driver/catalog/compiler.hpp"
+#include "driver/system/shell_words.hpp"
 
 namespace collcheck {
 namespace {
 
 void add_unseen_faults(Tool tool, const Target& target, Results& results) {
   if (target.name.family->is_real_library) {
-    results.note_unchecked("in a real library: blocks lost only once, open handles and unreceived messages", "what a real library cannot show");
+    results.note_unchecked("in a real library: blocks lost only once, open handles and unreceived messages",
+                           "what a real library cannot show");
     if (tool != Tool::valgrind)
-      results.note_unchecked("in a real library: reads outside scratch or of freed scratch (--tool valgrind sees them)", "what a real library cannot show");
+      results.note_unchecked("in a real library: reads outside scratch or of freed scratch (--tool valgrind sees them)",
+                             "what a real library cannot show");
     return;
   }
   if (target.engine->has_whole_mpi)
@@ -23,7 +25,8 @@ void add_unseen_faults(Tool tool, const Target& target, Results& results) {
   if (target.allows_kept)
     results.note_unchecked("whether what is made once and kept is ever released (allowed on request)", "what is kept");
   if (target.is_compiled && !has_red_zones(tool))
-    results.note_unchecked("overruns of stack and static arrays, under Valgrind or a limit on address space", "stack and static arrays");
+    results.note_unchecked("overruns of stack and static arrays, under Valgrind or a limit on address space",
+                           "stack and static arrays");
   if (!target.has_prebuilt_code) return;
   if (tool != Tool::valgrind)
     results.note_unchecked("direct reads by a prebuilt library's own instructions (--tool valgrind sees them)",

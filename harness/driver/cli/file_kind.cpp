@@ -51,10 +51,10 @@ void parse_suppression_line(std::string_view line) {
 }  // namespace
 
 const char* noun_for(FileKind kind) {
-  return std::array{"source file",     "library or binary file", "project file", "compile commands",
-                    "input",           "suppression file",       "case file",    "record of green runs",
-                    "JSON report",     "JUnit report",           "HTML page",    "SARIF report", "lcov report",
-                    "exported program"}
+  return std::array{"source file", "library or binary file", "project file", "compile commands",
+                    "input",       "suppression file",       "case file",    "record of green runs",
+                    "JSON report", "JUnit report",           "HTML page",    "SARIF report",
+                    "lcov report", "exported program"}
       .at(static_cast<std::size_t>(kind));
 }
 

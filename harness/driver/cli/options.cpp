@@ -165,9 +165,9 @@ void add_search_options(CLI::App& command, Options& options) {
 
 // A new option counts until it is listed here. The files that some of these name count by their content.
 std::vector<std::string> deciding_words(const CLI::App& command) {
-  const auto others = {"targets",      "--jobs",        "--json",         "--junit",   "--html",
-                       "--show-known", "--write-cases", "--only-changed", "--project", "--source",
-                       "--library",    "--entry",       "--suppressions", "--sarif", "--lcov", "--verbose"};
+  const auto others = {"targets",        "--jobs",         "--json",    "--junit",  "--html",    "--show-known",
+                       "--write-cases",  "--only-changed", "--project", "--source", "--library", "--entry",
+                       "--suppressions", "--sarif",        "--lcov",    "--verbose"};
   std::vector<std::string> words;
   for (const CLI::Option* option : command.get_options()) {
     if (option->count() == 0 || contains(others, option->get_name())) continue;
@@ -227,7 +227,8 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
                "Every layout, root and in-place choice up to 5 ranks, for each class of data")
       ->excludes("--cases")
       ->excludes("--time");
-  run.add_option("--lcov", options.lcov, "Write which lines were reached, for genhtml and CI services")->type_name("FILE");
+  run.add_option("--lcov", options.lcov, "Write which lines were reached, for genhtml and CI services")
+      ->type_name("FILE");
   run.add_option("--corpus", options.corpus, "Where --time keeps the cases that reached new code, and goes on from")
       ->type_name("DIR")
       ->needs("--time");

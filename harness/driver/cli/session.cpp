@@ -216,7 +216,8 @@ void Session::prepare(std::vector<Target>& targets) {
   note_blind_spots(options_, targets, results_);
   if (const std::vector<std::string>& others = catalog_.project().passed_over; !others.empty())
     results_.note_unchecked(
-        fmt::format("what matches a `symbol` but has another signature: {}", fmt::join(others, ", ")), "functions with another signature");
+        fmt::format("what matches a `symbol` but has another signature: {}", fmt::join(others, ", ")),
+        "functions with another signature");
   choose_jobs(targets);
   catalog_.build(targets);
 

@@ -28,7 +28,8 @@ std::optional<Place> place_on_trail(const Symptom& symptom, Symbolizer& symboliz
   }
   if (symptom.retention != Retention::lost || symptom.places.empty() || !symbolizer.can_read(symptom.places[0].stack))
     return std::nullopt;
-  const auto way = way_out_of(symptom.trail, owner_in(symbolizer.shown(symptom.places[0].stack), symbolizer), symbolizer);
+  const auto way =
+      way_out_of(symptom.trail, owner_in(symbolizer.shown(symptom.places[0].stack), symbolizer), symbolizer);
   return way ? std::optional(Place{Role::left, {*way}}) : std::nullopt;
 }
 

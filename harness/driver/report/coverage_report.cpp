@@ -41,8 +41,9 @@ void add_sources(pugi::xml_node parent, const Coverage& coverage) {
   for (const auto& [file, lines] : coverage.files) {
     const Coverage own{{{file, lines}}};
     const pugi::xml_node fold = add_element(parent, "details");
-    add_element(fold, "summary", {},
-                fmt::format("{}: {} of {} reached", file, own.lines(Coverage::Reach::by_cases), plural(own.lines(), "line")));
+    add_element(
+        fold, "summary", {},
+        fmt::format("{}: {} of {} reached", file, own.lines(Coverage::Reach::by_cases), plural(own.lines(), "line")));
     const pugi::xml_node source = add_element(fold, "pre");
     const std::string text = read_bytes(file).value_or("");
     for (int number = 0; const std::string_view line : split(text, '\n')) {
@@ -66,7 +67,8 @@ std::string lcov_report(const Results& results) {
     if (file.find('\n') != std::string::npos) continue;
     const Coverage own{{{file, lines}}};
     text += fmt::format("SF:{}\n", std::filesystem::absolute(file).string());
-    for (const auto& [line, reach] : lines) text += fmt::format("DA:{},{:d}\n", line, reach == Coverage::Reach::by_cases);
+    for (const auto& [line, reach] : lines)
+      text += fmt::format("DA:{},{:d}\n", line, reach == Coverage::Reach::by_cases);
     text += fmt::format("LF:{}\nLH:{}\nend_of_record\n", own.lines(), own.lines(Coverage::Reach::by_cases));
   }
   return text;

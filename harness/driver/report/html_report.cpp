@@ -8,11 +8,11 @@
 #include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "driver/report/cause_words.hpp"
+#include "driver/report/coverage_report.hpp"
 #include "driver/report/html_assets.hpp"
 #include "driver/report/markup.hpp"
 #include "driver/report/summary.hpp"
 #include "driver/report/trace_picture.hpp"
-#include "driver/report/coverage_report.hpp"
 
 namespace collcheck {
 namespace {

@@ -15,7 +15,7 @@ namespace {
 using Sarif = nlohmann::ordered_json;
 
 // In a message, braces would be placeholders and "[text](target)" a link.
-Sarif sarif_message(const std::string& text) {
+Sarif sarif_message(std::string_view text) {
   std::string literal;
   for (const char letter : text) {
     if (letter == '(' && literal.ends_with(']')) literal += ' ';

@@ -7,8 +7,8 @@
 
 #include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
-#include "driver/report/reports.hpp"
 #include "driver/report/coverage_report.hpp"
+#include "driver/report/reports.hpp"
 
 namespace collcheck {
 namespace {
@@ -101,7 +101,8 @@ void add_unreached(SummaryLines& lines, const Results& results, Detail detail) {
   }
   std::string line = places.empty() ? "" : fmt::format("not reached: {}", fmt::join(places, ", "));
   if (const int left = coverage.lines(Coverage::Reach::by_failure); left > 0)
-    line += fmt::format("{}`paths` checks the {} that only a failure reaches", line.empty() ? "" : "; ", many(left, "line"));
+    line += fmt::format("{}`paths` checks the {} that only a failure reaches", line.empty() ? "" : "; ",
+                        many(left, "line"));
   if (!line.empty()) lines.push_back(line);
 }
 
@@ -151,9 +152,10 @@ std::string overview_line(const Results& results) {
     if (count > 0) states += fmt::format("{} {} {}", states.empty() ? ":" : ",", count, state);
   }
   std::string effort = fmt::format("{} in {:.{}f} s", many(all_cases(results).cases(), "case"), results.seconds,
-                                         results.seconds < 10 ? 1 : 0);
+                                   results.seconds < 10 ? 1 : 0);
   if (const Coverage coverage = coverage_of(results); coverage.lines() > 0)
-    effort += fmt::format(" reached {} of {}", grouped(coverage.lines(Coverage::Reach::by_cases)), many(coverage.lines(), "line"));
+    effort += fmt::format(" reached {} of {}", grouped(coverage.lines(Coverage::Reach::by_cases)),
+                          many(coverage.lines(), "line"));
   return fmt::format("{}{}{}{}. {}{}.", plural(std::ssize(targets), "target"),
                      results.library_title.empty() ? "" : " on " + results.library_title,
                      results.command == "replay" ? "" : fmt::format(", seed {}", results.seed), states,

@@ -55,8 +55,6 @@ bool is_generated_name(const std::string& name) {
   return name == glue::setup || name == glue::cleanup || std::ranges::any_of(collectives, is_its_entry);
 }
 
-
-
 // The parts that an optimiser splits off a function are that function. Static functions may share a name.
 std::string identity_in(const CodeFile& code, const CodeFile::Function& function) {
   const auto is_namesake = [&](const auto& other) {

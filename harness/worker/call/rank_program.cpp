@@ -59,7 +59,7 @@ class RankProgram {
     return has_made_all;
   }
 
- // It is freed just before the first call, when the engine no longer forgets what that frees.
+  // It is freed just before the first call, when the engine no longer forgets what that frees.
   MPI_Comm parent = MPI_COMM_NULL;
 
  private:

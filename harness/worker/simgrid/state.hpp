@@ -68,7 +68,8 @@ struct Rank : watch::Rank {
 
   int shared_accesses = 0;  // since its last MPI call
   bool is_spinning = false;
-  std::set<std::pair<const void*, const void*>> switched_at;  // in this call: a shared address, and the private one before
+  std::set<std::pair<const void*, const void*>>
+      switched_at;  // in this call: a shared address, and the private one before
   std::uint64_t sends = 0;
 
   bool finished = false;  // it has made its calls and released what it kept

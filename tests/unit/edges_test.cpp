@@ -1,0 +1,40 @@
+#include "driver/search/edges.hpp"
+
+#include <gtest/gtest.h>
+
+#include "common/keys/case_line.hpp"
+#include "common/model/layout.hpp"
+
+namespace collcheck {
+namespace {
+
+std::vector<Case> edges_within(const std::string& target, const std::string& restriction) {
+  const Conditions conditions = parse_conditions(restriction);
+  return edges_of(Generator(TargetName::parse(target), {}, 1, {}, conditions),
+                  [&](const Case& c) { return hold_for_every_call(conditions, c); });
+}
+
+TEST(Edges, AreLegalAndHaveLines) {
+  for (const Collective& collective : classic_collectives) {
+    for (const Form form : {Form::blocking, Form::nonblocking}) {
+      const std::vector<Case> edges = edges_within("user/" + Operation{&collective, form}.name() + "/mine", "");
+      EXPECT_GT(edges.size(), 20U);
+      EXPECT_LT(std::ranges::count_if(edges, is_heavy), 12) << collective.name;
+      for (const Case& c : edges) ASSERT_EQ(parse_case(case_line(c)), c) << case_line(c);
+    }
+  }
+}
+
+TEST(Edges, KeepTheirPointWithinARestriction) {
+  const std::vector<Case> edges =
+      edges_within("user/allreduce/mine", "pow2_ranks=yes count_indivisible=no op=max ranks>=4");
+  EXPECT_TRUE(std::ranges::any_of(edges, [](const Case& c) { return c.comm_size() == 128; }));
+  EXPECT_TRUE(std::ranges::any_of(edges, [](const Case& c) { return c.call.count > 600'000; }));
+  for (const Case& c : edges) {
+    EXPECT_EQ(c.call.op, Op::max) << case_line(c);
+    EXPECT_TRUE(c.history != History::halves || c.comm_size() >= 8) << case_line(c);
+  }
+}
+
+}  // namespace
+}  // namespace collcheck
