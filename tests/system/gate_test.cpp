@@ -1,7 +1,7 @@
 // Exit 0 means that all that was asked for was checked, on the project's own code, and that every output was written.
 #include <fmt/core.h>
 
-#include "driver/real_mpi/mpi_launch.hpp"
+#include "driver/real_mpi/mpi_library.hpp"
 #include "support/real_ranks.hpp"
 
 namespace collcheck::test {

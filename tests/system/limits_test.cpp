@@ -7,7 +7,7 @@
 #include <set>
 #include <sstream>
 
-#include "common/basics/processes.hpp"
+#include "common/basics/system_limits.hpp"
 #include "common/basics/text.hpp"
 #include "support/verdicts.hpp"
 

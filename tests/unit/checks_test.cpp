@@ -4,7 +4,6 @@
 #include <deque>
 
 #include "common/keys/case_line.hpp"
-#include "common/reference/compare.hpp"
 #include "common/reference/fold.hpp"
 #include "common/reference/rank_buffers.hpp"
 #include "failing.hpp"

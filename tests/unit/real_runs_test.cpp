@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "common/keys/case_line.hpp"
-#include "common/model/amounts.hpp"
 #include "common/model/layout.hpp"
 #include "common/reference/reference.hpp"
 #include "driver/search/op_sweep.hpp"

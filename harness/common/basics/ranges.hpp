@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <functional>
 #include <iterator>
+#include <type_traits>
+#include <vector>
 
 namespace collcheck {
 
@@ -19,6 +21,22 @@ auto* find_by(Range& range, const Value& value, Projection projection) {
   const auto found = std::find_if(std::begin(range), std::end(range),
                                   [&](const auto& each) { return std::invoke(projection, each) == value; });
   return found == std::end(range) ? nullptr : &*found;
+}
+
+// What `function` makes of each element, in order.
+template <class Range, class Function>
+auto transformed(const Range& range, Function function) {
+  std::vector<std::decay_t<std::invoke_result_t<Function&, decltype(*std::begin(range))>>> results;
+  results.reserve(std::size(range));
+  for (const auto& each : range) results.push_back(std::invoke(function, each));
+  return results;
+}
+
+// The elements of which the predicate holds, in order.
+template <class T, class Predicate>
+std::vector<T> filtered(std::vector<T> items, Predicate holds) {
+  std::erase_if(items, std::not_fn(holds));
+  return items;
 }
 
 template <class Container, class Range = Container>

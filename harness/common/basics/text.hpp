@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "common/basics/ranges.hpp"
+
 namespace collcheck {
 
 std::string lower_case(std::string_view text);
@@ -30,10 +32,7 @@ std::size_t parse_choice(std::string_view name, std::string_view what, const std
 
 template <class Rows>
 std::vector<std::string> names_in(const Rows& rows) {
-  std::vector<std::string> names;
-  names.reserve(rows.size());
-  for (const auto& row : rows) names.emplace_back(row.name);
-  return names;
+  return transformed(rows, [](const auto& row) { return std::string(row.name); });
 }
 
 std::string demangle(std::string_view name);

@@ -1,20 +1,25 @@
 #include "common/model/collective.hpp"
 
+#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 
 namespace collcheck {
 
-Operation Operation::named(std::string_view name) {
-  static const std::vector<std::string> names = [] {
-    std::vector<std::string> list;
-    for (const Form each : {Form::blocking, Form::nonblocking, Form::persistent}) {
-      for (const Collective& row : collectives) list.push_back(Operation{&row, each}.name());
+const std::vector<Operation>& all_operations() {
+  static const std::vector<Operation> all = [] {
+    std::vector<Operation> list;
+    for (const Form form : {Form::blocking, Form::nonblocking, Form::persistent}) {
+      for (const Collective& row : collectives) list.push_back({&row, form});
     }
     return list;
   }();
+  return all;
+}
+
+Operation Operation::named(std::string_view name) {
+  static const std::vector<std::string> names = transformed(all_operations(), &Operation::name);
   if (lower_case(name).starts_with("mpi_")) name.remove_prefix(4);
-  const std::size_t index = parse_choice(name, "collective", names);
-  return {&collectives.at(index % collectives.size()), static_cast<Form>(index / collectives.size())};
+  return all_operations()[parse_choice(name, "collective", names)];
 }
 
 std::string Operation::name() const {

@@ -10,7 +10,6 @@
 #include <string_view>
 #include <vector>
 
-#include "common/model/comm_shape.hpp"
 #include "common/model/pattern.hpp"
 
 namespace collcheck {
@@ -186,5 +185,8 @@ struct Operation {
   const Collective* operator->() const { return collective; }
   bool operator==(const Operation&) const = default;
 };
+
+// By form, and then in the order of the table.
+const std::vector<Operation>& all_operations();
 
 }  // namespace collcheck

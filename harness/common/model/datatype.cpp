@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/basics/errors.hpp"
+#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "common/model/limits.hpp"
 
@@ -30,24 +31,14 @@ std::string spell_recipe(const Recipe& recipe) {
   const std::vector<std::int64_t>& numbers = recipe.numbers;
   const std::string& member = recipe.members.front().text();
   std::vector<std::string> parts;
-  switch (recipe.constructor) {
-    case Constructor::resized:
-      parts = {member, fmt::to_string(fmt::join(numbers, ","))};
-      break;
-    case Constructor::structure:
-      for (std::size_t i = 0; i < numbers.size(); i += 2) {
-        parts.push_back(fmt::format("{}*{}@{}", numbers[i], recipe.members[i / 2].text(), numbers[i + 1]));
-      }
-      break;
-    case Constructor::indexed:
-    case Constructor::hindexed:
-      for (std::size_t i = 0; i < numbers.size(); i += 2)
-        parts.push_back(fmt::format("{}@{}", numbers[i], numbers[i + 1]));
-      parts.push_back(member);
-      break;
-    default:
-      parts = {fmt::to_string(fmt::join(numbers, ",")), member};
+  const Constructor how = recipe.constructor;
+  const bool has_blocks = how == Constructor::indexed || how == Constructor::hindexed || how == Constructor::structure;
+  for (std::size_t i = 0; has_blocks && i < numbers.size(); i += 2) {
+    const std::string type = how == Constructor::structure ? "*" + recipe.members[i / 2].text() : "";
+    parts.push_back(fmt::format("{}{}@{}", numbers[i], type, numbers[i + 1]));
   }
+  if (!has_blocks) parts.push_back(fmt::to_string(fmt::join(numbers, ",")));
+  if (how != Constructor::structure) parts.insert(how == Constructor::resized ? parts.begin() : parts.end(), member);
   return fmt::format("{}({})", constructor_names()[static_cast<std::size_t>(recipe.constructor) - 1],
                      fmt::join(parts, ","));
 }
@@ -167,11 +158,9 @@ std::vector<std::pair<const Scalar*, std::int64_t>> signature_of(const TypeMap& 
 Datatype::Datatype() : Datatype(all_scalars().front()) {}
 
 Datatype::Datatype(const Scalar& scalar) {
-  static const std::vector<Node> predefined = [] {
-    std::vector<Node> nodes;
-    for (const Scalar& each : all_scalars()) nodes.push_back({{}, each.name, TypeMap(each), &each, 0});
-    return nodes;
-  }();
+  static const std::vector<Node> predefined = transformed(all_scalars(), [](const Scalar& each) {
+    return Node{{}, each.name, TypeMap(each), &each, 0};
+  });
   // Owned by nobody, so that threads share no reference count.
   node_ = {std::shared_ptr<void>(), &predefined[static_cast<std::size_t>(&scalar - all_scalars().data())]};
 }

@@ -22,23 +22,12 @@ bool is_legal(Op op, const Datatype& type) {
   const TypeGroup group = type.scalar().group;
   const bool whole =
       group == TypeGroup::integer || group == TypeGroup::fortran_integer || group == TypeGroup::multi_language;
-  switch (op) {
-    case Op::sum:
-    case Op::prod:
-      return whole || group == TypeGroup::floating || group == TypeGroup::complex;
-    case Op::max:
-    case Op::min:
-      return whole || group == TypeGroup::floating;
-    case Op::band:
-    case Op::bor:
-    case Op::bxor:
-      return whole || group == TypeGroup::byte;
-    case Op::maxloc:
-    case Op::minloc:
-      return group == TypeGroup::pair;
-    default:
-      return group == TypeGroup::integer || group == TypeGroup::logical;
-  }
+  const bool real = whole || group == TypeGroup::floating;
+  if (op == Op::sum || op == Op::prod) return real || group == TypeGroup::complex;
+  if (op == Op::max || op == Op::min) return real;
+  if (op == Op::maxloc || op == Op::minloc) return group == TypeGroup::pair;
+  if (is_logical_op(op)) return group == TypeGroup::integer || group == TypeGroup::logical;
+  return whole || group == TypeGroup::byte;
 }
 
 std::vector<Op> legal_ops(const Datatype& type) {

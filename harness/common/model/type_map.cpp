@@ -1,9 +1,6 @@
 #include "common/model/type_map.hpp"
 
-#include <algorithm>
 #include <cstring>
-
-#include "common/basics/short_sizes.hpp"
 
 namespace collcheck {
 
@@ -77,8 +74,7 @@ bool TypeMap::overlaps_itself() const {
   }
   std::sort(folded.begin(), folded.end(), [](ByteRange a, ByteRange b) { return a.low < b.low; });
   folded.push_back({folded.front().low + extent(), 0});
-  return std::adjacent_find(folded.begin(), folded.end(), [](ByteRange a, ByteRange b) { return a.high > b.low; }) !=
-         folded.end();
+  return std::ranges::adjacent_find(folded, [](ByteRange a, ByteRange b) { return a.high > b.low; }) != folded.end();
 }
 
 void TypeMap::pack(const std::byte* origin, std::byte* packed, std::int64_t bytes) const {

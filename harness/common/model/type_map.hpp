@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 #include <vector>
 
 #include "common/model/scalar.hpp"
@@ -101,5 +102,17 @@ class TypeMap {
   int alignment_ = 1;
   bool resized_ = false;  // bounds that were set by hand outrank those that follow from data
 };
+
+// For memmove, memcmp and memset on the runs of a type with gaps, which are many and mostly one scalar long.
+// Calls `work(size)`, with a constant for a common size: then such a function becomes a move or two.
+template <class Work>
+auto with_size(std::int64_t size, Work work) {
+  if (size == 1) return work(std::integral_constant<std::size_t, 1>());
+  if (size == 2) return work(std::integral_constant<std::size_t, 2>());
+  if (size == 4) return work(std::integral_constant<std::size_t, 4>());
+  if (size == 8) return work(std::integral_constant<std::size_t, 8>());
+  if (size == 16) return work(std::integral_constant<std::size_t, 16>());
+  return work(static_cast<std::size_t>(size));
+}
 
 }  // namespace collcheck

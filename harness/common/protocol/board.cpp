@@ -1,7 +1,5 @@
 #include "common/protocol/board.hpp"
 
-#include <algorithm>
-
 namespace collcheck {
 
 std::vector<Note> Board::take_note(Note note) {

@@ -1,10 +1,12 @@
-// The ops' arithmetic.
+// Arithmetic on scalars: folding them by an op, and comparing them.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <string>
 
+#include "common/model/case.hpp"
 #include "common/model/op.hpp"
 
 namespace collcheck {
@@ -28,5 +30,21 @@ template <class T>
 void store(std::byte* to, const Field& field, T value) {
   std::memcpy(to + field.offset, &value, sizeof value > sizeof(double) ? field.value_bytes : sizeof value);
 }
+
+// When a result counts as the expected one.
+enum class Likeness {
+  bits,      // copied data, and the user ops
+  value,     // arithmetic: the sign of a zero depends on association
+  truth,     // logical ops: a lone contribution may come back as it went in
+  rounding,  // within the error that any order of summation can have
+};
+
+Likeness likeness_of_results(const Call& call);
+
+// The index of the first of `count` adjacent scalars that differs, or -1. Padding does not count.
+std::int64_t first_difference(const Scalar& scalar, Likeness likeness, int ranks, const std::byte* expected,
+                              const std::byte* found, std::int64_t count);
+
+std::string show_value(const Scalar& scalar, const std::byte* at, bool as_bits);
 
 }  // namespace collcheck

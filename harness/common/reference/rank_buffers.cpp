@@ -6,8 +6,8 @@
 #include <cstring>
 
 #include "common/basics/random.hpp"
-#include "common/basics/short_sizes.hpp"
-#include "common/reference/compare.hpp"
+#include "common/model/type_map.hpp"
+#include "common/reference/fold.hpp"
 
 namespace collcheck {
 namespace {
@@ -35,8 +35,7 @@ void put_data(const RankBuffer& buffer, const Block& block, const std::byte* dat
 // Never for a type with padding, which may be unset.
 bool has_same_bytes(const RankBuffer& buffer, const Block& block, const std::byte* data) {
   const std::vector<ScalarRun>& runs = block.type->map().runs();
-  if (std::any_of(runs.begin(), runs.end(), [](const ScalarRun& run) { return run.scalar->has_padding(); }))
-    return false;
+  if (std::ranges::any_of(runs, [](const ScalarRun& run) { return run.scalar->has_padding(); })) return false;
   bool is_same = true;
   for_each_run_of(buffer, block, [&](const ScalarRun& run, const std::byte* at, std::int64_t packed) {
     is_same &= with_size(run.bytes(), [&](auto size) { return std::memcmp(at, data + packed, size) == 0; });
@@ -56,9 +55,8 @@ const char* why_untouchable(const RankBuffer& buffer, std::int64_t offset) {
     const ByteRange data = block.type->map().data_range(block.count);
     return block.is_idle && block.offset + data.low <= offset && offset < block.offset + data.high;
   };
-  return std::any_of(buffer.layout.blocks.begin(), buffer.layout.blocks.end(), holds_it)
-             ? "in the block of a neighbour that is MPI_PROC_NULL"
-             : "which is a gap between the data";
+  return std::ranges::any_of(buffer.layout.blocks, holds_it) ? "in the block of a neighbour that is MPI_PROC_NULL"
+                                                             : "which is a gap between the data";
 }
 
 // The opposite of what is expected, so that a result that was never written cannot be right by chance.
@@ -149,8 +147,7 @@ std::vector<std::span<std::byte>> RankBuffers::unchecked_memory(Side side) const
   std::vector<Block> blocks = own.layout.blocks;
   if (side == Side::receive) blocks.insert(blocks.end(), in_place_.blocks.begin(), in_place_.blocks.end());
   const auto is_sampled = [](const Block& block) { return block.sampled_from > 0; };
-  if (own.use == BufferUse::absent || own.use == BufferUse::ignored ||
-      std::none_of(blocks.begin(), blocks.end(), is_sampled))
+  if (own.use == BufferUse::absent || own.use == BufferUse::ignored || std::ranges::none_of(blocks, is_sampled))
     return {};
   std::vector<ByteRange> checked;
   for (const Block& block : blocks) {

@@ -6,9 +6,8 @@
 #include "common/basics/random.hpp"
 #include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
-#include "common/keys/keys.hpp"
-
 #include "common/keys/case_line.hpp"
+#include "common/keys/keys.hpp"
 #include "driver/catalog/fidelity.hpp"
 #include "driver/judge/judge.hpp"
 #include "driver/project/glue.hpp"
@@ -38,14 +37,11 @@ void Catalog::open_real_library(const EngineRow& engine) {
   const auto [entry, is_new] = real_libraries_.try_emplace(&engine, engine);
   if (!is_new) return;
   const auto& algorithms = entry->second.greeting.algorithms;
-  for (const Form form : {Form::blocking, Form::nonblocking, Form::persistent}) {
-    for (const Collective& collective : collectives) {
-      const Operation operation{&collective, form};
-      if (!algorithms.contains(operation.name())) continue;
-      for (const std::string& algorithm : algorithms.at(operation.name())) {
-        TargetName& name = names_.emplace_back(TargetName{&family_named(engine.name), operation, algorithm});
-        name.parameters = entry->second.parameters_of(name);
-      }
+  for (const Operation operation : all_operations()) {
+    if (!algorithms.contains(operation.name())) continue;
+    for (const std::string& algorithm : algorithms.at(operation.name())) {
+      TargetName& name = names_.emplace_back(TargetName{&family_named(engine.name), operation, algorithm});
+      name.parameters = entry->second.parameters_of(name);
     }
   }
 }
@@ -114,18 +110,12 @@ void Catalog::add_bundled_targets() {
 void Catalog::open_simulator() {
   if (!library_.algorithms.empty()) return;
   library_ = open_simgrid_();
-  for (const Form form : {Form::blocking, Form::nonblocking}) {
-    for (const Collective& collective : collectives) {
-      const Operation operation{&collective, form};
-      // So that a case of it is said to be unsupported.
-      if (collective.is_neighbourhood()) {
-        names_.push_back({&family_named("simgrid"), operation, "default"});
-        continue;
-      }
-      for (const std::string& algorithm : library_.algorithms.at(operation.name()))
-        names_.push_back({&family_named("simgrid"), operation, algorithm});
-      names_.push_back({&family_named("simgrid"), operation, "binding"});
-    }
+  for (const Operation operation : all_operations()) {
+    if (operation.form == Form::persistent) continue;
+    // A neighbourhood collective has a target too, so that a case of it is said to be unsupported.
+    std::vector<std::string> algorithms = {"default"};
+    if (!operation->is_neighbourhood()) (algorithms = library_.algorithms.at(operation.name())).emplace_back("binding");
+    for (const std::string& algorithm : algorithms) names_.push_back({&family_named("simgrid"), operation, algorithm});
   }
 }
 
@@ -156,9 +146,8 @@ Target Catalog::complete(const TargetName& name) const {
       name.family->is_loaded() && (!name.family->is_users || !project_.sources.empty() || project_.libraries.empty());
   target.has_prebuilt_code = !target.is_compiled || (name.family->is_users && !project_.libraries.empty());
   target.allows_kept = name.family->is_loaded() && project_.allow_kept;
-  std::ranges::copy_if(restrictions_, std::back_inserter(target.restrictions), [&](const Restriction& restriction) {
-    return matches_pattern(restriction.pattern, name.text());
-  });
+  target.restrictions =
+      filtered(restrictions_, [&](const Restriction& r) { return matches_pattern(r.pattern, name.text()); });
   if (name.family->is_users) append(target.restrictions, project_.restrictions_on(project_.entry_for(name)));
   if (const MpiLibrary* library = real_library_of(name)) {
     const Demands demands = library->demands_of(name);
@@ -179,9 +168,7 @@ std::string Catalog::no_such_target(const std::string& name) {
   } catch (const std::runtime_error&) {
     // Its names would only have served as suggestions.
   }
-  std::vector<std::string> known;
-  known.reserve(names_.size());
-  for (const TargetName& each : names_) known.push_back(each.text());
+  const std::vector<std::string> known = transformed(names_, &TargetName::text);
   for (const std::string& completed : {name + "/*", "*/" + name, "*/" + name + "/*"}) {
     const auto matches = [&](const std::string& each) { return matches_pattern(completed, each); };
     if (std::ranges::any_of(known, matches))

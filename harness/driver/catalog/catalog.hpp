@@ -10,8 +10,6 @@
 
 #include "driver/catalog/code_hash.hpp"
 #include "driver/catalog/compiler.hpp"
-#include "driver/engine/engine.hpp"
-#include "driver/generate/generator.hpp"
 #include "driver/real_mpi/mpi_library.hpp"
 #include "driver/run/target.hpp"
 #include "driver/suppress/restrictions.hpp"

@@ -9,7 +9,6 @@
 #include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "common/protocol/glue.hpp"
-#include "driver/project/flags.hpp"
 #include "driver/symbols/elf_symbols.hpp"
 #include "driver/system/child_process.hpp"
 #include "driver/system/output_file.hpp"

@@ -8,7 +8,6 @@
 
 #include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
-#include "driver/project/flags.hpp"
 #include "driver/symbols/elf_symbols.hpp"
 #include "driver/system/child_process.hpp"
 #include "driver/system/shell_words.hpp"
@@ -60,8 +59,7 @@ std::vector<std::string> drop_unfollowed_flags(const std::string& clang, std::ve
                  ? (flag.find("++") != std::string::npos) == source.is_cxx
                  : std::ranges::none_of(starts, [&](const char* start) { return flag.starts_with(start); });
     };
-    std::vector<std::string> in_question;
-    std::ranges::copy_if(source.flags, std::back_inserter(in_question), is_in_question);
+    const std::vector<std::string> in_question = filtered(source.flags, is_in_question);
     if (follows(in_question)) continue;
     for (const std::string& flag : in_question) {
       if (follows({flag})) continue;
@@ -72,10 +70,7 @@ std::vector<std::string> drop_unfollowed_flags(const std::string& clang, std::ve
                             name_of_file(source), readable_word(flag)));
     }
   }
-  std::vector<std::string> lines;
-  lines.reserve(doubts.size());
-  for (const auto& [flag, doubt] : doubts) lines.push_back(doubt);
-  return lines;
+  return transformed(doubts, [](const auto& of_flag) { return of_flag.second; });
 }
 
 std::vector<std::string> drop_rival_objects(const std::vector<SourceFile>& sources, std::vector<fs::path>& objects) {

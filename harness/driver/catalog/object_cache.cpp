@@ -4,10 +4,8 @@
 #include <unistd.h>
 
 #include "common/basics/errors.hpp"
-#include "common/basics/random.hpp"
 #include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
-#include "driver/project/flags.hpp"
 #include "driver/system/child_process.hpp"
 #include "driver/system/installation.hpp"
 #include "driver/system/output_file.hpp"

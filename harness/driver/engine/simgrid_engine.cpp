@@ -1,18 +1,24 @@
+#include <fmt/core.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
+#include <filesystem>
 #include <optional>
+#include <string>
+#include <string_view>
 
+#include "build_paths.hpp"
 #include "common/basics/errors.hpp"
-#include "common/basics/processes.hpp"
 #include "common/basics/system_limits.hpp"
 #include "common/keys/case_line.hpp"
 #include "common/protocol/overrun.hpp"
 #include "driver/engine/engine.hpp"
 #include "driver/engine/tool_launch.hpp"
 #include "driver/system/child_process.hpp"
+#include "driver/system/installation.hpp"
 #include "driver/system/interruption.hpp"
 #include "driver/system/owned_descriptor.hpp"
 #include "driver/system/resources.hpp"
@@ -130,7 +136,7 @@ class SimgridEngine final : public Engine {
     worker_.emplace(command, std::vector{channel_descriptor}, launch_.environment);
     channel_.emplace(worker_->socket());
     greeting_ = std::get<Greeting>(next_event());
-    worker_->tree().limit_growth();
+    worker_->limit_growth();
   }
 
   Event next_event() {
@@ -147,7 +153,7 @@ class SimgridEngine final : public Engine {
     throw_if_interrupted();
     most_ranks_ = 0;
     if (!was_killed(status)) throw HarnessError("the SimGrid worker ended unexpectedly (wait status {})", status);
-    throw WorkerKilled(worker_->tree().overrun(), has_begun_a_case_);
+    throw WorkerKilled(worker_->overrun(), has_begun_a_case_);
   }
 
   OwnedDescriptor log_;
@@ -160,12 +166,40 @@ class SimgridEngine final : public Engine {
   Greeting greeting_;
 };
 
+// By the words of the dynamic loader, which has others for a lack of memory or descriptors.
+bool lacks_a_library(const std::filesystem::path& worker) {
+  constexpr auto complaints = std::to_array<std::string_view>(
+      {"No such file", "not found", "undefined symbol", "file too short", "invalid ELF", "wrong ELF"});
+  const std::string said = capture_output_of({worker}).output;
+  return std::ranges::any_of(complaints,
+                             [&](std::string_view complaint) { return said.find(complaint) != std::string::npos; });
+}
+
 }  // namespace
 
 std::unique_ptr<Engine> make_simgrid_engine(Tool tool) { return std::make_unique<SimgridEngine>(tool); }
 
 std::unique_ptr<Engine> make_debugging_engine(StopHandler on_stop) {
   return std::make_unique<SimgridEngine>(Tool::native, std::move(on_stop));
+}
+
+std::unique_ptr<Engine> start_first_simgrid_engine() {
+  const std::string advice = fmt::format(
+      "install SimGrid {} or later (the package libsimgrid-dev) and build again, or check on MPICH or Open MPI by "
+      "their targets or --engine",
+      build_paths::oldest_simgrid);
+  const std::string_view version = build_paths::simgrid_version;
+  const std::filesystem::path worker = worker_path("collcheck-simgrid");
+  if (version.empty() || !std::filesystem::exists(worker))
+    throw InputError("collcheck was built without SimGrid; {}", advice);
+  std::unique_ptr<Engine> engine = make_simgrid_engine(Tool::native);
+  try {
+    engine->greeting();
+  } catch (const HarnessError&) {
+    if (!lacks_a_library(worker)) throw;
+    throw HarnessError("cannot load SimGrid {}, which collcheck was built for; {}", version, advice);
+  }
+  return engine;
 }
 
 }  // namespace collcheck

@@ -4,16 +4,12 @@
 
 #include "common/basics/errors.hpp"
 #include "common/basics/ranges.hpp"
-#include "common/protocol/scratch_limits.hpp"
-#include "common/protocol/tool_channel.hpp"
+#include "common/protocol/overrun.hpp"
 #include "driver/system/child_process.hpp"
 #include "driver/system/installation.hpp"
 
 namespace collcheck {
 namespace {
-
-// A world makes and frees thousands of small objects at a time, and the C library keeps only seven of a size at hand.
-Launch native() { return {{worker_path("collcheck-simgrid")}, {"GLIBC_TUNABLES=glibc.malloc.tcache_count=4096"}}; }
 
 Launch under_asan() {
   const std::filesystem::path worker = worker_path("collcheck-simgrid-asan");
@@ -47,17 +43,17 @@ std::vector<std::string> valgrind_with(std::initializer_list<std::string> furthe
   return command;
 }
 
-Launch under_valgrind() {
-  return {valgrind_with(
-              {fmt::format("--log-fd={}", tool_log_descriptor), "--num-callers=20", worker_path("collcheck-simgrid")}),
-          {"DEBUGINFOD_URLS="}};
-}
-
 }  // namespace
 
 Launch worker_launch(Tool tool, const std::filesystem::path& log) {
   scratch_cap();  // the worker reads it before it can complain
-  Launch launch = tool == Tool::asan ? under_asan() : tool == Tool::valgrind ? under_valgrind() : native();
+  const std::string worker = worker_path("collcheck-simgrid");
+  // A world makes and frees thousands of small objects at a time, and the C library keeps only seven of a size at hand.
+  Launch launch{{worker}, {"GLIBC_TUNABLES=glibc.malloc.tcache_count=4096"}};
+  if (tool == Tool::asan) launch = under_asan();
+  if (tool == Tool::valgrind)
+    launch = {valgrind_with({fmt::format("--log-fd={}", tool_log_descriptor), "--num-callers=20", worker}),
+              {"DEBUGINFOD_URLS="}};
   const std::string name = tool == Tool::native ? "" : name_of(tool);
   append(launch.environment, {"LD_BIND_NOW=1", fmt::format("{}={}", tool_variable, name)});
   if (tool != Tool::native) {

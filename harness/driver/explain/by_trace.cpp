@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "common/basics/ranges.hpp"
-#include "common/reference/compare.hpp"
 #include "common/reference/fold.hpp"
 #include "common/reference/reference.hpp"
 #include "driver/explain/story.hpp"

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "common/basics/ranges.hpp"
-#include "common/reference/compare.hpp"
 #include "common/reference/fold.hpp"
 #include "common/reference/reference.hpp"
 

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "common/basics/ranges.hpp"
-#include "common/reference/compare.hpp"
 #include "common/reference/fold.hpp"
 
 namespace collcheck {
@@ -105,9 +104,7 @@ FlowGraph::Sources FlowGraph::sources_of(const Move& store, const Loads& loads) 
     return std::vector<int>(loads.latest.end() - static_cast<std::ptrdiff_t>(count), loads.latest.end());
   };
   const auto folds = [&](std::size_t count) {
-    std::vector<std::span<const std::byte>> operands;
-    for (const int load : last(count)) operands.push_back(values(move(load)));
-    return folds_to(operands, values(store));
+    return folds_to(transformed(last(count), [&](int load) { return values(move(load)); }), values(store));
   };
   const Call& call = place_.call();
   const Scalar& scalar = *place_.spot().scalar;

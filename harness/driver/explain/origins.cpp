@@ -3,20 +3,12 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <iterator>
 #include <optional>
 
 #include "common/basics/ranges.hpp"
 
 namespace collcheck {
 namespace {
-
-template <class Predicate>
-Origins those_of(const Origins& origins, Predicate holds) {
-  Origins chosen;
-  std::ranges::copy_if(origins, std::back_inserter(chosen), holds);
-  return chosen;
-}
 
 std::string listed(std::vector<std::string> items) {
   const std::string last = items.back();
@@ -151,30 +143,20 @@ std::string ResultPlace::name() const {
 std::string ResultPlace::name_of_alike(const Origins& origins) const {
   const Origin& origin = origins.front();
   const std::string when = origin.call == former_.call ? "" : fmt::format(" in call {}", origin.call + 1);
-  switch (origin.type) {
-    case Origin::Type::input: {
-      const bool is_operand =
-          call().operation->reduces() && origin.block == due_.front().block && origin.offset == former_.offset;
-      if (origins.size() > 1) {
-        return fmt::format("{}ranks {}{}", is_operand ? "" : element_name(*case_, origin, Side::send) + " of ",
-                           rank_numbers(origins), when);
-      }
-      return is_operand
-                 ? fmt::format("rank {}'s operand{}", origin.rank, when)
-                 : fmt::format("{} of rank {}'s input{}", element_name(*case_, origin, Side::send), origin.rank, when);
-    }
-    case Origin::Type::former:
-      return fmt::format("the unwritten {} of rank {}'s receive buffer{}", element_name(*case_, origin, Side::receive),
-                         origin.rank, when);
-    case Origin::Type::gap:
-      return fmt::format("bytes of rank {}'s buffers that are no data{}", origin.rank, when);
-    case Origin::Type::unset:
-      return "unset scratch";
-    case Origin::Type::constant:
-      return "a constant";
-    default:
-      return "a value of unknown origin";
-  }
+  if (origin.type == Origin::Type::unset) return "unset scratch";
+  if (origin.type == Origin::Type::constant) return "a constant";
+  if (origin.type == Origin::Type::unseen) return "a value of unknown origin";
+  if (origin.type == Origin::Type::gap)
+    return fmt::format("bytes of rank {}'s buffers that are no data{}", origin.rank, when);
+  const auto element = [&](Side side) { return element_name(*case_, origin, side); };
+  if (origin.type == Origin::Type::former)
+    return fmt::format("the unwritten {} of rank {}'s receive buffer{}", element(Side::receive), origin.rank, when);
+  const bool is_operand =
+      call().operation->reduces() && origin.block == due_.front().block && origin.offset == former_.offset;
+  if (origins.size() > 1)
+    return fmt::format("{}ranks {}{}", is_operand ? "" : element(Side::send) + " of ", rank_numbers(origins), when);
+  return is_operand ? fmt::format("rank {}'s operand{}", origin.rank, when)
+                    : fmt::format("{} of rank {}'s input{}", element(Side::send), origin.rank, when);
 }
 
 std::string ResultPlace::content(const Origins& origins) const {
@@ -219,8 +201,8 @@ Judgement lacking(const ResultPlace& place, const Origins& absent) {
 Judgement judge_origins(const ResultPlace& place, const Origins& origins, bool is_known_written) {
   const Origins& due = place.due();
   const Origin& former = place.former();
-  const Origins data = those_of(origins, [](const Origin& each) { return each.type != Origin::Type::constant; });
-  const Origins absent = those_of(due, [&](const Origin& each) { return !contains(data, each); });
+  const Origins data = filtered(origins, [](const Origin& each) { return each.type != Origin::Type::constant; });
+  const Origins absent = filtered(due, [&](const Origin& each) { return !contains(data, each); });
   const std::string has = place.content(origins);
   const auto judged = [&](Diagnosis diagnosis, const char* lead) {
     return Judgement{diagnosis, fmt::format("{} {}: it has {}, not {}", place.name(), lead, has, place.content(due)),
@@ -255,7 +237,7 @@ Judgement judge_origins(const ResultPlace& place, const Origins& origins, bool i
                                    ? fmt::format(": it has {}, not of {}", has, rank_numbers(due))
                                    : fmt::format(": it has {}, not {}", has, place.content(due));
   if (!absent.empty()) return {Diagnosis::missing, lacking(place, absent).summary + contrast, absent};
-  const Origins repeated = those_of(due, [&](const Origin& each) { return std::ranges::count(data, each) > 1; });
+  const Origins repeated = filtered(due, [&](const Origin& each) { return std::ranges::count(data, each) > 1; });
   const Op op = place.call().op;
   const bool repeats_matter = op == Op::lxor || (!place.op_selects() && op != Op::band && op != Op::bor);
   if (!repeated.empty() && repeats_matter)

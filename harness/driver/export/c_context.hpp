@@ -9,7 +9,7 @@
 
 #include "common/model/plan.hpp"
 #include "common/reference/rank_buffers.hpp"
-#include "driver/export/c_expressions.hpp"
+#include "driver/export/c_text.hpp"
 #include "driver/export/c_types.hpp"
 #include "driver/export/reproducer.hpp"
 

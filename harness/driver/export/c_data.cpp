@@ -6,8 +6,6 @@
 #include <limits>
 #include <type_traits>
 
-#include "common/reference/fold.hpp"
-
 namespace collcheck {
 namespace {
 

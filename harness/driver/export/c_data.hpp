@@ -1,7 +1,7 @@
 // The data of one call as C. It is all the Reference's: the program computes no input and no result.
 #pragma once
 
-#include "common/reference/compare.hpp"
+#include "common/reference/fold.hpp"
 #include "driver/export/c_context.hpp"
 
 namespace collcheck {

@@ -1,4 +1,3 @@
-#include "driver/export/c_program.hpp"
 
 #include <fmt/format.h>
 
@@ -12,7 +11,7 @@
 #include "driver/export/c_call.hpp"
 #include "driver/export/c_library.hpp"
 #include "driver/export/launch.hpp"
-#include "driver/export/opening_comment.hpp"
+#include "driver/export/reproducer.hpp"
 #include "driver/project/c_binding.hpp"
 
 namespace collcheck {

@@ -34,23 +34,17 @@ std::string constructor_call(const Recipe& recipe, const std::vector<std::string
     return fmt::format("{}, (int[]){{{}}}, ({}[]){{{}}}", lengths.size(), fmt::join(lengths, ", "), unit,
                        fmt::join(places, ", "));
   };
-  switch (recipe.constructor) {
-    case Constructor::contiguous:
-      return fmt::format("MPI_Type_contiguous({}, {}", numbers, members[0]);
-    case Constructor::vector:
-      return fmt::format("MPI_Type_vector({}, {}", numbers, members[0]);
-    case Constructor::hvector:
-      return fmt::format("MPI_Type_create_hvector({}, {}", numbers, members[0]);
-    case Constructor::indexed:
-      return fmt::format("MPI_Type_indexed({}, {}", blocks("int"), members[0]);
-    case Constructor::hindexed:
-      return fmt::format("MPI_Type_create_hindexed({}, {}", blocks("MPI_Aint"), members[0]);
-    case Constructor::structure:
-      return fmt::format("MPI_Type_create_struct({}, (MPI_Datatype[]){{{}}}", blocks("MPI_Aint"),
-                         fmt::join(members, ", "));
-    default:
-      return fmt::format("MPI_Type_create_resized({}, {}", members[0], numbers);
-  }
+  const auto call = [&](const char* name, const std::string& before, const std::string& after) {
+    return fmt::format("MPI_Type_{}({}, {}", name, before, after);
+  };
+  const Constructor how = recipe.constructor;
+  if (how == Constructor::contiguous) return call("contiguous", numbers, members[0]);
+  if (how == Constructor::vector) return call("vector", numbers, members[0]);
+  if (how == Constructor::hvector) return call("create_hvector", numbers, members[0]);
+  if (how == Constructor::indexed) return call("indexed", blocks("int"), members[0]);
+  if (how == Constructor::hindexed) return call("create_hindexed", blocks("MPI_Aint"), members[0]);
+  if (how == Constructor::resized) return call("create_resized", members[0], numbers);
+  return call("create_struct", blocks("MPI_Aint"), fmt::format("(MPI_Datatype[]){{{}}}", fmt::join(members, ", ")));
 }
 
 // From 1; 0 if it is not there.

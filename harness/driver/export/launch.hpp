@@ -6,6 +6,9 @@
 
 namespace collcheck {
 
+// For a user or bundled target that has been built.
+ExportedCode exported_code(const Target& target, const Case& c, const Catalog& catalog, const std::string& stem);
+
 // Shell commands, each on one line, for the directory that holds the program.
 std::vector<std::string> launch_commands(const Reproducer& reproducer);
 

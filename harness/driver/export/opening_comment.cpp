@@ -1,5 +1,3 @@
-#include "driver/export/opening_comment.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,17 +7,21 @@
 #include "common/model/plan.hpp"
 #include "driver/export/c_text.hpp"
 #include "driver/export/launch.hpp"
+#include "driver/export/reproducer.hpp"
 
 namespace collcheck {
 namespace {
 
 // Messages quote the checked code's own output. A backslash, or the trigraph for one, could join two lines.
 std::string comment_lines(const std::string& indent, std::string text) {
-  std::replace_if(
-      text.begin(), text.end(), [](unsigned char letter) { return letter < ' ' || letter > '~' || letter == '\\'; },
-      '?');
+  std::ranges::replace_if(
+      text, [](unsigned char letter) { return letter < ' ' || letter > '~' || letter == '\\'; }, '?');
   for (std::size_t at = 0; (at = text.find("?\?/", at)) != std::string::npos;) text.insert(at + 2, " ");
   return wrapped("// " + indent + text, "//   " + indent);
+}
+
+void add_if(std::vector<std::string>& caveats, bool applies, const char* sentence) {
+  if (applies) caveats.emplace_back(sentence);
 }
 
 void add_caveats_on_keys(const Case& c, std::vector<std::string>& caveats) {
@@ -62,8 +64,8 @@ void add_caveats_on_repairs(const Reproducer& reproducer, std::vector<std::strin
         "type in a message to itself. If it prints BAD TYPE, the finding shows only with that repair.",
         fmt::join(doubtful, " and ")));
   }
-  if (has_padded_pair && c.target.family->is_loaded())
-    caveats.emplace_back("Plain SimGrid counts the padding of a pair type as data, which collcheck repairs.");
+  add_if(caveats, has_padded_pair && c.target.family->is_loaded(),
+         "Plain SimGrid counts the padding of a pair type as data, which collcheck repairs.");
   if (!reproducer.code.repaired_calls.empty()) {
     caveats.push_back(fmt::format("collcheck repairs SimGrid's {}. If the outcome differs, try a real MPI.",
                                   fmt::join(reproducer.code.repaired_calls, ", ")));
@@ -72,21 +74,19 @@ void add_caveats_on_repairs(const Reproducer& reproducer, std::vector<std::strin
 
 void add_caveats_on_findings(const Reproducer& reproducer, std::vector<std::string>& caveats) {
   const TargetName& target = reproducer.c.target;
-  const auto add_if = [&](bool applies, const char* sentence) {
-    if (applies) caveats.emplace_back(sentence);
-  };
-  add_if(target.is_binding(),
+  add_if(caveats, target.is_binding(),
          "collcheck puts a correct algorithm behind the binding. This program runs SimGrid's default there.");
-  add_if(reproducer.shows(Kind::error_return) && target.is_behind_binding(),
+  add_if(caveats, reproducer.shows(Kind::error_return) && target.is_behind_binding(),
          "Most of SimGrid's bindings discard an error code that is not fatal. Then only its effects can show.");
-  add_if(reproducer.shows(Kind::clobber),
+  add_if(caveats, reproducer.shows(Kind::clobber),
          "The program compares bytes, so it misses a write of what was already there.");
-  add_if(reproducer.shows(Kind::mismatched_free) && target.family->is_loaded(),
+  add_if(caveats, reproducer.shows(Kind::mismatched_free) && target.family->is_loaded(),
          "Outside collcheck the tmp-buffer API is plain malloc, so mixing it with malloc and free does not show.");
-  add_if(std::any_of(reproducer.findings.begin(), reproducer.findings.end(),
+  add_if(caveats,
+         std::any_of(reproducer.findings.begin(), reproducer.findings.end(),
                      [](const Finding& finding) { return finding.growth == LeakGrowth::once; }),
          "A block that a global points to is no leak to ASan, and to Valgrind only with --show-leak-kinds=all.");
-  add_if(reproducer.code.is_prebuilt, "Under smpirun the ranks share the globals of a prebuilt library.");
+  add_if(caveats, reproducer.code.is_prebuilt, "Under smpirun the ranks share the globals of a prebuilt library.");
 }
 
 void add_caveats_on_real_ranks(const Reproducer& reproducer, std::vector<std::string>& caveats) {
@@ -94,15 +94,14 @@ void add_caveats_on_real_ranks(const Reproducer& reproducer, std::vector<std::st
   differing.timing = 0;
   differing.poison = default_poison;
   add_caveats_on_keys(differing, caveats);
-  if (reproducer.is_moved_to_one_node)
-    caveats.emplace_back("collcheck finds the same with all ranks on one node, so the commands ask for no more.");
-  if (reproducer.c.call.huge)
-    caveats.emplace_back(
-        "huge=yes: the program checks samples of each block, and all that it receives takes real memory.");
-  if (reproducer.c.send == SendMode::sync)
-    caveats.emplace_back("send=sync: this program leaves it to the library whether a send is buffered.");
-  if (reproducer.shows(Kind::mismatched_free))
-    caveats.emplace_back("Outside collcheck the tmp-buffer API is plain malloc, so mixing the two does not show.");
+  add_if(caveats, reproducer.is_moved_to_one_node,
+         "collcheck finds the same with all ranks on one node, so the commands ask for no more.");
+  add_if(caveats, reproducer.c.call.huge,
+         "huge=yes: the program checks samples of each block, and all that it receives takes real memory.");
+  add_if(caveats, reproducer.c.send == SendMode::sync,
+         "send=sync: this program leaves it to the library whether a send is buffered.");
+  add_if(caveats, reproducer.shows(Kind::mismatched_free),
+         "Outside collcheck the tmp-buffer API is plain malloc, so mixing the two does not show.");
 }
 
 }  // namespace
@@ -116,13 +115,10 @@ std::vector<std::string> caveats_of(const Reproducer& reproducer) {
     add_caveats_on_repairs(reproducer, caveats);
     add_caveats_on_findings(reproducer, caveats);
   }
-  if (reproducer.shows(Kind::misuse)) {
-    caveats.emplace_back(
-        "misuse: this program fails only if the library objects to the erroneous call, or if harm follows.");
-  }
-  if (reproducer.has_cut_data)
-    caveats.emplace_back(
-        "To stay short, the program lacks some of collcheck's data. A fault that needs that does not show.");
+  add_if(caveats, reproducer.shows(Kind::misuse),
+         "misuse: this program fails only if the library objects to the erroneous call, or if harm follows.");
+  add_if(caveats, reproducer.has_cut_data,
+         "To stay short, the program lacks some of collcheck's data. A fault that needs that does not show.");
   return caveats;
 }
 

@@ -1,4 +1,4 @@
-// What goes into an exported program, beside its case.
+// An exported program: what goes into it beside its case, and its text.
 #pragma once
 
 #include <algorithm>
@@ -51,5 +51,15 @@ struct Reproducer {
     return std::any_of(findings.begin(), findings.end(), [&](const Finding& f) { return has(f.kind(), fact); });
   }
 };
+
+// Where the program cannot do what collcheck does, a sentence or two each.
+std::vector<std::string> caveats_of(const Reproducer& reproducer);
+
+// The case, what collcheck finds, the commands and the caveats. Each finding has up to `details` lines of its
+// message after the first. Below 0, even that is cut to the width of the file.
+std::string opening_comment(const Reproducer& reproducer, int details);
+
+// The whole file, which follows the case's RankPlan. Notes in `reproducer` whether it cuts the data.
+std::string c_program(Reproducer& reproducer);
 
 }  // namespace collcheck

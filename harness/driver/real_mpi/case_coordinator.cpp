@@ -6,9 +6,10 @@
 #include <map>
 
 #include "common/basics/errors.hpp"
+#include "common/basics/ranges.hpp"
 #include "common/model/layout.hpp"
-#include "common/protocol/printed_output.hpp"
-#include "common/reference/agreement.hpp"
+#include "common/protocol/board.hpp"
+#include "common/protocol/overrun.hpp"
 
 namespace collcheck {
 namespace {
@@ -37,7 +38,7 @@ class Coordinator {
     for (const int world_rank : job_ranks_) job_.tell(world_rank, line);
   }
 
-  CaseOutcome run() {
+  Observation run() {
     // After a death the others need only get as far as they can.
     constexpr std::int64_t rounds_after_death = 2;
     while (count(State::running) > 0 && idle_rounds_ < (has_death_ ? rounds_after_death : most_idle_rounds_)) {
@@ -57,15 +58,15 @@ class Coordinator {
       }
     }
     if (count(State::done) < std::ssize(ranks_)) {
-      result_.job_is_spent = true;
+      result_.has_ended_job = true;
       if (!has_death_) report_standstill();
     }
     for (const auto& [rank, output] : outputs_) {
-      std::string& whole = result_.observation.trace.output;
+      std::string& whole = result_.trace.output;
       if (!whole.empty() && !whole.ends_with('\n')) whole += '\n';
       whole += last_lines_within(output, most_output_bytes / outputs_.size());
     }
-    std::vector<Symptom>& symptoms = result_.observation.symptoms;
+    std::vector<Symptom>& symptoms = result_.symptoms;
     // Only the failed rank is judged, and not on what its peers had to do.
     std::erase_if(symptoms, [&](const Symptom& symptom) {
       return result_.has_injected && (symptom.rank != case_.fail->rank || has(symptom.kind, KindFact::needs_peers));
@@ -78,8 +79,8 @@ class Coordinator {
     // A small case's overflow stays in the empty space around each block.
     constexpr std::int64_t harmless_bytes = 1024;
     const auto may_have_spread = [](const Symptom& s) { return s.kind == Kind::overflow && !is_stray_read(s); };
-    result_.job_is_spent |= std::any_of(symptoms.begin(), symptoms.end(), may_have_spread) &&
-                            buffer_bytes(case_.call, case_.shape()) > harmless_bytes;
+    result_.has_ended_job |= std::any_of(symptoms.begin(), symptoms.end(), may_have_spread) &&
+                             buffer_bytes(case_.call, case_.shape()) > harmless_bytes;
     return std::move(result_);
   }
 
@@ -118,36 +119,34 @@ class Coordinator {
 
   void hear(std::size_t /*world_rank*/, const event::Observed& observed) {
     const Observation& part = observed.observation;
-    Observation& whole = result_.observation;
-    whole.symptoms.insert(whole.symptoms.end(), part.symptoms.begin(), part.symptoms.end());
-    if (!part.refusal.empty()) whole.refusal = part.refusal;
-    if (!whole.declined) whole.declined = part.declined;
+    append(result_.symptoms, part.symptoms);
+    if (!part.refusal.empty()) result_.refusal = part.refusal;
+    if (!result_.declined) result_.declined = part.declined;
     if (!part.trace.allocations.empty()) add_trace(part.trace);
   }
 
   // Of one rank.
   void add_trace(const Trace& part) {
-    Trace& whole = result_.observation.trace;
-    whole.blocks.insert(whole.blocks.end(), part.blocks.begin(), part.blocks.end());
-    whole.peak_scratch += part.peak_scratch;
+    append(result_.trace.blocks, part.blocks);
+    result_.trace.peak_scratch += part.peak_scratch;
     set_attempts(std::ssize(part.allocations) - 1, part.allocations.back());
   }
 
   void set_attempts(std::ptrdiff_t rank, int attempts) {
-    Trace& whole = result_.observation.trace;
+    Trace& whole = result_.trace;
     for (std::vector<int>* counts : {&whole.allocations, &whole.communications})
       counts->resize(static_cast<std::size_t>(case_.comm_size()));
     whole.allocations.at(static_cast<std::size_t>(rank)) = attempts;
   }
 
   void hear(std::size_t world_rank, const event::Injected& injected) {
-    result_.has_injected = result_.job_is_spent = true;
+    result_.has_injected = result_.has_ended_job = true;
     set_attempts(case_.rank_of(static_cast<int>(world_rank)), injected.attempts);
   }
 
   void hear(std::size_t world_rank, const event::CaseDone& done) {
     ranks_[world_rank].state = State::done;
-    result_.job_is_spent |= done.is_worn;
+    result_.has_ended_job |= done.is_worn;
   }
 
   void hear(std::size_t world_rank, const event::Dead& dead) {
@@ -173,8 +172,8 @@ class Coordinator {
     if (count(meeting) < (meet.whole_world ? case_.world_size() : case_.comm_size())) return;
     const bool any_vote = std::any_of(ranks_.begin(), ranks_.end(),
                                       [&](const RankState& rank) { return rank.state == meeting && rank.vote; });
-    const Observation& seen = result_.observation;
-    const bool is_decided = !seen.refusal.empty() || !std::ranges::all_of(seen.symptoms, &Symptom::is_only_growth);
+    const bool is_decided =
+        !result_.refusal.empty() || !std::ranges::all_of(result_.symptoms, &Symptom::is_only_growth);
     for (std::size_t each = 0; each < ranks_.size(); ++each) {
       if (ranks_[each].state != meeting) continue;
       ranks_[each].state = State::running;
@@ -220,7 +219,7 @@ class Coordinator {
   // The launcher kills the other ranks when one is gone, so only the first says anything.
   void lose(std::size_t world_rank) {
     if (!has_death_) {
-      result_.observation.symptoms.push_back(
+      result_.symptoms.push_back(
           {Kind::crash, case_.rank_of(static_cast<int>(world_rank)), "is killed, or leaves by _exit"});
     }
     ranks_[world_rank].state = State::dead;
@@ -264,7 +263,7 @@ class Coordinator {
       symptom.details.push_back(fmt::format("ranks {} all wait", fmt::join(waiting, ", ")));
     if (!is_silent) symptom = waiting_start().value_or(symptom);
     symptom.timed_out = true;
-    result_.observation.symptoms.push_back(std::move(symptom));
+    result_.symptoms.push_back(std::move(symptom));
   }
 
   MpiJob& job_;
@@ -277,12 +276,12 @@ class Coordinator {
   Board board_;
   std::int64_t idle_rounds_ = 0;
   bool has_death_ = false;
-  CaseOutcome result_;
+  Observation result_;
 };
 
 }  // namespace
 
-CaseOutcome coordinate(MpiJob& job, const Case& c, const Order& order, std::int64_t idle_rounds) {
+Observation coordinate(MpiJob& job, const Case& c, const Order& order, std::int64_t idle_rounds) {
   return Coordinator(job, c, order, idle_rounds).run();
 }
 

@@ -6,15 +6,8 @@
 
 namespace collcheck {
 
-struct CaseOutcome {
-  Observation observation;
-  bool has_called = true;  // false if a rank died before any collective
-  bool job_is_spent = false;
-  bool has_injected = false;  // the failure that the case asks for
-};
-
 // The ranks stand still once each has polled in vain, `idle_rounds` times over, after all the others last did. That
 // counts polls and not time, so a loaded machine changes nothing.
-CaseOutcome coordinate(MpiJob& job, const Case& c, const Order& order, std::int64_t idle_rounds);
+Observation coordinate(MpiJob& job, const Case& c, const Order& order, std::int64_t idle_rounds);
 
 }  // namespace collcheck

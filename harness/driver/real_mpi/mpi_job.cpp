@@ -1,5 +1,6 @@
 #include "driver/real_mpi/mpi_job.hpp"
 
+#include <arpa/inet.h>
 #include <fmt/format.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -7,20 +8,40 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <array>
+#include <cerrno>
 #include <chrono>
+#include <cstring>
 #include <map>
 #include <random>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
 
 #include "common/basics/errors.hpp"
 #include "common/basics/ranges.hpp"
-#include "common/basics/system_limits.hpp"
 #include "common/basics/text.hpp"
+#include "common/protocol/protocol.hpp"
 #include "driver/system/interruption.hpp"
+#include "driver/system/owned_descriptor.hpp"
 #include "driver/system/resources.hpp"
 #include "driver/system/shell_words.hpp"
 
 namespace collcheck {
 namespace {
+
+constexpr std::size_t most_waiting_callers = 16;
+constexpr std::size_t longest_hello = 512;
+
+std::optional<event::Hello> hello_in(const std::string& line, const std::string& token) {
+  try {
+    const auto hello = std::get<event::Hello>(decode_event(line));
+    return hello.token == token && hello.rank >= 0 && hello.rank < hello.ranks ? std::optional(hello) : std::nullopt;
+  } catch (const std::exception&) {
+    return std::nullopt;
+  }
+}
 
 using Clock = std::chrono::steady_clock;
 using namespace std::chrono_literals;
@@ -35,9 +56,8 @@ std::string random_token() {
   return fmt::format("{:08x}{:08x}{:08x}{:08x}", device(), device(), device(), device());
 }
 
-std::string command_text(std::vector<std::string> words) {
-  std::transform(words.begin(), words.end(), words.begin(), readable_word);
-  return fmt::to_string(fmt::join(words, " "));
+std::string command_text(const std::vector<std::string>& words) {
+  return fmt::to_string(fmt::join(transformed(words, readable_word), " "));
 }
 
 std::string own_host_name() {
@@ -51,14 +71,93 @@ std::string own_host_name() {
 std::vector<std::vector<int>> ranks_by_node(const std::vector<int>& nodes) {
   std::map<int, std::vector<int>> by_number;
   for (int rank = 0; const int node : nodes) by_number[node].push_back(rank++);
-  std::vector<std::vector<int>> groups;
-  groups.reserve(by_number.size());
-  for (auto& [node, ranks] : by_number) groups.push_back(std::move(ranks));
+  auto groups = transformed(by_number, [](const auto& node) { return node.second; });
   std::ranges::stable_sort(groups, [](const auto& a, const auto& b) { return a.size() > b.size(); });
   return groups;
 }
 
 }  // namespace
+
+// The TCP port on which a job's ranks call in. Whoever else calls is ignored, and never waited for.
+class MpiJob::RankPort {
+ public:
+  // On that address alone if `host` is one, since a name may mean another to each machine.
+  RankPort(const std::string& host, std::string token)
+      : listener_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)), token_(std::move(token)) {
+    sockaddr_in address{AF_INET, 0, {htonl(host == "localhost" ? INADDR_LOOPBACK : INADDR_ANY)}};
+    inet_pton(AF_INET, host.c_str(), &address.sin_addr);
+    socklen_t length = sizeof address;
+    auto* generic = reinterpret_cast<sockaddr*>(&address);
+    if (listener_.get() < 0 || bind(listener_.get(), generic, length) != 0 ||
+        ::listen(listener_.get(), SOMAXCONN) != 0 || getsockname(listener_.get(), generic, &length) != 0)
+      throw HarnessError("cannot open a port for the ranks on {}: {}", host, std::strerror(errno));
+    number_ = ntohs(address.sin_port);
+    // The kernel holds a call back until it says something. So a rank has no wait in which others could crowd it out.
+    const int seconds = 300;
+    setsockopt(listener_.get(), IPPROTO_TCP, TCP_DEFER_ACCEPT, &seconds, sizeof seconds);
+  }
+
+  [[nodiscard]] int number() const { return number_; }
+
+  // What to wait on for `next_call`.
+  [[nodiscard]] std::vector<pollfd> sources() const {
+    std::vector<pollfd> all = {{listener_.get(), POLLIN, 0}};
+    for (const Caller& caller : waiting_) all.push_back({caller.line.get(), POLLIN, 0});
+    return all;
+  }
+
+  struct Call {
+    OwnedDescriptor line;
+    event::Hello hello;
+  };
+
+  // A rank that has shown the token, if one has by now.
+  std::optional<Call> next_call() {
+    for (std::size_t left = waiting_.size(); left > 0; --left) {
+      Caller caller = std::move(waiting_.front());
+      waiting_.pop_front();
+      if (std::optional<Call> call = hear(std::move(caller))) return call;
+    }
+    OwnedDescriptor line(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
+    const bool lacks_descriptors = line.get() < 0 && (errno == EMFILE || errno == ENFILE);
+    if (lacks_descriptors && waiting_.empty())
+      throw HarnessError("cannot take a rank's call: {}", std::strerror(errno));
+    if (lacks_descriptors || waiting_.size() > most_waiting_callers) waiting_.pop_front();
+    return line.get() < 0 ? std::nullopt : hear({std::move(line), {}});
+  }
+
+ private:
+  struct Caller {
+    OwnedDescriptor line;
+    std::string said;
+  };
+
+  // What follows the first line stays unread.
+  std::optional<Call> hear(Caller caller) {
+    std::array<char, longest_hello> chunk{};
+    const ssize_t seen = recv(caller.line.get(), chunk.data(), chunk.size(), MSG_PEEK | MSG_DONTWAIT);
+    if (seen == 0 || (seen < 0 && errno != EAGAIN)) return std::nullopt;
+    if (seen > 0) {
+      const std::string_view words(chunk.data(), static_cast<std::size_t>(seen));
+      const std::size_t end = words.find('\n');
+      const std::size_t taken = end == std::string_view::npos ? words.size() : end + 1;
+      caller.said += words.substr(0, taken);
+      recv(caller.line.get(), chunk.data(), taken, MSG_DONTWAIT);
+    }
+    if (!caller.said.ends_with('\n')) {
+      if (caller.said.size() < longest_hello) waiting_.push_back(std::move(caller));
+      return std::nullopt;
+    }
+    const std::optional<event::Hello> hello = hello_in(caller.said, token_);
+    if (!hello) return std::nullopt;
+    return Call{std::move(caller.line), *hello};
+  }
+
+  OwnedDescriptor listener_;
+  std::string token_;
+  int number_ = 0;
+  std::deque<Caller> waiting_;  // for the rest of their first line, the oldest first
+};
 
 MpiJob::MpiJob(const MpiLibrary& library, const std::function<MpiLaunch(const std::filesystem::path&)>& make_launch)
     : token_(random_token()) {
@@ -82,7 +181,7 @@ MpiJob::MpiJob(const MpiLibrary& library, const std::function<MpiLaunch(const st
     if (is_too_large) throw HarnessError("{}", past_memory_limit("starting the ranks"));
     throw;
   }
-  launcher_->tree().limit_growth();
+  launcher_->limit_growth();
 }
 
 MpiJob::~MpiJob() { end(); }
@@ -105,7 +204,7 @@ void MpiJob::await_ranks(RankPort& port, const MpiLaunch& launch, const EngineRo
         throw InputError("{} gives a world of 1, not of {}; is it a launcher for {}?", command_text(launch.command),
                          launch.ranks, engine.title);
       }
-      admit(std::move(*call));
+      admit(std::move(call->line), call->hello);
       deadline = std::min(deadline, Clock::now() + longest_silence);
       continue;
     }
@@ -122,16 +221,16 @@ void MpiJob::await_ranks(RankPort& port, const MpiLaunch& launch, const EngineRo
   }
 }
 
-void MpiJob::admit(RankPort::Call call) {
+void MpiJob::admit(OwnedDescriptor line, const event::Hello& hello) {
   const int yes = 1;
   const timeval longest_line{30, 0};
-  setsockopt(call.line.get(), IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes);
-  setsockopt(call.line.get(), SOL_SOCKET, SO_RCVTIMEO, &longest_line, sizeof longest_line);
-  const auto rank = static_cast<std::size_t>(call.hello.rank);
-  channels_.resize(static_cast<std::size_t>(call.hello.ranks));
+  setsockopt(line.get(), IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes);
+  setsockopt(line.get(), SOL_SOCKET, SO_RCVTIMEO, &longest_line, sizeof longest_line);
+  const auto rank = static_cast<std::size_t>(hello.rank);
+  channels_.resize(static_cast<std::size_t>(hello.ranks));
   nodes_.resize(channels_.size());
-  channels_.at(rank) = &sockets_.emplace_back(Socket{std::move(call.line)}).channel;
-  nodes_.at(rank) = call.hello.node;
+  channels_.at(rank) = &sockets_.emplace_back(Socket{std::move(line)}).channel;
+  nodes_.at(rank) = hello.node;
 }
 
 // False at its end.
@@ -164,20 +263,19 @@ void MpiJob::end() {
   launcher_.reset();
 }
 
-std::optional<std::vector<int>> MpiJob::job_ranks_for(const std::vector<int>& wanted) const {
+std::vector<int> MpiJob::job_ranks_for(const std::vector<int>& wanted) const {
   const std::vector<std::vector<int>> guests = ranks_by_node(wanted);
   const std::vector<std::vector<int>> hosts = ranks_by_node(nodes_);
   std::vector<int> job_ranks(wanted.size());
   for (std::size_t node = 0; node < guests.size(); ++node) {
-    if (node == hosts.size() || guests[node].size() > hosts[node].size()) return std::nullopt;
     for (std::size_t place = 0; const int rank : guests[node])
-      job_ranks[static_cast<std::size_t>(rank)] = hosts[node][place++];
+      job_ranks[static_cast<std::size_t>(rank)] = hosts.at(node).at(place++);
   }
   return job_ranks;
 }
 
 bool MpiJob::is_whole() const {
-  return !launcher_->has_ended() && std::ranges::all_of(channels_, [](const LineChannel* channel) {
+  return !launcher_->exit_status() && std::ranges::all_of(channels_, [](const LineChannel* channel) {
     pollfd gone{channel == nullptr ? -1 : channel->descriptor(), POLLRDHUP, 0};
     return channel != nullptr && poll(&gone, 1, 0) == 0;
   });

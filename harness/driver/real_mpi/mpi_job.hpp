@@ -6,8 +6,7 @@
 #include <optional>
 #include <span>
 
-#include "driver/real_mpi/mpi_launch.hpp"
-#include "driver/real_mpi/rank_port.hpp"
+#include "driver/real_mpi/mpi_library.hpp"
 #include "driver/system/child_process.hpp"
 #include "driver/system/installation.hpp"
 
@@ -17,15 +16,13 @@ class MpiJob {
  public:
   // Returns once every rank has called in. `make_launch` gets a directory for the job's files.
   MpiJob(const MpiLibrary& library, const std::function<MpiLaunch(const std::filesystem::path&)>& make_launch);
-  MpiJob(const MpiJob&) = delete;
-  MpiJob& operator=(const MpiJob&) = delete;
   ~MpiJob();
 
   // By rank, as the library sees them.
   [[nodiscard]] const std::vector<int>& nodes() const { return nodes_; }
 
-  // Ranks that share nodes just as the wanted ones do, if there are such.
-  [[nodiscard]] std::optional<std::vector<int>> job_ranks_for(const std::vector<int>& wanted) const;
+  // Ranks that share nodes just as the wanted ones do. The job must have such.
+  [[nodiscard]] std::vector<int> job_ranks_for(const std::vector<int>& wanted) const;
 
   void tell(int rank, const std::string& line);
 
@@ -41,16 +38,17 @@ class MpiJob {
   [[nodiscard]] bool is_whole() const;
 
   // The limit for which it was killed, if any.
-  [[nodiscard]] Overrun overrun() { return launcher_->tree().overrun(); }
+  [[nodiscard]] Overrun overrun() { return launcher_->overrun(); }
 
  private:
+  class RankPort;
   struct Socket {
     OwnedDescriptor descriptor;
     LineChannel channel{descriptor.get()};
   };
 
   void await_ranks(RankPort& port, const MpiLaunch& launch, const EngineRow& engine);
-  void admit(RankPort::Call call);
+  void admit(OwnedDescriptor line, const event::Hello& hello);
   bool read_launcher_output();
   void end();
 

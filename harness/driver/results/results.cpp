@@ -6,7 +6,7 @@
 #include "common/basics/system_limits.hpp"
 #include "common/basics/text.hpp"
 #include "common/keys/case_line.hpp"
-#include "common/model/amounts.hpp"
+#include "common/model/layout.hpp"
 
 namespace collcheck {
 namespace {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "driver/judge/judge.hpp"
-#include "driver/suppress/pass_record.hpp"
+#include "driver/suppress/entry.hpp"
 #include "driver/suppress/suppressions.hpp"
 
 namespace collcheck {

@@ -5,13 +5,71 @@
 #include <algorithm>
 #include <array>
 #include <span>
+#include <utility>
 
 #include "common/basics/errors.hpp"
 #include "common/basics/text.hpp"
 #include "common/keys/case_line.hpp"
+#include "common/keys/settings.hpp"
 
 namespace collcheck {
 namespace {
+
+constexpr std::string_view record_word = "passed";
+constexpr std::string_view exhaustive_word = "exhaustive";
+
+// The lengths of the runs of passed and other cases in turn, in base 26. A number's last digit is in lower case.
+constexpr std::size_t letters = 26;
+
+std::string print_runs(const std::vector<bool>& passed) {
+  std::string text;
+  bool value = true;
+  for (auto start = passed.begin(); start != passed.end(); value = !value) {
+    const auto end = std::find(start, passed.end(), !value);
+    auto length = static_cast<std::size_t>(end - start);
+    std::string digits(1, static_cast<char>('a' + length % letters));
+    while ((length /= letters) > 0) digits.insert(digits.begin(), static_cast<char>('A' + length % letters));
+    text += digits;
+    start = end;
+  }
+  return text;
+}
+
+std::vector<bool> parse_runs(std::string_view text) {
+  std::vector<bool> passed;
+  bool value = true;
+  std::size_t length = 0;
+  for (const char digit : text) {
+    const bool is_last = 'a' <= digit && digit <= 'z';
+    if (!is_last && (digit < 'A' || 'Z' < digit))
+      throw InputError("the list of passed cases is damaged; write the file again");
+    length = length * letters + static_cast<std::size_t>(digit - (is_last ? 'a' : 'A'));
+    if (passed.size() + length > PassRecord::most_cases)
+      throw InputError("the list of passed cases is past the limit of {}", PassRecord::most_cases);
+    if (!is_last) continue;
+    passed.insert(passed.end(), std::exchange(length, 0), value);
+    value = !value;
+  }
+  return passed;
+}
+
+PassRecord parse_record(const std::vector<std::string>& words) {
+  constexpr std::ptrdiff_t first_setting = 8;
+  if (std::ssize(words) < first_setting)
+    throw InputError("expected {} TARGET ENGINE TOOL SEED CASES HASH RUNS [SETTING...]", record_word);
+  PassRecord record{TargetName::parse(words[1])};
+  CaseSeries& series = record.series;
+  series.engine = &engine_named(words[2]);
+  series.tool = static_cast<Tool>(parse_choice(words[3], "tool", tool_names));
+  if (lower_case(words[4]) != exhaustive_word) series.seed = parse_number(words[4], "the seed", 0, INT64_MAX);
+  record.draws = static_cast<std::uint32_t>(parse_number(words[6], "the hash", 0, UINT32_MAX));
+  record.passed = parse_runs(words[7]);
+  if (std::ssize(record.passed) != parse_number(words[5], "the number of cases", 1, PassRecord::most_cases))
+    throw InputError("the list of passed cases does not have {} in it; write the file again", words[5]);
+  series.settings.assign(words.begin() + first_setting, words.end());
+  static_cast<void>(Settings(series.settings));
+  return record;
+}
 
 constexpr std::size_t most_ways_an_entry = 10'000;
 constexpr std::string_view engine_prefix = "seen-on=";
@@ -55,22 +113,15 @@ std::string targets_text(const std::vector<std::string>& names) {
 }
 
 // A short line can list thousands of combinations, so a file's length does not bound its memory.
-class Allowance {
- public:
-  void take(const Way& way) {
-    constexpr std::size_t most_bytes = std::size_t{32} << 20;
-    bytes_ += sizeof way + way.target.algorithm.size() + way.signature.site.text().size();
-    for (const Condition& condition : way.conditions) bytes_ += sizeof condition + condition.word.size();
-    if (bytes_ > most_bytes)
-      throw InputError("with every combination spelt out, the file's entries are past the limit of {} MiB",
-                       most_bytes >> 20);
-  }
+void count_bytes(const Way& way, std::size_t& bytes) {
+  constexpr std::size_t most_mib = 32;
+  bytes += sizeof way + way.target.algorithm.size() + way.signature.site.text().size();
+  for (const Condition& condition : way.conditions) bytes += sizeof condition + condition.word.size();
+  if (bytes > most_mib << 20)
+    throw InputError("with every combination spelt out, the file's entries are past the limit of {} MiB", most_mib);
+}
 
- private:
-  std::size_t bytes_ = 0;
-};
-
-void parse_ways(std::span<const std::string> words, std::vector<Way>& ways, Allowance& allowance) {
+void parse_ways(std::span<const std::string> words, std::vector<Way>& ways, std::size_t& bytes) {
   constexpr std::size_t first_condition = 3;
   if (words.size() < first_condition || words[2].find('=') != std::string::npos)
     throw InputError("expected TARGET KIND SITE [CONDITION...] # REASON");
@@ -96,17 +147,17 @@ void parse_ways(std::span<const std::string> words, std::vector<Way>& ways, Allo
           throw InputError("an entry may list {} combinations of target, kind and site", most_ways_an_entry);
         way.target = target;
         way.signature = {kind_named(kind), renamed(Site::parse(site), own_function, entry_function(target))};
-        allowance.take(ways.emplace_back(way));
+        count_bytes(ways.emplace_back(way), bytes);
       }
     }
   }
 }
 
-Suppression parse_entry(std::span<const std::string> words, std::string_view reason, Allowance& allowance) {
+Suppression parse_entry(std::span<const std::string> words, std::string_view reason, std::size_t& bytes) {
   Suppression entry{{}, std::string(reason)};
   for (auto start = words.begin();; ++start) {
     const auto end = std::find(start, words.end(), "|");
-    parse_ways({start, end}, entry.ways, allowance);
+    parse_ways({start, end}, entry.ways, bytes);
     if ((start = end) == words.end()) break;
   }
   if (reason.empty()) throw InputError("the entry has no reason; add one after ' # '");
@@ -114,6 +165,30 @@ Suppression parse_entry(std::span<const std::string> words, std::string_view rea
 }
 
 }  // namespace
+
+std::string PassRecord::line() const {
+  std::string text =
+      fmt::format("{} {} {} {} {} {} {} {}", record_word, target.text(), series.engine->name, name_of(series.tool),
+                  series.seed ? std::to_string(*series.seed) : std::string(exhaustive_word), passed.size(), draws,
+                  print_runs(passed));
+  for (const std::string& setting : series.settings) text += " " + setting;
+  return text;
+}
+
+bool is_pass_record(std::string_view line) {
+  const std::vector<std::string> words = split_words(line.substr(0, 2 * record_word.size()));
+  return !words.empty() && lower_case(words.front()) == record_word;
+}
+
+std::vector<PassRecord> parse_pass_records(std::string_view content, std::string_view file_name) {
+  std::vector<PassRecord> records;
+  for_each_line(content, file_name, [&](std::string_view line, int number) {
+    if (!is_pass_record(line)) return;
+    records.push_back(parse_record(split_words(line.substr(0, line.find('#')))));
+    records.back().origin = fmt::format("{}:{}", file_name, number);
+  });
+  return records;
+}
 
 // An entry that names no means was seen by the usual ones, or is older than format 4. Then the records must tell.
 bool Way::can_show(Means means, const std::vector<PassRecord>& records) const {
@@ -197,7 +272,7 @@ std::string build_of(const TargetName& target, const LibraryBuilds& builds) {
 std::vector<Suppression> parse_suppressions(std::string_view content, std::string_view file_name) {
   std::vector<Suppression> entries;
   std::string library_build;
-  Allowance allowance;
+  std::size_t bytes = 0;
   for_each_line(content, file_name, [&](std::string_view line, int number) {
     // A site has a '#' too, but never after a blank.
     const std::size_t comment = std::min({line.find(" #"), line.find("\t#"), line.find("\xC2\xA0#"), line.size()});
@@ -209,8 +284,7 @@ std::vector<Suppression> parse_suppressions(std::string_view content, std::strin
       library_build = lower_case(words[1]);
     } else if (!is_pass_record(line)) {
       const std::string_view rest = line.substr(comment);
-      entries.push_back(
-          parse_entry(words, trim(rest.substr(std::min(rest.find('#'), rest.size() - 1) + 1)), allowance));
+      entries.push_back(parse_entry(words, trim(rest.substr(std::min(rest.find('#'), rest.size() - 1) + 1)), bytes));
       entries.back().origin = fmt::format("{}:{}", file_name, number);
       if (!entries.back().target().family->is_loaded()) entries.back().library_build = library_build;
     }

@@ -1,6 +1,7 @@
-// The entries of a suppression file, and their text. docs/suppressions.md describes the file.
+// The lines of a suppression file, and their text. docs/suppressions.md describes the file.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -8,10 +9,40 @@
 #include <vector>
 
 #include "common/keys/traits.hpp"
+#include "common/model/case.hpp"
+#include "common/model/tool.hpp"
 #include "driver/judge/judge.hpp"
-#include "driver/suppress/pass_record.hpp"
 
 namespace collcheck {
+
+// All that a run's cases and their verdicts follow from, apart from the checked code.
+struct CaseSeries {
+  const EngineRow* engine = &simulator;
+  Tool tool = Tool::native;
+  std::optional<std::uint64_t> seed;  // none for --exhaustive
+  std::vector<std::string> settings;
+
+  bool operator==(const CaseSeries&) const = default;
+};
+
+// Which of a target's cases passed when the file was written.
+struct PassRecord {
+  static constexpr std::size_t most_cases = 100'000;
+
+  TargetName target;
+  CaseSeries series;
+  std::uint32_t draws = 0;   // a hash of the cases' lines, to tell when the series has come to mean other cases
+  std::vector<bool> passed;  // by a case's number in the series
+  std::string origin;        // "file:line"
+  bool is_shipped = false;
+
+  [[nodiscard]] std::string line() const;
+};
+
+bool is_pass_record(std::string_view line);
+
+// Those among the lines of a suppression file.
+std::vector<PassRecord> parse_pass_records(std::string_view content, std::string_view file_name);
 
 // The build id of each MPI library in use.
 using LibraryBuilds = std::map<const EngineRow*, std::string>;

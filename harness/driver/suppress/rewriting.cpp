@@ -23,6 +23,8 @@ struct FileLine {
   int format = 0;             // that it declares
 };
 
+bool is_of_records(const FileLine& line) { return line.record || line.text == records_heading; }
+
 bool is_as_wide(const Way& old, Way way) {
   const auto is_needed = [&](const Condition& condition) { return contains(way.conditions, condition); };
   if (old.target != way.target || old.signature != way.signature || !std::ranges::all_of(old.conditions, is_needed))
@@ -80,7 +82,7 @@ class SuppressionText {
       line.record = record;
     }
     if (is_there) return;
-    auto place = after_last([](const FileLine& line) { return line.record || line.text == records_heading; });
+    auto place = after_last(is_of_records);
     if (!place) place = std::next(insert(lines_.end(), std::string(records_heading)));
     insert(*place, record.line());
     declare_newest_format();
@@ -112,10 +114,7 @@ class SuppressionText {
     return lines_.insert(before, std::move(line));
   }
 
-  Place find(const Suppression& entry) {
-    return std::ranges::find_if(lines_,
-                                [wanted = entry.line()](const FileLine& line) { return line.entry_line == wanted; });
-  }
+  Place find(const Suppression& entry) { return std::ranges::find(lines_, entry.line(), &FileLine::entry_line); }
 
   template <class Predicate>
   std::optional<Place> after_last(Predicate predicate) {
@@ -157,7 +156,6 @@ class SuppressionText {
       }
     }
     if (place) return *place;
-    const auto is_of_records = [](const FileLine& line) { return line.record || line.text == records_heading; };
     const auto end = after_last([](const FileLine& line) {
                        return line.entry || !line.library_build.empty();
                      }).value_or(std::ranges::find_if(lines_, is_of_records));

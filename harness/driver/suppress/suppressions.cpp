@@ -44,13 +44,12 @@ std::optional<Match> SuppressionSet::match_of(std::size_t entry, const Case& c, 
 }
 
 std::optional<Match> SuppressionSet::foreseen_end_of(const Case& c, const std::function<bool(Kind)>& is_an_end) const {
-  const auto ends_it = [&](const Match& known) {
-    return is_an_end(known.way->signature.kind) && hold_for_some_call(known.way->conditions, c);
-  };
   for (const TargetName& target : {c.target, c.target.binding()}) {
     const auto found = by_target_.find(target.text());
     if (found == by_target_.end()) continue;
-    if (const auto known = std::ranges::find_if(found->second, ends_it); known != found->second.end()) return *known;
+    for (const Match& known : found->second) {
+      if (is_an_end(known.way->signature.kind) && hold_for_some_call(known.way->conditions, c)) return known;
+    }
   }
   return std::nullopt;
 }

@@ -6,7 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "driver/system/process_tree.hpp"
+#include "common/protocol/overrun.hpp"
+#include "driver/system/owned_descriptor.hpp"
 
 namespace collcheck {
 
@@ -20,14 +21,15 @@ class ChildProcess {
   // The child finds its end of the socket at each of `descriptors`. `environment` holds NAME=VALUE additions.
   ChildProcess(const std::vector<std::string>& command, const std::vector<int>& descriptors,
                std::vector<std::string> environment = {}, OnInterruption on_interruption = OnInterruption::kill);
-  ChildProcess(const ChildProcess&) = delete;
-  ChildProcess& operator=(const ChildProcess&) = delete;
   ~ChildProcess();
 
-  [[nodiscard]] int socket() const { return socket_; }
+  [[nodiscard]] int socket() const { return socket_.get(); }
 
-  [[nodiscard]] ProcessTree& tree() { return tree_; }
-  [[nodiscard]] bool has_ended() const;
+  // From now on it is killed if it gets far more processes than it has.
+  void limit_growth();
+
+  // Why it was killed: for its processes, or for being the largest when all together had too much memory.
+  [[nodiscard]] Overrun overrun() const;
 
   void ask_to_end() const;
 
@@ -41,9 +43,9 @@ class ChildProcess {
   int wait();
 
  private:
-  ProcessTree tree_;
+  std::string mark_;  // NAME=VALUE, in the environment of all its processes
   pid_t pid_ = 0;
-  int socket_ = -1;
+  OwnedDescriptor socket_{-1};
 };
 
 struct CommandResult {

@@ -1,12 +1,12 @@
 #include "driver/system/installation.hpp"
 
-#include <cstdlib>
-#include <cstring>
-
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include <cstdlib>
+#include <cstring>
 
 #include "build_paths.hpp"
 #include "common/basics/errors.hpp"

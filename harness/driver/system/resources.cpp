@@ -9,13 +9,10 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
-#include <filesystem>
 #include <fstream>
 #include <optional>
-#include <vector>
 
 #include "common/basics/errors.hpp"
-#include "common/basics/processes.hpp"
 #include "common/basics/system_limits.hpp"
 #include "driver/system/installation.hpp"
 
@@ -41,12 +38,6 @@ Resource spare_files{.for_run = 12, .for_job = 8, .for_real_job = 128};
 Resource spare_processes{.for_run = 3, .for_job = 6, .for_real_job = 512};  // threads count too
 
 std::atomic<int> sharing_jobs = 1;
-
-std::int64_t current_limit(int resource) {
-  rlimit limit{};
-  getrlimit(resource, &limit);
-  return static_cast<std::int64_t>(std::min<rlim_t>(limit.rlim_cur, INT64_MAX));
-}
 
 std::optional<std::int64_t> number_in_file(const std::filesystem::path& file) {
   std::int64_t number = 0;
@@ -86,13 +77,13 @@ void count_files() {
   setrlimit(RLIMIT_NOFILE, &limit);
   std::error_code none_left;
   const std::filesystem::directory_iterator open("/proc/self/fd", none_left);
-  spare_files.spare = current_limit(RLIMIT_NOFILE) - std::distance(begin(open), end(open));
+  spare_files.spare = soft_limit(RLIMIT_NOFILE) - std::distance(begin(open), end(open));
   spare_files.limit = fmt::format("the limit on open files of {} (ulimit -n)", limit.rlim_cur);
 }
 
 void count_processes() {
   if (getuid() != 0) {
-    spare_processes.spare = current_limit(RLIMIT_NPROC);
+    spare_processes.spare = soft_limit(RLIMIT_NPROC);
     spare_processes.limit = fmt::format("the limit on processes of {} (ulimit -u)", spare_processes.spare);
     for (const pid_t process : all_processes()) {
       struct stat folder {};
@@ -140,7 +131,7 @@ void claim_resources(std::size_t memory, Tool tool) {
   }
   // It holds for the workers' files in memory too.
   constexpr std::int64_t least_file_mib = 16;
-  if (current_limit(RLIMIT_FSIZE) < least_file_mib * mebibyte)
+  if (soft_limit(RLIMIT_FSIZE) < least_file_mib * mebibyte)
     throw HarnessError("the limit on file size (ulimit -f) is too tight; collcheck needs {} MiB", least_file_mib);
 }
 

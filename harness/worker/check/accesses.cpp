@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "common/basics/text.hpp"
-#include "common/protocol/tool_channel.hpp"
+#include "common/model/tool.hpp"
 #include "tracking.hpp"
 #include "worker/check/blocks.hpp"
 #include "worker/check/checked_memory.hpp"

@@ -4,7 +4,6 @@
 
 #include "common/model/layout.hpp"
 #include "common/protocol/overrun.hpp"
-#include "common/protocol/scratch_limits.hpp"
 #include "worker/check/blocks.hpp"
 
 namespace collcheck {

@@ -8,7 +8,7 @@
 #include <cstdio>
 
 #include "common/basics/errors.hpp"
-#include "common/protocol/printed_output.hpp"
+#include "common/protocol/overrun.hpp"
 
 namespace collcheck {
 namespace {

@@ -1,27 +1,11 @@
 #include "worker/loader/consumption.hpp"
 
-#include <sys/mman.h>
-
-#include <cerrno>
 #include <utility>
 
-#include "worker/loader/captured_output.hpp"
-
 namespace collcheck {
-namespace {
-
-constexpr std::size_t most_printed_bytes = std::size_t{64} << 20;
-
-}  // namespace
-
-Consumption::Consumption(pid_t process)
-    : process_(process),
-      first_(process_status(process).value_or(ProcessStatus())),
-      latest_(first_),
-      first_output_(trim_output()),
-      latest_output_(first_output_) {}
 
 Overrun Consumption::look(std::size_t most_bytes) {
+  constexpr std::size_t most_printed_bytes = std::size_t{64} << 20;
   const ProcessStatus before = std::exchange(latest_, process_status(process_).value_or(latest_));
   const std::size_t output_before = std::exchange(latest_output_, trim_output());
   busy_looks_ += static_cast<int>(latest_.processor_seconds > before.processor_seconds);

@@ -5,15 +5,16 @@
 
 #include <cstddef>
 
-#include "common/basics/processes.hpp"
+#include "common/basics/system_limits.hpp"
 #include "common/protocol/overrun.hpp"
+#include "worker/loader/captured_output.hpp"
 
 namespace collcheck {
 
 // From the moment at which it is made. The process must share this one's captured output.
 class Consumption {
  public:
-  explicit Consumption(pid_t process);
+  explicit Consumption(pid_t process) : process_(process) {}
 
   // Returns the limit that the process is past, if any.
   Overrun look(std::size_t most_bytes);
@@ -26,10 +27,10 @@ class Consumption {
 
  private:
   pid_t process_;
-  ProcessStatus first_;
-  ProcessStatus latest_;
-  std::size_t first_output_;
-  std::size_t latest_output_;
+  ProcessStatus first_ = process_status(process_).value_or(ProcessStatus());
+  ProcessStatus latest_ = first_;
+  std::size_t first_output_ = trim_output();
+  std::size_t latest_output_ = first_output_;
   int busy_looks_ = 0;
   int printing_looks_ = 0;
   int growing_looks_ = 0;

@@ -46,8 +46,24 @@ Module::Module(const void* address_inside) {
   }
   dynamic_ = map->l_ld;
   strings_ = table<char>(DT_STRTAB);
-  read_symbols();
-  read_slots();
+
+  const auto* symbols = table<ElfW(Sym)>(DT_SYMTAB);
+  const auto* gnu_hash = table<std::uint32_t>(DT_GNU_HASH);
+  const std::size_t count = gnu_hash != nullptr ? count_symbols(gnu_hash) : table<std::uint32_t>(DT_HASH)[1];
+  for (const auto& symbol : std::span(symbols, count)) {
+    const int type = ELF64_ST_TYPE(symbol.st_info);
+    if (symbol.st_shndx == SHN_UNDEF || (type != STT_FUNC && type != STT_OBJECT)) continue;
+    symbols_.push_back({strings_ + symbol.st_name, base_ + symbol.st_value, symbol.st_size, type == STT_FUNC});
+  }
+  std::sort(symbols_.begin(), symbols_.end(), [](const Symbol& a, const Symbol& b) { return a.address < b.address; });
+
+  for (const auto& [start, size] : {std::pair(DT_RELA, DT_RELASZ), std::pair(DT_JMPREL, DT_PLTRELSZ)}) {
+    for (const auto& entry : std::span(table<ElfW(Rela)>(start), dynamic_value(size) / sizeof(ElfW(Rela)))) {
+      if (!fills_pointer(ELF64_R_TYPE(entry.r_info))) continue;
+      slots_.push_back({reinterpret_cast<const void**>(base_ + entry.r_offset), &symbols[ELF64_R_SYM(entry.r_info)],
+                        entry.r_addend});
+    }
+  }
 }
 
 std::size_t Module::dynamic_value(ElfW(Sxword) tag) const {
@@ -55,12 +71,6 @@ std::size_t Module::dynamic_value(ElfW(Sxword) tag) const {
     if (entry->d_tag == tag) return entry->d_un.d_val;
   }
   return 0;
-}
-
-// The loader has already turned these entries into addresses.
-template <class T>
-const T* Module::table(ElfW(Sxword) tag) const {
-  return reinterpret_cast<const T*>(dynamic_value(tag));
 }
 
 std::vector<std::string_view> Module::needed_libraries() const {
@@ -79,31 +89,8 @@ std::vector<std::string_view> Module::needed_symbols() const {
   return names;
 }
 
-void Module::read_symbols() {
-  const auto* gnu_hash = table<std::uint32_t>(DT_GNU_HASH);
-  const std::size_t count = gnu_hash != nullptr ? count_symbols(gnu_hash) : table<std::uint32_t>(DT_HASH)[1];
-  for (const auto& symbol : std::span(table<ElfW(Sym)>(DT_SYMTAB), count)) {
-    const int type = ELF64_ST_TYPE(symbol.st_info);
-    if (symbol.st_shndx == SHN_UNDEF || (type != STT_FUNC && type != STT_OBJECT)) continue;
-    symbols_.push_back({strings_ + symbol.st_name, base_ + symbol.st_value, symbol.st_size, type == STT_FUNC});
-  }
-  std::sort(symbols_.begin(), symbols_.end(), [](const Symbol& a, const Symbol& b) { return a.address < b.address; });
-}
-
-void Module::read_slots() {
-  const auto* symbols = table<ElfW(Sym)>(DT_SYMTAB);
-  for (const auto& [start, size] : {std::pair(DT_RELA, DT_RELASZ), std::pair(DT_JMPREL, DT_PLTRELSZ)}) {
-    for (const auto& entry : std::span(table<ElfW(Rela)>(start), dynamic_value(size) / sizeof(ElfW(Rela)))) {
-      if (!fills_pointer(ELF64_R_TYPE(entry.r_info))) continue;
-      slots_.push_back({reinterpret_cast<const void**>(base_ + entry.r_offset), &symbols[ELF64_R_SYM(entry.r_info)],
-                        entry.r_addend});
-    }
-  }
-}
-
 const Module::Symbol* Module::symbol_at(const void* address) const {
-  const auto after =
-      std::partition_point(symbols_.begin(), symbols_.end(), [&](const Symbol& s) { return s.address <= address; });
+  const auto after = std::ranges::partition_point(symbols_, [&](const Symbol& s) { return s.address <= address; });
   if (after == symbols_.begin()) return nullptr;
   const Symbol& symbol = *std::prev(after);
   return address < symbol.address + symbol.size ? &symbol : nullptr;

@@ -55,10 +55,12 @@ class Module {
     std::int64_t addend;
   };
 
+  // The loader has already turned these entries into addresses.
   template <class T>
-  const T* table(ElfW(Sxword) tag) const;
-  void read_symbols();
-  void read_slots();
+  const T* table(ElfW(Sxword) tag) const {
+    return reinterpret_cast<const T*>(dynamic_value(tag));
+  }
+
   template <class Replacement>
   bool rewrite_slots(Replacement replacement_for);
 

@@ -1,7 +1,4 @@
 #include "worker/process/blame.hpp"
-#include "worker/loader/hook_lock.hpp"
-#include "worker/loader/loaded_frames.hpp"
-#include "worker/process/thread_state.hpp"
 
 #include <dlfcn.h>
 #include <execinfo.h>
@@ -9,8 +6,11 @@
 
 #include <algorithm>
 #include <optional>
-#include <span>
 #include <unordered_map>
+
+#include "worker/loader/hook_lock.hpp"
+#include "worker/loader/loaded_frames.hpp"
+#include "worker/process/thread_state.hpp"
 
 namespace collcheck::real {
 namespace {

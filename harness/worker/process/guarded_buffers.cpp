@@ -2,14 +2,16 @@
 
 #include <fmt/core.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdint>
+#include <cstring>
 #include <vector>
 
 #include "common/basics/errors.hpp"
 #include "common/basics/system_limits.hpp"
-
 #include "worker/check/blocks.hpp"
 #include "worker/process/blame.hpp"
 #include "worker/process/link.hpp"
@@ -52,8 +54,7 @@ Symptom overflow_of(const alloc::Allocation& buffer, const std::byte* address, b
 
 // The one whose pages hold the address, or else the next one.
 auto buffer_from(const std::byte* address) {
-  return std::partition_point(guarded.begin(), guarded.end(),
-                              [&](const GuardedBuffer& b) { return b.past_last_page < address; });
+  return std::ranges::partition_point(guarded, [&](const GuardedBuffer& b) { return b.past_last_page < address; });
 }
 
 void set_sealed(GuardedBuffer& buffer, bool is_sealed) {
@@ -148,6 +149,20 @@ std::optional<Symptom> describe_guarded_access(const std::byte* address, bool is
   if (nearest->live) return overflow_of(*nearest, address, is_write);
   return own_symptom(Kind::use_after_free, fmt::format("{} {} after the call is complete",
                                                        is_write ? "writes" : "reads", describe(*nearest)));
+}
+
+void alias_pages(std::span<std::byte> range) {
+  constexpr std::size_t piece = std::size_t{2} << 20;
+  static const int file = memfd_create("collcheck-aliased", MFD_CLOEXEC);
+  static const bool has_size = ftruncate(file, piece) == 0;
+  const std::size_t lead = std::min(range.size(), -reinterpret_cast<std::uintptr_t>(range.data()) % page_bytes);
+  const std::span<std::byte> pages = range.subspan(lead, (range.size() - lead) / page_bytes * page_bytes);
+  for (std::size_t done = 0; done < pages.size(); done += piece) {
+    // A fault for each page would take longer than the collective.
+    if (!has_size || mmap(&pages[done], std::min(piece, pages.size() - done), PROT_READ | PROT_WRITE,
+                          MAP_SHARED | MAP_FIXED | MAP_POPULATE, file, 0) == MAP_FAILED)
+      throw HarnessError("cannot map memory for a huge buffer: {}", std::strerror(errno));
+  }
 }
 
 }  // namespace collcheck::real

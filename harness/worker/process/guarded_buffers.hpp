@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
 
 #include "allocation.hpp"
 #include "common/model/observation.hpp"
@@ -39,5 +40,9 @@ std::optional<Symptom> describe_guarded_access(const std::byte* address, bool is
 
 // Lets an access outside a buffer go on, to show what comes of it. Returns how many pages have been opened for that.
 std::size_t open_page_at(const std::byte* address);
+
+// For gigabytes of addresses that cost a few megabytes of memory.
+// The whole pages in the range become one small piece of memory, over and over. Other such ranges share it.
+void alias_pages(std::span<std::byte> range);
 
 }  // namespace collcheck::real

@@ -7,7 +7,6 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <atomic>
 #include <csignal>
 #include <cstring>
@@ -16,13 +15,12 @@
 #include <utility>
 
 #include "common/basics/text.hpp"
-#include "common/protocol/scratch_limits.hpp"
+#include "common/protocol/overrun.hpp"
 #include "worker/loader/captured_output.hpp"
 #include "worker/loader/consumption.hpp"
 #include "worker/process/blame.hpp"
 #include "worker/process/guarded_buffers.hpp"
 #include "worker/process/link.hpp"
-
 #include "worker/process/polling.hpp"
 #include "worker/process/thread_state.hpp"
 
@@ -88,14 +86,14 @@ bool survive_overflow(const std::byte* address, bool writes) {
   return pages < most_pages;
 }
 
-Symptom describe_bad_access(const std::byte* address, const ucontext_t& context) {
-  if (auto symptom = describe_guarded_access(address, is_write(context))) return *symptom;
+std::string describe_signal(int signal, const siginfo_t& info, const ucontext_t& context) {
+  if (signal == SIGFPE) return "divides by zero (SIGFPE)";
+  if (signal != SIGSEGV) return fmt::format("dies of signal {} ({})", signal, strsignal(signal));
   constexpr std::intptr_t near = 1 << 20;
-  const auto bits = reinterpret_cast<std::intptr_t>(address);
-  if (std::abs(bits - context.uc_mcontext.gregs[REG_RSP]) < near)
-    return own_symptom(Kind::crash, "overflows its stack (SIGSEGV)");
-  return own_symptom(Kind::crash, std::abs(bits) < near ? "uses a null pointer or MPI_IN_PLACE as an address (SIGSEGV)"
-                                                        : "uses a wild pointer (SIGSEGV)");
+  const auto bits = reinterpret_cast<std::intptr_t>(info.si_addr);
+  if (std::abs(bits - context.uc_mcontext.gregs[REG_RSP]) < near) return "overflows its stack (SIGSEGV)";
+  const bool is_null = info.si_code != SI_KERNEL && std::abs(bits) < near;
+  return is_null ? "uses a null pointer or MPI_IN_PLACE as an address (SIGSEGV)" : "uses a wild pointer (SIGSEGV)";
 }
 
 void on_fatal_signal(int signal, siginfo_t* info, void* raw_context) {
@@ -113,12 +111,9 @@ void on_fatal_signal(int signal, siginfo_t* info, void* raw_context) {
     play_dead();
   }
   if (signal == SIGABRT) die_with_output("aborts");
-  if (signal == SIGFPE) die_of(own_symptom(Kind::crash, "divides by zero (SIGFPE)"), Role::died);
-  if (signal == SIGSEGV && info->si_code == SI_KERNEL)
-    die_of(own_symptom(Kind::crash, "uses a wild pointer (SIGSEGV)"), Role::died);
-  if (signal == SIGSEGV) die_of(describe_bad_access(address, context), Role::died);
   if (signal == SIGALRM && found_overrun != Overrun::none) die_of_overrun(found_overrun);
-  die_of(own_symptom(Kind::crash, fmt::format("dies of signal {} ({})", signal, strsignal(signal))), Role::died);
+  const auto access = signal == SIGSEGV ? describe_guarded_access(address, is_write(context)) : std::nullopt;
+  die_of(access.value_or(own_symptom(Kind::crash, describe_signal(signal, *info, context))), Role::died);
 }
 
 // The code may have blocked the signal. Then its place stays unknown.
@@ -147,9 +142,9 @@ void watch_rank(pthread_t rank) {
     timespec used{};
     clock_gettime(clock, &used);
     const std::int64_t before_ns = std::exchange(used_ns, used.tv_sec * nanoseconds_a_second + used.tv_nsec);
-    const std::uint64_t polls_before = std::exchange(seen_polls, poll_count());
+    const std::uint64_t polls_before = std::exchange(seen_polls, polls.load());
     const bool is_polling = polls_before != seen_polls && used_ns - before_ns >= least_polling_ns;
-    if (is_awaiting_driver()) {
+    if (is_awaiting_driver) {
       consumption.reset();
     } else if (!consumption || restarts != seen_restarts) {
       consumption.emplace(getpid());

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cstring>
 #include <functional>
 #include <utility>
@@ -21,7 +20,6 @@ namespace {
 
 LineChannel driver(-1);
 const pid_t rank_process = getpid();
-std::atomic<bool> awaiting_driver = false;
 
 void send_to_driver(const Event& event) {
   if (is_copy_of_rank() || !driver.send(encode(event))) _exit(EXIT_FAILURE);
@@ -63,7 +61,7 @@ void tell(const Event& event) {
 }
 
 std::string await_line(void (*keep_moving)(), int longest_nap_ms) {
-  awaiting_driver = true;
+  is_awaiting_driver = true;
   pollfd readable{driver.descriptor(), POLLIN, 0};
   for (int nap_ms = 1; !driver.has_line() && poll(&readable, 1, nap_ms) <= 0;) {
     const std::uint64_t before = message_events;
@@ -72,11 +70,9 @@ std::string await_line(void (*keep_moving)(), int longest_nap_ms) {
   }
   std::optional<std::string> line = driver.receive();
   if (!line) _exit(EXIT_SUCCESS);
-  awaiting_driver = false;
+  is_awaiting_driver = false;
   return std::move(*line);
 }
-
-bool is_awaiting_driver() { return awaiting_driver; }
 
 Symptom own_symptom(Kind kind, std::string what, Role role, Stack stack) {
   Symptom symptom{kind, activity.rank, std::move(what)};
@@ -95,7 +91,7 @@ void report_symptom(Symptom symptom) {
 void report_refusal(Refusal refusal) { tell(event::Observed{0, {{}, std::move(refusal)}}); }
 
 void play_dead() {
-  awaiting_driver = true;
+  is_awaiting_driver = true;
   tell(event::Dead{activity.has_called});
   for (;;) pause();
 }

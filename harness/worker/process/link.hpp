@@ -1,10 +1,10 @@
 // A real rank's line to the driver. It does not depend on the library under test.
 #pragma once
 
+#include <atomic>
 #include <bitset>
 #include <cstddef>
 #include <cstdint>
-#include <initializer_list>
 #include <optional>
 #include <string>
 
@@ -48,7 +48,7 @@ void tell(const Event& event);
 // Calls `keep_moving` now and then, since other ranks may need this one's MPI to act. Ends the process if the driver
 // has gone.
 std::string await_line(void (*keep_moving)(), int longest_nap_ms);
-[[nodiscard]] bool is_awaiting_driver();
+inline std::atomic<bool> is_awaiting_driver = false;
 
 Symptom own_symptom(Kind kind, std::string what, Role role = Role::called, Stack stack = {});
 void report_symptom(Symptom symptom);

@@ -2,24 +2,24 @@
 
 #include <dlfcn.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cerrno>
 #include <chrono>
+#include <fstream>
 #include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
+#include "worker/loader/loaded_frames.hpp"
 #include "worker/process/blame.hpp"
 #include "worker/process/link.hpp"
-
-#include "worker/loader/loaded_frames.hpp"
-#include "worker/process/shared_traffic.hpp"
 #include "worker/process/thread_state.hpp"
 
 namespace collcheck::real {
@@ -34,7 +34,6 @@ thread_local useconds_t idle_us = 0;  // the naps since a message last moved
 thread_local int own_yields = 0;      // likewise
 thread_local useconds_t unreported_us = 0;
 thread_local std::uint64_t yields = 0;
-std::atomic<std::uint64_t> polls = 0;
 
 std::vector<PendingTransfer> own_wait() {
   const alloc::Frames frames = activity.is_of_loaded_code ? checked_frames() : alloc::Frames();
@@ -66,9 +65,46 @@ bool yield_if_cheap() {
   return true;
 }
 
+// To read a page that nobody has used would take space in /dev/shm.
+std::uint64_t sample_of_used_pages(std::uintptr_t from, std::uintptr_t to) {
+  constexpr std::size_t page = 4096;
+  constexpr std::size_t stride = 256;
+  std::vector<unsigned char> is_used((to - from) / page);
+  mincore(reinterpret_cast<void*>(from), to - from, is_used.data());
+  std::uint64_t sum = 0;
+  for (std::uintptr_t at = from; at < to; at += stride) {
+    if ((is_used[(at - from) / page] & 1) != 0) sum += *reinterpret_cast<const volatile std::uint64_t*>(at);
+  }
+  return sum;
+}
+
+std::vector<std::string> shared_mappings(const std::string& name) {
+  std::vector<std::string> lines;
+  std::ifstream mappings("/proc/self/maps");
+  for (std::string line; std::getline(mappings, line);) {
+    const auto has = [&](const std::string& part) { return line.find(part) != std::string::npos; };
+    if (has(" rw-s ") && has(name) && (has("/dev/shm/") || !name.empty())) lines.push_back(line);
+  }
+  return lines;
+}
+
+// MPICH may move messages within a node by shared memory of its own, and calls nothing that tells of it. This reads a
+// sample of the words at each look, so it sees long messages, and short ones only by chance.
+bool has_shared_memory_changed() {
+  constexpr int hexadecimal = 16;
+  static std::uint64_t latest = 0;
+  // The name is MPICH's own business. If no mapping has it, all of /dev/shm are looked at.
+  static const std::string name = shared_mappings("/mpich_").empty() ? "" : "/mpich_";
+  std::uint64_t sum = 0;
+  for (const std::string& line : shared_mappings(name))
+    sum += sample_of_used_pages(std::stoull(line, nullptr, hexadecimal),
+                                std::stoull(line.substr(line.find('-') + 1), nullptr, hexadecimal));
+  return std::exchange(latest, sum) != sum;
+}
+
 void on_idle_poll(bool may_miss_messages) {
   ++polls;
-  if (is_counting && is_awaiting_driver()) return;
+  if (is_counting && is_awaiting_driver) return;
   if (yield_if_cheap()) return;
   // The longer nothing moves, the likelier the others are busy.
   const useconds_t nap_us = std::clamp<useconds_t>(idle_us / 3, 20, 600);
@@ -118,8 +154,6 @@ void keep_to_core(std::optional<int> core) {
   CPU_SET(core.value_or(0), &one);
   sched_setaffinity(0, sizeof one, core ? &one : &all);
 }
-
-std::uint64_t poll_count() { return polls; }
 
 void note_progress() {
   ++polls;

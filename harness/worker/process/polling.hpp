@@ -2,6 +2,7 @@
 // counted, so that the driver can tell a standstill from a slow machine.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <optional>
 
@@ -14,7 +15,7 @@ void start_counting_polls();
 void keep_to_core(std::optional<int> core);
 
 // Grows with every poll of any thread, in vain or not.
-[[nodiscard]] std::uint64_t poll_count();
+inline std::atomic<std::uint64_t> polls = 0;
 
 // The rank has got on, with or without a message.
 void note_progress();

@@ -19,9 +19,6 @@ inline std::atomic<CheckedRank*> own_rank = nullptr;
 // Throws HarnessError if the process uses another malloc.
 void prepare_heap();
 
-// For a self-check. `free` takes it.
-std::byte* allocate_tracked(std::size_t size);
-
 // Small untracked blocks, such as a datatype's, are overwritten when they are freed, and not reused until the heap is
 // vacated. A library that goes on using one then fails in the same way each time.
 void hold_freed_blocks(bool on);
@@ -44,5 +41,15 @@ struct Holding {
 // The live blocks, by the return addresses of their allocation.
 using Census = std::map<std::vector<const void*>, Holding>;
 Census take_census();
+
+// First of all. Valgrind's memcheck is heard only while checked code runs, so a library's start-up is not. Throws
+// HarnessError if the driver has asked for it, and it is not there.
+void attach_memcheck();
+
+// Once the heap is prepared. Throws HarnessError if memcheck misses a read past a block.
+void check_memcheck();
+
+// Memcheck logs an error only once in a process.
+inline bool has_memcheck_reported = false;
 
 }  // namespace collcheck::real

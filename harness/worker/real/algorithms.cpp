@@ -2,23 +2,153 @@
 
 #include <dlfcn.h>
 #include <fmt/core.h>
+#include <fnmatch.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <functional>
-#include <optional>
 #include <set>
+#include <string_view>
+#include <vector>
 
 #include "common/basics/errors.hpp"
+#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "common/model/case.hpp"
-#include "worker/real/components.hpp"
-#include "worker/real/parameters.hpp"
 
 namespace collcheck::real {
 namespace {
+
+// MPI_T tells which variables there are and their defaults, but neither who reads one nor its range. Those are from the
+// variables' descriptions.
+struct ParameterRow {
+  std::string_view collectives;
+  std::string_view algorithms;
+  std::string_view variables;  // {0} is the operation, and {1} its blocking form
+  std::string_view values;
+};
+
+// Less than most elements, a few of them, no multiple of them, and either side of an eager message.
+constexpr std::string_view segment_sizes = "4 16 100 1024 8192";
+constexpr std::string_view radixes = "2 3 4 5 8";
+constexpr std::string_view off_or_on = "0 1";
+
+constexpr auto parameter_rows = std::to_array<ParameterRow>({
+    {"bcast|reduce", "chain|pipeline|*binary*|*nomial", "coll_tuned_{0}_algorithm_segmentsize", segment_sizes},
+    {"allreduce|gather", "segmented_ring|linear_sync", "coll_tuned_{0}_algorithm_segmentsize", segment_sizes},
+    {"bcast|reduce", "chain", "coll_tuned_{0}_algorithm_chain_fanout", "1 2 3 4 8"},
+    {"reduce", "chain|pipeline|*binary*|binomial", "coll_tuned_{0}_algorithm_max_requests", "0 1 2 4"},
+    {"alltoall|scatter", "linear_sync|linear_nb", "coll_tuned_{0}_algorithm_max_requests", "0 1 2 4"},
+    {"*", "knomial", "coll_*_{0}_*knomial_radix", radixes},
+    {"*", "han", "coll_han_{0}_segsize", segment_sizes},
+    {"*", "han", "coll_han_{0}_@(up|low)_module|coll_han_use_simple_{0}", off_or_on},
+    {"*", "adapt", "coll_adapt_{1}_segment_size", "0 4 16 100 1024 8192"},
+    {"*", "adapt", "coll_adapt_{1}_algorithm", "1 2 3 4 5 6"},
+    {"*", "adapt", "coll_adapt_{1}_max_@(send|recv)_requests", "1 2 3 8"},
+    {"*", "adapt", "coll_adapt_{1}_synchronous_send", off_or_on},
+    {"*", "sm", "coll_sm_tree_degree", "1 2 3 4"},
+    {"bcast|*reduce", "sm", "coll_sm_fragment_size", "4096 8192 16384"},
+    {"bcast|*reduce", "sm", "coll_sm_comm_num_segments", "2 4 8"},
+    {"barrier|bcast|reduce", "basic", "coll_basic_crossover", "1 4 16"},
+    {"*", "sync", "coll_sync_barrier_@(before|after)", "1 2"},
+
+    {"*", "*tree", "MPIR_CVAR_{0}_TREE_KVAL", radixes},
+    {"*", "*tree", "MPIR_CVAR_{0}_TREE_TYPE", "kary knomial_1 knomial_2"},
+    {"*", "*tree", "MPIR_CVAR_{0}_TREE_PIPELINE_CHUNK_SIZE", segment_sizes},
+    {"*", "*tree", "MPIR_CVAR_{0}_TREE_BUFFER_PER_CHILD", off_or_on},
+    {"*", "tsp_ring", "MPIR_CVAR_{0}_RING_CHUNK_SIZE", segment_sizes},
+    {"*", "*recexch*", "MPIR_CVAR_{0}_@(RECEXCH|SCATTERV|ALLGATHERV_RECEXCH)_KVAL", radixes},
+    {"*", "tsp_brucks|k_brucks", "MPIR_CVAR_{0}_BRUCKS_KVAL", radixes},
+    {"*", "tsp_brucks", "MPIR_CVAR_{0}_BRUCKS_BUFFER_PER_NBR", off_or_on},
+    {"*", "tsp_scattered", "MPIR_CVAR_{0}_SCATTERED_BATCH_SIZE", "1 2 3 4"},
+    {"*", "tsp_scattered", "MPIR_CVAR_{0}_SCATTERED_OUTSTANDING_TASKS", "4 5 8"},
+    {"alltoall*", "scattered|sched_permuted_sendrecv|sched_blocked", "MPIR_CVAR_ALLTOALL_THROTTLE", "0 1 2 3"},
+    {"allgatherv", "ring|sched_ring", "MPIR_CVAR_ALLGATHERV_PIPELINE_MSG_SIZE", segment_sizes},
+});
+
+// A value that forces the target is the default.
+void add_values(const std::string& variable, std::string_view words, const std::vector<Control>& forced,
+                std::vector<Control>& values) {
+  const Control* own = find_by(forced, variable, &Control::variable);
+  const Control usual = own != nullptr ? *own : control_of(variable);
+  values.push_back(usual);
+  for (const std::string& word : split_words(words)) {
+    if (word != usual.word) values.push_back(control_of(variable, word));
+  }
+}
+
+// `pattern` is a list of the shell's extended patterns, with | between them. Case does not count.
+bool fits(std::string_view pattern, const std::string& name) {
+  return fnmatch(fmt::format("@({})", pattern).c_str(), name.c_str(), FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+}
+
+// The control variables that tune each target for which the greeting has controls, and the values that they may take.
+void add_parameters(Greeting& greeting) {
+  std::vector<std::string> variables = all_variable_names();
+  std::erase_if(variables,
+                [](const std::string& name) { return !name.starts_with(is_open_mpi ? "coll_" : "MPIR_CVAR_"); });
+  for (const auto& [name, forced] : greeting.controls) {
+    const TargetName target = TargetName::parse(name);
+    const std::string collective(target.operation->name);
+    // A persistent collective is built like the nonblocking one.
+    const std::string operation = target.operation.form == Form::blocking ? collective : "i" + collective;
+    for (const ParameterRow& row : parameter_rows) {
+      if (!fits(row.collectives, collective) || !fits(row.algorithms, target.algorithm)) continue;
+      const std::string pattern = fmt::format(fmt::runtime(row.variables), operation, collective);
+      for (const std::string& variable : variables) {
+        if (fits(pattern, variable)) add_values(variable, row.values, forced, greeting.parameters[name]);
+      }
+    }
+  }
+}
+
+struct ComponentRow {
+  std::string_view name;
+  std::string_view operations;  // a pattern
+  std::string_view to_take;     // as in Demands
+  std::string_view to_keep;
+  std::string_view switch_on;  // a variable that it needs at 1
+};
+
+// From ompi/mca/coll of 4.1, since Open MPI does not say which component has served a call. `default` runs the others:
+// tuned, libnbc, self for one rank and inter for two groups.
+constexpr auto component_rows = std::to_array<ComponentRow>({
+    {"han", "barrier", "nodes>=2", "shared_node=yes"},
+    {"han", "allreduce", "nodes>=2", "shared_node=yes noncommutative=no"},
+    {"han", "reduce", "nodes>=2", "shared_node=yes uneven_nodes=no noncommutative=no"},
+    {"han", "bcast|gather|scatter|allgather", "nodes>=2", "shared_node=yes uneven_nodes=no"},
+    {"adapt", "bcast|ibcast", "ranks>=2"},
+    {"adapt", "reduce|ireduce", "ranks>=2", "noncommutative=no"},
+    {"sm", "barrier|bcast|reduce|allreduce", "ranks>=2 nodes<=1"},
+    {"basic", "!(i*|*_init|neighbor_*)"},
+    {"sync", "bcast|gather?(v)|scatter?(v)|reduce|reduce_scatter|scan|exscan", "", "", "coll_sync_barrier_before"},
+});
+
+std::string target_named(Operation operation, const std::string& algorithm) {
+  return TargetName{&family_named(is_open_mpi ? "openmpi" : "mpich"), operation, algorithm}.text();
+}
+
+// Under it, the component is the first to be asked.
+Control top_priority(const std::string& component) { return {fmt::format("coll_{}_priority", component), 100, "100"}; }
+
+// Those of Open MPI's components that the installation has, as targets for the operations that the greeting lists.
+void add_components(Greeting& greeting) {
+  for (const ComponentRow& row : component_rows) {
+    const std::string name(row.name);
+    if (!is_open_mpi || !variable_named(top_priority(name).variable).exists()) continue;
+    for (auto& [operation, algorithms] : greeting.algorithms) {
+      if (!fits(row.operations, operation)) continue;
+      algorithms.push_back(name);
+      const std::string target = target_named(Operation::named(operation), name);
+      greeting.components[target] = {std::string(row.to_take), std::string(row.to_keep)};
+      greeting.controls[target] = {top_priority(name)};
+      if (!row.switch_on.empty()) greeting.controls[target].push_back(control_of(std::string(row.switch_on), "1"));
+    }
+  }
+}
 
 std::string in_child_process(const std::function<std::string()>& work) {
   std::array<int, 2> ends{};
@@ -78,9 +208,7 @@ const std::vector<Control>& mpich_choices(const std::string& name) {
 }
 
 Control mpich_choice(const std::string& name, const std::string& word) {
-  for (const Control& choice : mpich_choices(name)) {
-    if (choice.word == word) return choice;
-  }
+  if (const Control* choice = find_by(mpich_choices(name), word, &Control::word)) return *choice;
   throw HarnessError("this MPICH does not take {}={}", name, word);
 }
 
@@ -108,8 +236,7 @@ std::vector<Control> choices_for(Operation operation) {
   std::transform(name.begin(), name.end(), name.begin(), [](unsigned char letter) { return std::toupper(letter); });
   std::vector<Control> choices = mpich_choices(fmt::format("MPIR_CVAR_{}_INTRA_ALGORITHM", name));
   if (operation->scope != Scope::any) return choices;
-  const std::vector<Control>& between_groups = mpich_choices(fmt::format("MPIR_CVAR_{}_INTER_ALGORITHM", name));
-  choices.insert(choices.end(), between_groups.begin(), between_groups.end());
+  append(choices, mpich_choices(fmt::format("MPIR_CVAR_{}_INTER_ALGORITHM", name)));
   return choices;
 }
 
@@ -145,6 +272,10 @@ std::string library_version() {
 
 }  // namespace
 
+bool force_a_component(const std::vector<Control>& controls) {
+  return !controls.empty() && controls.front().variable.ends_with("_priority");
+}
+
 void* library_function(Operation operation, bool large_count) {
   const std::string name = operation.mpi_name() + (large_count ? "_c" : "");
   void* standard = dlsym(RTLD_DEFAULT, name.c_str());
@@ -156,10 +287,8 @@ Greeting describe_library() {
   Dl_info library{};
   dladdr(dlsym(RTLD_NEXT, "PMPI_Init"), &library);
   Greeting greeting{std::filesystem::canonical(library.dli_fname), library_version()};
-  for (const Form form : {Form::blocking, Form::nonblocking, Form::persistent}) {
-    for (const Collective& collective : collectives) {
-      if (library_function({&collective, form}) != nullptr) add_algorithms({&collective, form}, greeting);
-    }
+  for (const Operation operation : all_operations()) {
+    if (library_function(operation) != nullptr) add_algorithms(operation, greeting);
   }
   add_components(greeting);
   // Last, since MPICH reads its environment only once, and this makes it do so.

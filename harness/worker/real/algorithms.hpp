@@ -1,7 +1,5 @@
-// The library's algorithms, as the MPI tool interface shows them.
+// The library's algorithms, components and parameters, as the MPI tool interface shows them.
 #pragma once
-
-#include <string>
 
 #include "common/model/collective.hpp"
 #include "common/protocol/protocol.hpp"
@@ -11,6 +9,8 @@ namespace collcheck::real {
 
 // Null if the library has no such function.
 void* library_function(Operation operation, bool large_count = false);
+
+bool force_a_component(const std::vector<Control>& controls);
 
 // In a process that never calls MPI_Init.
 Greeting describe_library();

@@ -6,11 +6,10 @@
 #include "common/basics/ranges.hpp"
 #include "worker/loader/hook_lock.hpp"
 #include "worker/process/tracked_heap.hpp"
+#include "worker/real/handle_facts.hpp"
+#include "worker/real/library_faults.hpp"
 #include "worker/real/mpi_errors.hpp"
 #include "worker/real/questions.hpp"
-#include "worker/real/stand_ins.hpp"
-#include "worker/real/topology_edges.hpp"
-#include "worker/real/type_facts.hpp"
 #include "worker/real/variables.hpp"
 #include "worker/watch/loaded_code.hpp"
 

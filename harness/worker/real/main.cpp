@@ -1,39 +1,99 @@
 // The worker for a real MPI library: one process of a job, which plays a rank in case after case.
 #include <fmt/core.h>
-#include <sys/prctl.h>
-#include <unistd.h>
-
 #include <fmt/ranges.h>
+#include <sys/prctl.h>
+
 #include <algorithm>
 #include <csignal>
+#include <cstdint>
+#include <utility>
 
 #include "common/basics/errors.hpp"
-#include "common/basics/processes.hpp"
 #include "common/basics/system_limits.hpp"
+#include "common/basics/text.hpp"
 #include "common/keys/case_line.hpp"
 #include "common/model/layout.hpp"
 #include "common/protocol/overrun.hpp"
 #include "worker/call/mpi_handles.hpp"
 #include "worker/loader/captured_output.hpp"
 #include "worker/process/blame.hpp"
-#include "worker/process/growth.hpp"
+#include "worker/process/last_words.hpp"
+#include "worker/process/link.hpp"
+#include "worker/process/polling.hpp"
+#include "worker/process/tracked_heap.hpp"
 #include "worker/real/algorithms.hpp"
-#include "worker/real/components.hpp"
-#include "worker/real/fallback_notice.hpp"
-#include "worker/real/local_reduction.hpp"
+#include "worker/real/library_faults.hpp"
 #include "worker/real/mpi_errors.hpp"
 #include "worker/real/process_host.hpp"
 #include "worker/real/questions.hpp"
-#include "worker/real/stand_ins.hpp"
 #include "worker/real/variables.hpp"
-
-#include "worker/process/last_words.hpp"
-#include "worker/process/link.hpp"
-#include "worker/process/memcheck.hpp"
-#include "worker/process/polling.hpp"
 
 namespace collcheck::real {
 namespace {
+
+// A part of the test for growth: runs of the case, each on a new communicator and with its calls repeated.
+struct Stretch {
+  std::int64_t runs = 1;
+  std::int64_t repeat = 1;
+};
+
+// A real library keeps pools and caches, so a block that stays is no leak. Memory that keeps growing is. This follows
+// the allocation sites that hold more after each of several stretches.
+class Growth {
+ public:
+  // With `only_by_calls`, each stretch is one run, and what every run loses alike does not count.
+  explicit Growth(bool only_by_calls) : only_by_calls_(only_by_calls), latest_(take_census()) {}
+
+  // After a stretch. Returns whether any site has grown in every stretch so far.
+  bool goes_on(Stretch stretch) {
+    Census before = std::exchange(latest_, take_census());
+    Census suspects = std::exchange(gains_, {});
+    const bool is_first = all_runs_ == 0;
+    const std::int64_t runs = stretch.runs * stretch.repeat;
+    const std::int64_t measured = only_by_calls_ ? runs - std::exchange(last_runs_, runs) : runs;
+    for (const auto& [site, now] : latest_) {
+      Holding gain{now.blocks - before[site].blocks, now.bytes - before[site].bytes};
+      if (only_by_calls_) {
+        const Holding last = std::exchange(last_stretch_[site], gain);
+        gain = {gain.blocks - last.blocks, gain.bytes - last.bytes};
+      }
+      const bool has_grown = gain.bytes > 0 || (gain.blocks > 0 && now.bytes == 0);
+      if (!has_grown || (!is_first && !suspects.contains(site))) continue;
+      // A leak for each communicator does not grow with the repeats.
+      const bool is_diluted = stretch.repeat > 1 && !is_first && !only_by_calls_;
+      gains_[site] = is_diluted ? suspects[site] : Holding{gain.blocks / measured, gain.bytes / measured};
+    }
+    all_runs_ += runs;
+    return !gains_.empty();
+  }
+
+  // Whether more runs might use up the memory.
+  [[nodiscard]] bool is_huge() const {
+    constexpr std::int64_t most_bytes = std::int64_t{256} << 20;
+    return std::ranges::any_of(gains_, [&](const auto& gain) { return latest_.at(gain.first).bytes > most_bytes; });
+  }
+
+  // A leak for each such site.
+  void report() const {
+    for (const auto& [site, gain] : gains_) {
+      alloc::Frames frames;
+      for (const void* address : site) frames.push(address);
+      Symptom symptom =
+          own_symptom(Kind::leak, "never frees " + plural(gain.bytes, "byte"), Role::allocated, stack_of(frames));
+      symptom.leaked = std::max<std::int64_t>(1, gain.blocks);
+      symptom.details.push_back(fmt::format("the memory was still growing after {} runs of the case", all_runs_));
+      report_symptom(std::move(symptom));
+    }
+  }
+
+ private:
+  bool only_by_calls_;
+  Census latest_;
+  Census last_stretch_;  // its gains
+  std::int64_t last_runs_ = 0;
+  Census gains_;  // in one run, without repeats
+  std::int64_t all_runs_ = 0;
+};
 
 // Memory must grow over each, and each is twice as long as the one before. New communicators are dear, so the longest
 // ones repeat the calls on one.
@@ -161,7 +221,7 @@ void serve(const Order& order) {
                                        fmt::join(replaced_functions, " or "))));
     forget_freed_blocks();
   }
-  tell(event::CaseDone{activity.is_worn || is_heap_worn() || has_memcheck_reported()});
+  tell(event::CaseDone{activity.is_worn || is_heap_worn() || has_memcheck_reported});
 }
 
 // The lowest rank on it.

@@ -1,7 +1,15 @@
 #include "worker/real/mpi_errors.hpp"
 
+#include <unistd.h>
+#include <unwind.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <string_view>
+
 #include "common/basics/text.hpp"
 #include "worker/call/mpi_error_text.hpp"
+#include "worker/process/blame.hpp"
 #include "worker/process/last_words.hpp"
 #include "worker/process/link.hpp"
 #include "worker/process/thread_state.hpp"
@@ -39,6 +47,29 @@ void on_mpi_error(Handle* /*object*/, int* code, ...) {
   die_of(std::move(symptom), Role::raised);
 }
 
+// An algorithm such as `smp` runs the same collective on a part of the ranks, where it is not meant to apply. The
+// function that reads the variable and gives notice is then on the stack twice.
+bool is_notice_of_inner_call() {
+  const auto function_at = [](const void* address) {
+    return _Unwind_FindEnclosingFunction(const_cast<void*>(address));
+  };
+  const alloc::Frames frames = checked_frames();
+  return frames.depth > 0 && std::any_of(frames.begin() + 1, frames.end(), [&](const void* address) {
+           return function_at(address) == function_at(*frames.begin());
+         });
+}
+
+ssize_t on_error_output(void* /*cookie*/, const char* bytes, std::size_t size) {
+  const Tracking off(false);
+  const std::string_view text(bytes, size);
+  if (text.starts_with("User set collective algorithm is not usable")) {
+    if (!is_notice_of_inner_call()) report_refusal(outside_contract("MPICH falls back to another algorithm"));
+  } else if (!text.ends_with(" cannot be applied.\n")) {
+    return write(STDERR_FILENO, bytes, size);
+  }
+  return static_cast<ssize_t>(size);
+}
+
 }  // namespace
 
 void report_errors_of(MPI_Comm comm) {
@@ -51,6 +82,11 @@ void report_errors_of_window(MPI_Win window) {
   static MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
   if (handler == MPI_ERRHANDLER_NULL) MPI_Win_create_errhandler(&on_mpi_error<MPI_Win>, &handler);
   MPI_Win_set_errhandler(window, handler);
+}
+
+void listen_for_fallbacks() {
+  stderr = fopencookie(nullptr, "w", {nullptr, &on_error_output, nullptr, nullptr});
+  setvbuf(stderr, nullptr, _IONBF, 0);
 }
 
 }  // namespace collcheck::real

@@ -8,7 +8,6 @@
 #include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "worker/loader/hook_lock.hpp"
-#include "worker/process/aliased_pages.hpp"
 #include "worker/process/blame.hpp"
 #include "worker/process/guarded_buffers.hpp"
 #include "worker/process/last_words.hpp"
@@ -16,10 +15,9 @@
 #include "worker/process/polling.hpp"
 #include "worker/process/tracked_heap.hpp"
 #include "worker/real/algorithms.hpp"
-#include "worker/real/local_reduction.hpp"
+#include "worker/real/library_faults.hpp"
 #include "worker/real/mpi_errors.hpp"
 #include "worker/real/questions.hpp"
-#include "worker/real/stand_ins.hpp"
 #include "worker/watch/own_threads.hpp"
 
 namespace collcheck::real {

@@ -8,7 +8,7 @@ file(GLOB installed_mpis CONFIGURE_DEPENDS /usr/bin/mpicc.* /usr/include/*/mpich
 add_library(collcheck_process OBJECT EXCLUDE_FROM_ALL)
 collcheck_sources(collcheck_process worker/process)
 target_link_libraries(collcheck_process PUBLIC collcheck_checks Threads::Threads)
-target_link_options(collcheck_process INTERFACE LINKER:--dynamic-list=${CMAKE_CURRENT_SOURCE_DIR}/worker/process/exports.list)
+target_link_options(collcheck_process INTERFACE LINKER:--dynamic-list=${CMAKE_CURRENT_SOURCE_DIR}/worker/exports.list)
 # It defines malloc, so the compiler may assume nothing about that.
 target_compile_options(collcheck_process PRIVATE -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free)
 

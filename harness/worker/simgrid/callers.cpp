@@ -2,14 +2,11 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <map>
 #include <unordered_map>
 
 #include "common/basics/text.hpp"
-#include "worker/loader/call_stack.hpp"
 #include "worker/simgrid/hooks.hpp"
-#include "worker/simgrid/stacks.hpp"
-#include "worker/simgrid/state.hpp"
+#include "worker/simgrid/speedups.hpp"
 
 namespace collcheck::sim {
 namespace {
@@ -27,9 +24,8 @@ Owner owner_by_name(std::string_view name) {
   if (name.starts_with("PMPI_")) return Owner::binding;
   if (name.starts_with("smpi_coll")) return Owner::algorithm;
   const auto prefixes = {"simgrid::", "xbt_", "_xbt_", "smpi_", "sg_", "simcall_", "TRACE_", "_simgrid_"};
-  return std::any_of(prefixes.begin(), prefixes.end(), [&](const char* prefix) { return name.starts_with(prefix); })
-             ? Owner::simulator
-             : Owner::unknown;
+  return std::ranges::any_of(prefixes, [&](const char* prefix) { return name.starts_with(prefix); }) ? Owner::simulator
+                                                                                                     : Owner::unknown;
 }
 
 Owner owner_at(const void* return_address) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <span>
-#include <string>
 
 #include "common/model/observation.hpp"
 #include "worker/loader/loaded_frames.hpp"

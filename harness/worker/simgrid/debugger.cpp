@@ -2,9 +2,9 @@
 
 #include <execinfo.h>
 #include <sys/prctl.h>
+#include <sys/time.h>
 #include <unistd.h>
 
-#include <sys/time.h>
 #include <algorithm>
 #include <csignal>
 #include <map>

@@ -2,7 +2,6 @@
 // Otherwise the fault only says which moment is wanted, and a second process, which runs the same, stops there.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 
 #include "worker/simgrid/black_box.hpp"

@@ -1,13 +1,169 @@
 #include "worker/simgrid/hooks.hpp"
 
+#include <capstone.h>
 #include <dlfcn.h>
+#include <sys/mman.h>
+#include <unwind.h>
+
+#include <array>
+#include <cerrno>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <unordered_map>
+#include <vector>
 
 #include "common/basics/errors.hpp"
 #include "common/basics/text.hpp"
-#include "worker/simgrid/direct_references.hpp"
+#include "common/reference/fold.hpp"
 #include "worker/simgrid/internals.hpp"
 
 namespace collcheck::sim {
+namespace {
+
+using Distance = std::int32_t;  // from the end of the instruction
+
+constexpr std::uintptr_t code_page_bytes = 4096;
+
+// Taking away the right to execute also makes Valgrind translate the code again.
+template <class T>
+void overwrite(std::byte* place, const T& value, int protection_after) {
+  const std::size_t lead = reinterpret_cast<std::uintptr_t>(place) % code_page_bytes;
+  const auto protect = [&](int protection) {
+    if (mprotect(place - lead, lead + sizeof value, protection) != 0) {
+      throw HarnessError("this SimGrid is linked with -Bsymbolic-functions, and its code may not be changed here: {}",
+                         std::strerror(errno));
+    }
+  };
+  protect(PROT_READ | PROT_WRITE);
+  std::memcpy(place, &value, sizeof value);
+  protect(protection_after);
+}
+
+// There is one, which lasts as long as the process.
+class InstructionReader {
+ public:
+  InstructionReader() {
+    if (const cs_err error = cs_open(CS_ARCH_X86, CS_MODE_64, &handle_); error != CS_ERR_OK)
+      throw HarnessError("Capstone cannot read x86-64 code: {}", cs_strerror(error));
+    cs_option(handle_, CS_OPT_DETAIL, CS_OPT_ON);
+    instruction_ = cs_malloc(handle_);
+  }
+
+  // Whether the instruction that ends there calls the function, jumps to it or takes its address.
+  bool is_reference(std::byte* end, const void* function) {
+    const auto* start = static_cast<const std::byte*>(_Unwind_FindEnclosingFunction(end));
+    if (start == nullptr) return false;  // padding
+    // Reading falls into step within a few instructions, and whole functions would take a quarter of a second.
+    constexpr std::ptrdiff_t run_up = 64;
+    if (end - start > run_up && read(end - run_up, end) && refers_to(function, end)) return true;
+    if (read(start, end)) return refers_to(function, end);
+    throw HarnessError("cannot read SimGrid's instructions before {}, so a call might go unwatched",
+                       static_cast<void*>(end));
+  }
+
+ private:
+  // Up to the instruction that holds the last byte.
+  bool read(const std::byte* from, const std::byte* end) {
+    constexpr std::size_t longest_instruction = 15;
+    const auto* bytes = reinterpret_cast<const std::uint8_t*>(from);
+    std::size_t size = static_cast<std::size_t>(end - from) + longest_instruction;
+    for (auto address = reinterpret_cast<std::uint64_t>(from); address < reinterpret_cast<std::uint64_t>(end);) {
+      if (!cs_disasm_iter(handle_, &bytes, &size, &address, instruction_)) return false;
+    }
+    return true;
+  }
+
+  [[nodiscard]] bool refers_to(const void* function, const std::byte* end) const {
+    if (instruction_->address + instruction_->size != reinterpret_cast<std::uint64_t>(end)) return false;
+    const cs_x86_op* operands = instruction_->detail->x86.operands;
+    if (instruction_->id == X86_INS_LEA) return operands[1].mem.base == X86_REG_RIP;
+    return instruction_->size > sizeof(Distance) && cs_insn_group(handle_, instruction_, CS_GRP_BRANCH_RELATIVE) &&
+           operands[0].imm == reinterpret_cast<std::int64_t>(function);
+  }
+
+  csh handle_ = 0;
+  cs_insn* instruction_ = nullptr;
+};
+
+// Within a Distance of all of the library's code.
+std::span<std::byte> map_near(std::byte* library) {
+  constexpr std::size_t bytes = 2 * code_page_bytes;
+  constexpr std::ptrdiff_t reach = 1 << 30;
+  constexpr std::ptrdiff_t stride = 1 << 22;
+  for (std::ptrdiff_t offset = stride; reach > offset; offset = offset > 0 ? -offset : stride - offset) {
+    void* pages = mmap(library + offset, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED) continue;
+    if (std::abs(static_cast<std::byte*>(pages) - library) < reach) return {static_cast<std::byte*>(pages), bytes};
+    munmap(pages, bytes);
+  }
+  throw HarnessError("there is no free address near SimGrid's code");
+}
+
+// A library linked with -Bsymbolic-functions has no relocation slots for its own functions. Its instructions hold
+// their distance to the function, and its tables the address. This finds and rewrites both.
+class DirectReferences {
+ public:
+  explicit DirectReferences(const Module& library) : free_stubs_(map_near(library.base())) {
+    std::vector<bool> starts_function(static_cast<std::size_t>(library.symbols().back().address - library.base()) + 1);
+    for (const Module::Symbol& symbol : library.symbols())
+      starts_function[static_cast<std::size_t>(symbol.address - library.base())] = symbol.is_function;
+    const auto note = [&](auto& references, const std::byte* target, std::byte* place) {
+      const auto offset = static_cast<std::size_t>(target - library.base());
+      if (offset < starts_function.size() && starts_function[offset]) references.emplace(target, place);
+    };
+    for (const auto& segment : library.segments()) {
+      if (segment.p_type != PT_LOAD) continue;
+      std::byte* place = library.base() + segment.p_vaddr;
+      const std::byte* end = place + segment.p_filesz;
+      if ((segment.p_flags & PF_X) != 0) {
+        for (; place + sizeof(Distance) <= end; ++place)
+          note(distances_, place + sizeof(Distance) + load<Distance>(place), place);
+      } else if ((segment.p_flags & PF_W) != 0) {
+        place -= segment.p_vaddr % sizeof(void*);
+        for (; place + sizeof(void*) <= end; place += sizeof(void*)) note(addresses_, load<std::byte*>(place), place);
+      }
+    }
+  }
+
+  // Returns whether the library refers to that exported function at all.
+  bool redirect(const void* function, const void* replacement) {
+    const std::byte* stub = stub_for(replacement);
+    bool found = false;
+    for (auto [entry, last] = distances_.equal_range(function); entry != last; ++entry) {
+      std::byte* end = entry->second + sizeof(Distance);
+      if (!reader_.is_reference(end, function)) continue;
+      overwrite(entry->second, static_cast<Distance>(stub - end), PROT_READ | PROT_EXEC);
+      found = true;
+    }
+    for (auto [entry, last] = addresses_.equal_range(function); entry != last; ++entry) {
+      overwrite(entry->second, stub, PROT_READ | PROT_WRITE);
+      found = true;
+    }
+    return found;
+  }
+
+ private:
+  // The replacement is too far away for a Distance. A jump leaves the caller's return address as it is.
+  std::byte* stub_for(const void* replacement) {
+    const struct {
+      std::array<std::uint8_t, 8> jump_to_next_word{0xff, 0x25, 2, 0, 0, 0};
+      const void* target;
+    } stub{.target = replacement};
+    if (free_stubs_.size() < sizeof stub) throw HarnessError("there is no room for more hooks");
+    std::byte* place = free_stubs_.data();
+    free_stubs_ = free_stubs_.subspan(sizeof stub);
+    overwrite(place, stub, PROT_READ | PROT_EXEC);
+    return place;
+  }
+
+  std::unordered_multimap<const void*, std::byte*> distances_;  // four bytes that may well be something else
+  std::unordered_multimap<const void*, std::byte*> addresses_;
+  std::span<std::byte> free_stubs_;
+  InstructionReader reader_;
+};
+
+}  // namespace
 
 Module& simgrid_library() {
   static Module library(code_address(&smpi::colls::set_collectives));

@@ -7,7 +7,6 @@
 #include <simgrid/forward.h>
 #include <xbt/Extendable.hpp>
 
-#include <memory>
 #include <string>
 #include <vector>
 

@@ -3,11 +3,13 @@
 #include <cxxabi.h>
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "worker/simgrid/callers.hpp"
 #include "worker/simgrid/debugger.hpp"
 #include "worker/simgrid/hooks.hpp"
-#include "worker/simgrid/reporter.hpp"
 #include "worker/simgrid/speedups.hpp"
+#include "worker/simgrid/transfer.hpp"
 
 namespace collcheck::sim {
 namespace {
@@ -26,6 +28,25 @@ void mark_calls_of() {
 template <auto... Function>
 void mark_calls() {
   (mark_calls_of<Function>(), ...);
+}
+
+int on_wait(MPI_Request* request, MPI_Status* status) {
+  const LibraryCall call(__builtin_return_address(0));
+  const Scoped awaited(running->awaited, {request, 1});
+  return smpi::Request::wait(request, status);
+}
+
+template <auto Wait>
+int on_wait_for_several(int count, MPI_Request* requests, MPI_Status* status) {
+  const LibraryCall call(__builtin_return_address(0));
+  const Scoped awaited(running->awaited, {requests, static_cast<std::size_t>(std::max(count, 0))});
+  return Wait(count, requests, status);
+}
+
+int on_test(MPI_Request* request, MPI_Status* status, int* flag) {
+  const LibraryCall call(__builtin_return_address(0));
+  if (Transfer* transfer = transfer_of(*request)) transfer->polled_at = fired.yields;
+  return smpi::Request::test(request, status, flag);
 }
 
 MPI_Comm on_split(smpi::Comm* self, int color, int key) {
@@ -54,12 +75,8 @@ int on_put(smpi::Win* self, const void* from, int count, MPI_Datatype type, int 
            int target_count, MPI_Datatype target_type, MPI_Request* request) {
   const LibraryCall call(__builtin_return_address(0));
   if (const int ranks = self->comm()->size(); call.is_from_stock_code() && (target < 0 || target >= ranks)) {
-    Symptom symptom =
-        make_symptom(Kind::crash, running,
-                     fmt::format("puts data into the window of rank {}, but there are only {}", target, ranks));
-    add_place(symptom, Role::called, running->current_site());
-    report(symptom);
-    end_process();
+    const std::string what = fmt::format("puts data into the window of rank {}, but there are only {}", target, ranks);
+    running->report_and_stop(running->symptom(Kind::crash, what, Role::called, running->current_site()));
   }
   return self->put(from, count, type, target, displacement, target_count, target_type, request);
 }
@@ -84,6 +101,10 @@ void hook_library_calls() {
   mark_calls<&Request::send, &Request::ssend, &Request::bsend, &Request::isend, &Request::issend, &Request::send_init,
              &Request::isend_init, &Request::ssend_init, &Request::recv, &Request::irecv, &Request::recv_init,
              &Request::irecv_init, &Request::sendrecv, &Request::startall, &Request::probe, &Request::iprobe>();
+  hook(&Request::wait, &on_wait);
+  hook(&Request::waitall, &on_wait_for_several<&Request::waitall>);
+  hook(&Request::waitany, &on_wait_for_several<&Request::waitany>);
+  hook(&Request::test, &on_test);
   hook(&smpi::Comm::split, &on_split);
   hook(&smpi::Comm::dup, &on_dup);
   hook(&smpi::Comm::cleanup_smp, &on_comm_end);

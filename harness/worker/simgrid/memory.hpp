@@ -20,4 +20,8 @@ void release_kept_arguments();
 // Reports writes that no check saw, and forgets the freed blocks. No rank may be inside a call.
 void recycle_memory();
 
+// Leads the allocations, frees and copies of SimGrid's algorithms and bindings to the checks, and leaves the rest
+// alone.
+void hook_memory_of_simgrid();
+
 }  // namespace collcheck::sim

@@ -12,6 +12,7 @@
 #include <xbt/config.hpp>
 
 #include "common/basics/errors.hpp"
+#include "common/basics/ranges.hpp"
 #include "worker/loader/captured_output.hpp"
 #include "worker/simgrid/hooks.hpp"
 #include "worker/simgrid/internals.hpp"
@@ -73,9 +74,7 @@ void start_engine(int nodes) {
                                     "--cfg=smpi/host-speed:1Gf",
                                     "--cfg=smpi/privatization:no",
                                     "--cfg=contexts/factory:raw"};
-  std::vector<char*> argv;
-  argv.reserve(words.size() + 1);
-  for (std::string& word : words) argv.push_back(word.data());
+  auto argv = transformed(words, [](const std::string& word) { return const_cast<char*>(word.c_str()); });
   int argc = static_cast<int>(argv.size());
   argv.push_back(nullptr);
 

@@ -6,7 +6,7 @@
 #include <bitset>
 #include <set>
 
-#include "common/protocol/scratch_limits.hpp"
+#include "common/protocol/overrun.hpp"
 #include "worker/loader/captured_output.hpp"
 #include "worker/simgrid/callers.hpp"
 #include "worker/simgrid/coverage.hpp"

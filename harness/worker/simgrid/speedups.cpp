@@ -1,14 +1,15 @@
 #include "worker/simgrid/speedups.hpp"
 
-#include <dlfcn.h>
 #include <malloc.h>
+#include <pthread.h>
+#include <sys/mman.h>
 
-#include <cstdint>
-#include <list>
+#include <cstdlib>
 #include <memory>
 #include <unordered_map>
 #include <utility>
 
+#include "arena.hpp"
 #include "worker/simgrid/hooks.hpp"
 #include "worker/simgrid/state.hpp"
 #include "worker/simgrid/transfer.hpp"
@@ -37,14 +38,69 @@ MessageCounts& counts_of(MPI_Comm comm, int source, int destination, int tag) {
   return *latest.counts;
 }
 
-void do_nothing() {}
-
-bool has_rank_returned = false;
-
 // SimGrid throws to clear an actor's stack, even if nothing is left on it.
 void on_stop(kernel::context::Context* self) {
   if (!std::exchange(has_rank_returned, false)) return self->stop();
   kernel::actor::ActorImpl::self()->cleanup_from_self();
+}
+
+// SimGrid's default stack and its guard fit in.
+constexpr std::size_t slot_bytes = (std::size_t{8} << 20) + (std::size_t{1} << 16);
+
+std::unique_ptr<alloc::Arena> stack_space;
+std::vector<void*> idle_stacks;
+std::vector<bool> guarded;
+
+// By slot, and last for the process's own stack: where SimGrid keeps the stack pointer while another stack is in use.
+std::vector<void**> suspended;
+
+std::size_t slot_of(const void* address) {
+  if (!is_on_a_stack(address)) return guarded.size();
+  return static_cast<std::size_t>(static_cast<const std::byte*>(address) - stack_space->base()) / slot_bytes;
+}
+
+std::span<const std::byte> own_stack() {
+  pthread_attr_t attributes;
+  void* bottom = nullptr;
+  std::size_t size = 0;
+  pthread_getattr_np(pthread_self(), &attributes);
+  pthread_attr_getstack(&attributes, &bottom, &size);
+  pthread_attr_destroy(&attributes);
+  return {static_cast<const std::byte*>(bottom), size};
+}
+
+std::span<const std::byte> stack_around(const void* address) {
+  if (is_on_a_stack(address)) return {stack_space->base() + slot_of(address) * slot_bytes, slot_bytes};
+  static const std::span<const std::byte> own = own_stack();
+  return own;
+}
+
+void switch_stacks(void** saved_pointer, void* next_pointer) {
+  suspended[slot_of(__builtin_frame_address(0))] = saved_pointer;
+  suspended[slot_of(next_pointer)] = nullptr;
+  memory_tool->switch_to_stack(stack_around(next_pointer));
+  raw_swapcontext(saved_pointer, next_pointer);
+}
+
+int take_stack(void** result, std::size_t alignment, std::size_t size) {
+  if (size > slot_bytes / 2 && size <= slot_bytes) {
+    if (idle_stacks.empty()) idle_stacks.push_back(stack_space->take(slot_bytes, alignment));
+    *result = idle_stacks.back();
+    idle_stacks.pop_back();
+    if (*result != nullptr && memory_tool) memory_tool->open_stack(*result, slot_bytes);
+    if (*result != nullptr) return 0;
+  }
+  return posix_memalign(result, alignment, size);
+}
+
+// A guard page, once set, stays.
+int protect_once(void* address, std::size_t size, int protection) {
+  if (is_on_a_stack(address)) {
+    const std::size_t slot = slot_of(address);
+    if (guarded[slot]) return 0;
+    guarded[slot] = true;
+  }
+  return mprotect(address, size, protection);
 }
 
 }  // namespace
@@ -72,15 +128,50 @@ void speed_up_simgrid() {
   hook_if_called(code_address(&kernel::context::Context::stop), code_address(&on_stop));
 
   // Two system calls around every MPI call, to time computation that is not simulated here.
-  hook_if_called("xbt_os_threadtimer_start", code_address(&do_nothing));
-  hook_if_called("xbt_os_threadtimer_stop", code_address(&do_nothing));
+  for (const char* name : {"xbt_os_threadtimer_start", "xbt_os_threadtimer_stop"})
+    hook_if_called(name, code_address(+[] {}));
 }
-
-void note_return_of_rank() { has_rank_returned = true; }
 
 void forget_message_counts(MPI_Comm comm) {
   message_counts.erase(comm);
   latest = {};
+}
+
+void pool_stacks(int most_ranks) {
+  guarded.resize(static_cast<std::size_t>(most_ranks));
+  stack_space = std::make_unique<alloc::Arena>(guarded.size() * slot_bytes);
+  // A huge page for the top of each stack would cost 2 MiB a rank.
+  madvise(stack_space->base(), guarded.size() * slot_bytes, MADV_NOHUGEPAGE);
+  if (memory_tool) memory_tool->close_stack(stack_space->base(), guarded.size() * slot_bytes);
+  simgrid_library().redirect("posix_memalign", code_address(&take_stack));
+  simgrid_library().redirect("mprotect", code_address(&protect_once));
+  suspended.resize(guarded.size() + 1);
+  if (memory_tool && memory_tool->traits.needs_switches) hook(&raw_swapcontext, &switch_stacks);
+}
+
+std::vector<std::uintptr_t> copy_suspended_stacks() {
+  std::vector<std::uintptr_t> words;
+  for (void* const* saved_pointer : suspended) {
+    if (saved_pointer == nullptr) continue;
+    const std::span<const std::byte> stack = stack_around(*saved_pointer);
+    const auto* end = reinterpret_cast<const std::uintptr_t*>(stack.data() + stack.size());
+    // Not by memcpy, in which the tool would object to the gaps between variables.
+    for (const volatile auto* word = static_cast<const std::uintptr_t*>(*saved_pointer); word < end; ++word)
+      words.push_back(std::uintptr_t{*word});
+  }
+  return words;
+}
+
+bool is_on_a_stack(const void* address) { return stack_space && stack_space->contains(address); }
+
+const void* base_of_current_stack() { return stack_around(__builtin_frame_address(0)).data(); }
+
+bool return_stack(void* stack) {
+  if (!is_on_a_stack(stack)) return false;
+  if (memory_tool) memory_tool->close_stack(stack, slot_bytes);
+  suspended[slot_of(stack)] = nullptr;
+  idle_stacks.push_back(stack);
+  return true;
 }
 
 }  // namespace collcheck::sim

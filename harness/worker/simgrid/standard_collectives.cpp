@@ -1,6 +1,5 @@
 #include "worker/simgrid/standard_collectives.hpp"
 
-#include <list>
 #include <map>
 #include <memory>
 
@@ -26,7 +25,7 @@ void apply_to_piece(MPI_Op op, const Piece& in, const Piece& in_out) {
 // One rank's part in one call. It is folded before its requests are freed, since they keep the datatype alive.
 struct Exchange : watch::PlainCollective {
   Exchange(const Collective& collective, const Arguments& given)
-      : PlainCollective({collective, given}, &copy_piece, &apply_to_piece) {
+      : PlainCollective({collective, given}, &copy_piece, &apply_to_piece), applied_op(given.op) {
     for (const auto& [piece, peer] : receives)
       requests.push_back(smpi::Request::irecv_init(piece.address, static_cast<int>(piece.count), piece.type, peer,
                                                    standard_tag, given.comm));
@@ -35,39 +34,35 @@ struct Exchange : watch::PlainCollective {
                                                    standard_tag, given.comm));
   }
 
+  MPI_Op applied_op;
   std::vector<MPI_Request> requests;
 };
 
-struct PendingExchange {
-  std::unique_ptr<Exchange> exchange;
-  MPI_Op op;
-};
-
-std::map<MPI_Request, PendingExchange> pending_exchanges;
+std::map<MPI_Request, std::unique_ptr<Exchange>> pending_exchanges;
 
 int on_finish_parts(MPI_Request* request, int only_test) {
   const auto entry = pending_exchanges.find(*request);
   if (entry == pending_exchanges.end()) return smpi::Request::finish_nbc_requests(request, only_test);
   if (smpi::Request::finish_nbc_requests(request, only_test) == 0) return 0;
-  auto& [exchange, op] = entry->second;
+  Exchange* exchange = entry->second.get();
   exchange->fold();
   for (MPI_Request& part : exchange->requests) release_request(&part);
-  smpi::Op::unref(&op);
+  smpi::Op::unref(&exchange->applied_op);
   pending_exchanges.erase(entry);
   return 1;
 }
 
-void start_exchange(std::unique_ptr<Exchange> exchange, MPI_Op op, MPI_Request* request) {
+void start_exchange(std::unique_ptr<Exchange> exchange, MPI_Request* request) {
   // What SimGrid allocates for this is not the target's.
   const Frames site = running->current_site();
   const Scoped inside_library(running->site, &site);
   // A broadcast to nobody gives an empty request of the kind that can hold parts.
   smpi::colls::ibcast(nullptr, 0, MPI_BYTE, 0, MPI_COMM_SELF, request, 0);
   // The caller may free the op and the types before the end.
-  if (op != MPI_OP_NULL) op->ref();
+  if (exchange->applied_op != MPI_OP_NULL) exchange->applied_op->ref();
   for (MPI_Request part : exchange->requests) part->ref();
   (*request)->start_nbc_requests(exchange->requests);
-  pending_exchanges[*request] = {std::move(exchange), op};
+  pending_exchanges[*request] = std::move(exchange);
 }
 
 const Collective& collective_named(std::string_view name) { return *Operation::named(name).collective; }
@@ -87,7 +82,7 @@ int standard_collective(const Collective& collective, const Arguments& arguments
   }
   auto exchange = std::make_unique<Exchange>(collective, arguments);
   if (request != nullptr) {
-    start_exchange(std::move(exchange), arguments.op, request);
+    start_exchange(std::move(exchange), request);
     return MPI_SUCCESS;
   }
   std::vector<MPI_Request>& requests = exchange->requests;
@@ -99,9 +94,7 @@ int standard_collective(const Collective& collective, const Arguments& arguments
 }
 
 int standard_barrier(MPI_Comm comm, MPI_Request* request) {
-  Arguments arguments;
-  arguments.comm = comm;
-  return standard_collective(collective_named("barrier"), arguments, request);
+  return standard_collective(collective_named("barrier"), {.comm = comm}, request);
 }
 
 }  // namespace collcheck::sim

@@ -4,15 +4,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <optional>
 #include <stdexcept>
 
 #include "common/basics/errors.hpp"
+#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
-#include "worker/simgrid/direct_entry.hpp"
 #include "worker/simgrid/hooks.hpp"
-#include "worker/simgrid/reporter.hpp"
+#include "worker/simgrid/memory.hpp"
 #include "worker/simgrid/standard_collectives.hpp"
 #include "worker/simgrid/state.hpp"
+#include "worker/simgrid/type_repair.hpp"
 #include "worker/watch/stack_poison.hpp"
 
 namespace collcheck::sim {
@@ -61,9 +63,8 @@ int run_algorithm(Operation operation, const Algorithm& algorithm, const Argumen
 void stop_endless_recursion() {
   constexpr int deepest = 40;  // a level for each halving of a count would fit
   if (running->algorithm_depth <= deepest) return;
-  report(make_symptom(Kind::crash, running,
-                      "calls collectives within collectives without end, until its stack overflows"));
-  end_process();
+  running->report_and_stop(
+      running->symptom(Kind::crash, "calls collectives within collectives without end, until its stack overflows"));
 }
 
 MPI_Request* request_in() { return nullptr; }
@@ -118,6 +119,57 @@ void hook_operation(Operation operation) {
   *reinterpret_cast<void**>(symbol->address) = entry;
 }
 
+std::byte* keep(std::size_t size, BufferUse use, const char* name) {
+  return running->kept_arguments.emplace_back(allocate_argument(size, use, name));
+}
+
+const void* copy_of_receive_buffer(const void* origin) {
+  if (origin == nullptr) return nullptr;
+  const std::span<const std::byte> buffer = running->latest_output;
+  // Writable, like the binding's own copy.
+  std::byte* copy = keep(buffer.size(), BufferUse::output, "in-place data, copied,");
+  std::copy(buffer.begin(), buffer.end(), copy);
+  return copy + (static_cast<const std::byte*>(origin) - buffer.data());
+}
+
+void describe_send_side_like_receive_side(const Collective& collective, Arguments& arguments, int rank) {
+  arguments.sendtype = arguments.recvtype;
+  if (collective.receive.who == Who::root) {
+    arguments.sendcount = 0;
+  } else if (collective.send.holds == Holds::one && !collective.reduces()) {
+    const bool ragged = collective.is_ragged();
+    const std::int64_t displacement = ragged ? arguments.rdispls[rank] : std::int64_t{rank} * arguments.recvcount;
+    arguments.sendbuf = static_cast<std::byte*>(arguments.recvbuf) + displacement * map_of(arguments.recvtype).extent();
+    arguments.sendcount = ragged ? arguments.recvcounts[rank] : arguments.recvcount;
+  } else {
+    arguments.sendbuf = copy_of_receive_buffer(arguments.recvbuf);
+    arguments.sendcount = arguments.recvcount;
+    arguments.sendcounts = arguments.recvcounts;
+    arguments.sdispls = arguments.rdispls;
+    arguments.sendtypes = arguments.recvtypes;
+  }
+}
+
+// The arguments that SimGrid's algorithms count on getting from the binding, which for most collectives takes
+// MPI_IN_PLACE away. Anything else would blame them for calls that they never receive. Nothing if the binding would not
+// call the algorithm at all. Copies go into the running rank's `kept_arguments`.
+std::optional<Arguments> as_the_binding_should(const Collective& collective, Arguments arguments) {
+  const int rank = arguments.comm->rank();
+  const auto ranks = static_cast<std::size_t>(arguments.comm->size());
+  if (collective.takes(Parameter::buffer) && ranks == 1) return std::nullopt;
+  if (arguments.sendbuf == MPI_IN_PLACE) describe_send_side_like_receive_side(collective, arguments, rank);
+  if (arguments.recvbuf == MPI_IN_PLACE) {
+    arguments.recvtype = arguments.sendtype;
+    arguments.recvcount = collective.is_ragged() ? arguments.sendcounts[rank] : arguments.sendcount;
+  }
+  if (collective.reduces() && collective.send.holds == Holds::each && !collective.is_ragged()) {
+    auto* counts = reinterpret_cast<int*>(keep(ranks * sizeof(int), BufferUse::list, "array of counts"));
+    std::fill_n(counts, ranks, arguments.count);
+    arguments.recvcounts = counts;
+  }
+  return arguments;
+}
+
 template <class Visitor>
 void for_each_operation(Visitor visit) {
   for (const Form form : {Form::blocking, Form::nonblocking}) {
@@ -127,11 +179,9 @@ void for_each_operation(Visitor visit) {
 
 void select(Operation operation, const std::string& name) {
   Slot& slot = slot_of(operation);
-  const auto found =
-      std::find_if(slot.algorithms.begin(), slot.algorithms.end(), [&](const Algorithm& a) { return a.name == name; });
-  if (found == slot.algorithms.end())
+  slot.selected = find_by(slot.algorithms, name, &Algorithm::name);
+  if (slot.selected == nullptr)
     throw InputError("{}", unknown_name(operation.name() + " algorithm", name, names_in(slot.algorithms)));
-  slot.selected = &*found;
 }
 
 }  // namespace

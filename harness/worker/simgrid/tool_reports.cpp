@@ -14,16 +14,12 @@
 #include "worker/simgrid/callers.hpp"
 #include "worker/simgrid/hooks.hpp"
 #include "worker/simgrid/shared_scratch.hpp"
-#include "worker/simgrid/stacks.hpp"
+#include "worker/simgrid/speedups.hpp"
 
 namespace collcheck::sim {
 namespace {
 
-bool tool_has_reported = false;
 bool is_reporting = false;
-
-// Since the latest leak check, the running one included.
-int unchecked_cases = 0;
 
 // After an injected failure or with shared scratch, buffers stay unfilled through nobody's fault.
 bool is_unset_by_design(const ToolError& error, bool data_is_lost) {
@@ -47,7 +43,7 @@ Symptom symptom_of(const ToolError& error, const Rank* rank) {
 }
 
 std::vector<ToolError> leaks_in_heap(bool with_this_case) {
-  unchecked_cases = 0;
+  cases_since_leak_check = 0;
   report_tool_errors();
   const std::vector<std::uintptr_t> roots = copy_suspended_stacks();
   const CheckedMemory& memory = watch::checked_memory();
@@ -79,7 +75,7 @@ bool is_simulators_own(const ToolError& leak) {
 }
 
 Symptom unrecorded(const ToolError& leak) {
-  tool_has_reported = true;  // every later check would find it again
+  has_tool_reported = true;  // every later check would find it again
   Symptom symptom = symptom_of(leak, nullptr);
   symptom.leaked = leak.blocks;
   return symptom;
@@ -103,7 +99,7 @@ void make_errors() {
 bool report_tool_errors() {
   if (is_reporting || !memory_tool->has_new_errors()) return false;
   const Scoped reporting(is_reporting, true);
-  tool_has_reported = true;
+  has_tool_reported = true;
   bool must_end = false;
   for (const ToolError& error : memory_tool->take_errors()) {
     if (is_unset_by_design(error, is_scratch_shared() || (world != nullptr && world->gave_up))) continue;
@@ -127,8 +123,6 @@ void report_forbidden_access(const void* address, const Witness& rank, const std
   rank.report_and_stop(symptom_of(errors.front(), rank.rank, what, site));
 }
 
-bool has_tool_reported() { return tool_has_reported; }
-
 void add_last_tool_errors(Observation& death) {
   const BlackBox& box = black_box();
   std::vector<Symptom> symptoms;
@@ -146,7 +140,7 @@ void add_last_tool_errors(Observation& death) {
 }
 
 void confirm_leaks(std::vector<Symptom>& leaks) {
-  const bool is_only_suspect = unchecked_cases == 1;
+  const bool is_only_suspect = cases_since_leak_check == 1;
   std::vector<Symptom> others;
   for (const ToolError& leak : leaks_in_heap(true)) {
     bool is_recorded = false;
@@ -174,8 +168,8 @@ void confirm_leaks(std::vector<Symptom>& leaks) {
 void look_for_unrecorded_leaks() {
   // In the middle of a case, only the cases before it can be judged.
   const bool is_over = world == nullptr;
-  if (unchecked_cases <= (is_over ? 0 : 1)) return;
-  const bool is_only_suspect = is_over && unchecked_cases == 1;
+  if (cases_since_leak_check <= (is_over ? 0 : 1)) return;
+  const bool is_only_suspect = is_over && cases_since_leak_check == 1;
   for (const ToolError& leak : leaks_in_heap(false)) {
     if (is_simulators_own(leak)) continue;
     Symptom symptom = unrecorded(leak);
@@ -185,8 +179,6 @@ void look_for_unrecorded_leaks() {
     reporter().report(std::move(symptom));
   }
 }
-
-void count_case_for_leak_check() { ++unchecked_cases; }
 
 void check_memory_tool() {
   make_errors();

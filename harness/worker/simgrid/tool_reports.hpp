@@ -1,11 +1,9 @@
 // What a tool in this process has seen, as symptoms of the running case.
 #pragma once
 
-#include <memory>
 #include <vector>
 
 #include "worker/simgrid/state.hpp"
-#include "worker/tools/memory_tool.hpp"
 
 namespace collcheck::sim {
 
@@ -20,7 +18,7 @@ bool report_tool_errors();
                                           bool writes, const Frames& site);
 
 // Valgrind logs an error only once in a process, so one that has had an error must not run another case.
-[[nodiscard]] bool has_tool_reported();
+inline bool has_tool_reported = false;
 
 // Adds what a dead process left in the log to the account of its death.
 void add_last_tool_errors(Observation& death);
@@ -33,8 +31,8 @@ void confirm_leaks(std::vector<Symptom>& leaks);
 // the black box, to run the cases again with a check after each.
 void look_for_unrecorded_leaks();
 
-// Before each case.
-void count_case_for_leak_check();
+// The cases that have begun since the latest leak check, the running one included.
+inline int cases_since_leak_check = 0;
 
 // Throws HarnessError unless the tool sees an overflow and a leak that are made for it.
 void check_memory_tool();

@@ -1,5 +1,5 @@
-// SimGrid gets the bounds and the packing of many derived types wrong . Here every type gets
-// a type map as it is made, and SimGrid packs by that.
+// SimGrid gets the bounds and the packing of many derived types wrong. Here every type gets a type map as it is made,
+// and SimGrid packs by that.
 #pragma once
 
 #include "common/model/type_map.hpp"

@@ -16,7 +16,6 @@
 #include "worker/simgrid/debugger.hpp"
 #include "worker/simgrid/hooks.hpp"
 #include "worker/simgrid/reporter.hpp"
-#include "worker/simgrid/tool_reports.hpp"
 
 namespace collcheck::sim {
 namespace {
@@ -92,13 +91,6 @@ void handle(int signal, void (*handler)(int, siginfo_t*, void*)) {
   sigaction(signal, &action, nullptr);
 }
 
-void tick_every(double seconds) {
-  const auto micros = static_cast<long>(seconds * 1e6);
-  const timeval period{micros / 1'000'000, micros % 1'000'000};
-  const itimerval setting{period, period};
-  setitimer(ITIMER_PROF, &setting, nullptr);
-}
-
 }  // namespace
 
 void start_watchdog() {
@@ -108,7 +100,9 @@ void start_watchdog() {
   for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGALRM})
     handle(signal, &on_fatal_signal);
   handle(SIGPROF, &on_tick);
-  tick_every(tick_seconds);
+  const timeval period{0, static_cast<long>(tick_seconds * 1e6)};
+  const itimerval ticking{period, period};
+  setitimer(ITIMER_PROF, &ticking, nullptr);
   // The copy would hold every rank.
   pthread_atfork([] { record_and_exit(SIGABRT, Overrun::fork, nullptr); }, nullptr, nullptr);
   if (address_limit()) {

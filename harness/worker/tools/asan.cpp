@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "common/protocol/tool_channel.hpp"
+#include "common/model/tool.hpp"
 #include "worker/tools/memory_tool.hpp"
 
 namespace collcheck {

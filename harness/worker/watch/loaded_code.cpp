@@ -101,7 +101,7 @@ void hook_linked_libraries(const Module& copy) {
     redirect_all(added, {"__cxa_throw"}, &on_throw);
     library().hook_linked_library(added);
     append(names, added.needed_libraries());
-    const auto is_part = [&](const CodeImage& part) { return std::filesystem::equivalent(part.path(), added.path()); };
+    const auto is_part = [&](const CodeImage& part) { return std::filesystem::equivalent(part.path, added.path()); };
     if (name.starts_with("libmpi_cxx") || name.starts_with("libmpichcxx") ||
         std::any_of(image.begin(), image.end(), is_part))
       continue;

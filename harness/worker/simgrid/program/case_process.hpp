@@ -3,6 +3,9 @@
 #pragma once
 
 #include <functional>
+#include <string_view>
+
+#include "common/model/observation.hpp"
 
 namespace collcheck::sim {
 
@@ -11,5 +14,8 @@ int in_new_process(const std::function<void()>& work);
 
 // Whether the latest process was killed, and not for a limit.
 [[nodiscard]] bool has_been_killed(int wait_status);
+
+// What to say of a case whose process died, from the black box and from `output`, the end of what it printed.
+Observation examine_death(int wait_status, std::string_view output);
 
 }  // namespace collcheck::sim

@@ -1,6 +1,7 @@
 #include "worker/simgrid/program/library.hpp"
 
 #include <unistd.h>
+
 #include <simgrid/s4u/Engine.hpp>
 
 #include "common/basics/errors.hpp"
@@ -11,7 +12,7 @@
 #include "worker/simgrid/repairs/repairs.hpp"
 #include "worker/simgrid/repairs/type_record.hpp"
 #include "worker/simgrid/repairs/window.hpp"
-#include "worker/simgrid/stacks.hpp"
+#include "worker/simgrid/speedups.hpp"
 #include "worker/simgrid/standard_collectives.hpp"
 #include "worker/watch/collective_call.hpp"
 #include "worker/watch/loaded_code.hpp"
@@ -49,9 +50,9 @@ class Simulator final : public watch::Library {
     // SimGrid compares handles where the standard compares signatures, as transfers.cpp does.
     hook_if_called(code_address(&smpi::Request::match_types), code_address(+[] { return true; }));
     Repairs repairs;
-    for (const auto add : {&add_message_repairs, &add_request_repairs, &add_type_repairs, &add_packing_repairs,
-                           &add_communicator_repairs, &add_topology_repairs, &add_property_repairs, &add_window_repairs,
-                           &add_one_sided_repairs, &add_environment_repairs})
+    for (const auto add :
+         {&add_message_repairs, &add_request_repairs, &add_type_repairs, &add_communicator_repairs,
+          &add_property_repairs, &add_window_repairs, &add_one_sided_repairs, &add_environment_repairs})
       add(repairs);
     repairs.add(
         "MPI_Reduce_local", +[](const void* in, void* in_out, int count, MPI_Datatype type, MPI_Op op) {

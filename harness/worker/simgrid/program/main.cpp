@@ -7,20 +7,18 @@
 
 #include <csignal>
 #include <filesystem>
+#include <initializer_list>
 
 #include "common/basics/errors.hpp"
-#include "common/basics/processes.hpp"
 #include "common/basics/system_limits.hpp"
 #include "common/keys/case_line.hpp"
-#include "worker/loader/call_stack.hpp"
 #include "worker/loader/captured_output.hpp"
-#include "worker/loader/code_copy.hpp"
+#include "worker/loader/loaded_frames.hpp"
+#include "worker/loader/program_copy.hpp"
 #include "worker/simgrid/debugger.hpp"
 #include "worker/simgrid/hooks.hpp"
 #include "worker/simgrid/program/case_process.hpp"
 #include "worker/simgrid/program/library.hpp"
-#include "worker/simgrid/program/post_mortem.hpp"
-#include "worker/simgrid/program/self_check.hpp"
 #include "worker/simgrid/program/world.hpp"
 #include "worker/simgrid/reporter.hpp"
 #include "worker/simgrid/stock_algorithms.hpp"
@@ -45,7 +43,7 @@ void run_cases(const std::vector<Case>& cases, std::size_t first, const RunOptio
       run_world(before, {});
     }
     begin_reports(index);
-    if (memory_tool) count_case_for_leak_check();
+    if (memory_tool) ++cases_since_leak_check;
     run_world(cases[index], options);
     if (!has_child_process()) continue;
     report(overrun_symptom(Overrun::leftover));
@@ -58,9 +56,9 @@ void place_leaks(const std::vector<Case>& cases, std::size_t first, std::size_t 
   for (; first <= last; first = std::max(first, black_box().index) + 1) {
     in_new_process([&] {
       black_box().muted = true;
-      for (std::size_t index = first; index <= last && !has_tool_reported(); ++index) {
+      for (std::size_t index = first; index <= last && !has_tool_reported; ++index) {
         begin_reports(index);
-        count_case_for_leak_check();
+        ++cases_since_leak_check;
         run_world(cases[index], options);
         look_for_unrecorded_leaks();
       }
@@ -147,6 +145,45 @@ void require_own_version() {
 
 void greet() {
   send_event(Greeting{std::filesystem::canonical(simgrid_library().path()), loaded_version(), stock_algorithm_names()});
+}
+
+// Runs a small stock collective, and throws HarnessError unless every kind of hook fires. What the collective itself
+// does wrong is not reported.
+void check_hooks() {
+  const Scoped muted(black_box().muted, true);
+  fired = {};
+  run_world(parse_case("simgrid/scan/default ranks=2 type=vector(2,1,2,int) op=user"), {});
+  const std::initializer_list<std::pair<long, const char*>> counts = {
+      {fired.algorithms, "an algorithm's start"},
+      {fired.allocations, "an allocation"},
+      {fired.frees, "a free"},
+      {fired.matches, "a message"},
+      {fired.completions, "a completion"},
+      {fired.copies, "a copy"},
+      {fired.byte_copies, "a memcpy"},
+      {fired.reductions, "a reduction"},
+      {fired.packings, "the packing of a type"},
+      {fired.derived_types, "the mark of a derived type"},
+      {fired.yields, "a switch of ranks"}};
+  for (const auto& [count, what] : counts) {
+    if (count == 0)
+      throw HarnessError("the self-check did not see {} in {}, so nothing can be vouched for", what,
+                         simgrid_library().path());
+  }
+}
+
+// Runs sound cases that pass through most of the harness and the simulator.
+void rehearse() {
+  const Scoped muted(black_box().muted, true);
+  for (const char* line :
+       {"simgrid/allreduce/default nodes=0,0,1 comm=dup in_place=yes send=sync ignored=junk comms=2",
+        "simgrid/gatherv/default ranks=3 comm=1,0 type=double displs=shuffled counts=0,2 ignored=null",
+        "simgrid/allreduce/rdb ranks=5 count=9 type=contiguous(2,int) op=user_noncommutative calls=2 timing=3 late=1",
+        "simgrid/allreduce/rdb ranks=3 type=resized(vector(2,1,2,short),0,8) op=user entry=direct traffic=messages",
+        "simgrid/bcast/binomial_tree ranks=3 count=5 type=indexed(1@0,int) traffic=receives after=barrier()",
+        "simgrid/bcast/binomial_tree ranks=2 type=struct(1*hindexed(1@8,float)@0,2*hvector(2,1,-4,char)@24)"}) {
+    run_world(parse_case(line), {});
+  }
 }
 
 // A native worker has passed the self-check before this one is started.

@@ -1,24 +1,19 @@
 #include "worker/simgrid/program/rank_host.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <simgrid/s4u/Engine.hpp>
 #include <stdexcept>
 
-#include "common/basics/errors.hpp"
-
-#include "worker/simgrid/flow_recorder.hpp"
-#include "worker/simgrid/memory.hpp"
-#include "worker/simgrid/platform.hpp"
-#include "worker/simgrid/reporter.hpp"
 #include "worker/simgrid/shared_scratch.hpp"
 #include "worker/simgrid/standard_collectives.hpp"
-#include "worker/simgrid/starts.hpp"
 #include "worker/simgrid/stock_algorithms.hpp"
 #include "worker/simgrid/watchdog.hpp"
 
 namespace collcheck::sim {
 namespace {
+
+std::vector<std::optional<double>> starting_since;  // by rank
+bool has_taken_time = false;
 
 template <class Step>
 CallResult run_checked(const Step& step) {
@@ -47,26 +42,19 @@ int call_beside_loaded_code(Operation operation, const Arguments& arguments, MPI
 
 }  // namespace
 
-RankHost::RankHost(const Case& c)
+RankHost::RankHost(const Case& c, bool takes_turns)
     : case_(c),
-
       agreement_(c.comm_size()),
-      barrier_(simgrid::s4u::Barrier::create(static_cast<unsigned>(c.comm_size()))) {}
+      barrier_(simgrid::s4u::Barrier::create(static_cast<unsigned>(c.comm_size()))) {
+  starting_since.assign(static_cast<std::size_t>(c.comm_size()), std::nullopt);
+  has_taken_time = false;
+  while (takes_turns && turns_.size() < starting_since.size()) turns_.push_back(simgrid::s4u::Semaphore::create(0));
+}
 
 std::byte* RankHost::allocate(std::size_t bytes, BufferUse use, const char* name) {
   std::byte* argument = allocate_argument(bytes, use, name);
   if (use == BufferUse::output) running->latest_output = {argument, bytes};
   return argument;
-}
-
-void RankHost::release(std::byte* argument) { release_argument(argument); }
-
-void RankHost::note_filled(const RankBuffers& buffers, std::int64_t index) {
-  if (flow::is_on) flow::filled(buffers, index);
-}
-
-void RankHost::note_complete(std::int64_t index) {
-  if (flow::is_on) flow::completed(index);
 }
 
 CallResult RankHost::invoke(Operation operation, const Arguments& arguments, MPI_Request* request) {
@@ -95,16 +83,10 @@ std::shared_ptr<const Reference> RankHost::reference(const Call& call, std::int6
   return taken;
 }
 
-std::optional<int> RankHost::disagreeing_rank(std::int64_t index, std::uint64_t result_hash) {
-  return agreement_.disagreeing_rank(index, running->rank, result_hash);
-}
-
 void RankHost::entering(std::int64_t index) {
   CheckedHost::entering(index);
   agreement_.enter(running->rank, index);
 }
-
-std::optional<int> RankHost::rank_yet_to_enter(std::int64_t index) { return agreement_.rank_yet_to_enter(index); }
 
 void RankHost::rendezvous() {
   release_kept_arguments();
@@ -117,17 +99,22 @@ void RankHost::rendezvous() {
   barrier_->wait();
 }
 
-void RankHost::set_starting(bool is_starting) { sim::set_starting(is_starting); }
+void RankHost::set_starting(bool is_starting) {
+  const double now = simgrid::s4u::Engine::get_clock();
+  std::optional<double>& since = starting_since[static_cast<std::size_t>(running->rank)];
+  has_taken_time |= since.value_or(now) != now;
+  since = is_starting ? std::optional(now) : std::nullopt;
+}
 
-void RankHost::await_turn() { sim::await_turn(); }
+bool has_a_start_taken_time() { return has_taken_time; }
 
-void RankHost::give_turn(int rank) { sim::give_turn(rank); }
-
-void RankHost::pause(int units) { pause_for(units); }
-
-void RankHost::note_declined(Declined declined) { send_observation({.declined = std::move(declined)}); }
-bool RankHost::has_reported() { return has_reported_a_fault(); }
-
-void RankHost::distrust_library(const std::string& why) { fail_harness("the self-check of a datatype failed: " + why); }
+std::optional<Symptom> describe_waiting_start() {
+  const auto waiting = std::ranges::find_if(starting_since, [](const auto& since) { return since.has_value(); });
+  if (waiting == starting_since.end() || world->c.comm_size() == 1) return std::nullopt;
+  const int world_rank = world->c.world_rank_of(static_cast<int>(waiting - starting_since.begin()));
+  const Rank& rank = world->ranks[static_cast<std::size_t>(world_rank)];
+  return rank.symptom(Kind::not_local, "waits for another rank before it returns from starting the collective",
+                      Role::waits, rank.current_site());
+}
 
 }  // namespace collcheck::sim

@@ -1,33 +1,35 @@
 #include "worker/simgrid/program/world.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <map>
+#include <set>
 #include <simgrid/s4u/Actor.hpp>
 #include <simgrid/s4u/Engine.hpp>
 #include <simgrid/s4u/Mailbox.hpp>
 
 #include "common/keys/random_world.hpp"
+#include "common/model/observation.hpp"
 #include "worker/call/rank_program.hpp"
 #include "worker/loader/captured_output.hpp"
+#include "worker/loader/hook_lock.hpp"
+#include "worker/simgrid/callers.hpp"
+#include "worker/simgrid/flow_recorder.hpp"
 #include "worker/simgrid/hooks.hpp"
 #include "worker/simgrid/library_calls.hpp"
 #include "worker/simgrid/memory.hpp"
 #include "worker/simgrid/platform.hpp"
+#include "worker/simgrid/program/library.hpp"
 #include "worker/simgrid/program/rank_host.hpp"
+#include "worker/simgrid/repairs/requests.hpp"
 #include "worker/simgrid/reporter.hpp"
 #include "worker/simgrid/shared_scratch.hpp"
 #include "worker/simgrid/speedups.hpp"
-#include "worker/simgrid/stacks.hpp"
 #include "worker/simgrid/standard_collectives.hpp"
-#include "worker/simgrid/standstill.hpp"
-#include "worker/simgrid/starts.hpp"
 #include "worker/simgrid/stock_algorithms.hpp"
-
-#include "worker/loader/hook_lock.hpp"
-#include "worker/simgrid/flow_recorder.hpp"
-#include "worker/simgrid/program/library.hpp"
-#include "worker/simgrid/repairs/requests.hpp"
-#include "worker/simgrid/stock_memory.hpp"
 #include "worker/simgrid/tool_reports.hpp"
+#include "worker/simgrid/transfer.hpp"
 #include "worker/simgrid/transfers.hpp"
 #include "worker/simgrid/type_repair.hpp"
 #include "worker/simgrid/watchdog.hpp"
@@ -86,6 +88,86 @@ void judge_what_is_left() {
   report_leaks(with_what_is_left({}));
 }
 
+// A blocking call waits for what it has posted itself.
+bool is_of_current_call(const Transfer& transfer) {
+  const Frames site = transfer.rank->current_site();
+  return site.depth > 0 && std::equal(site.begin(), site.end(), transfer.site.begin(), transfer.site.end());
+}
+
+// Lately: a rank may have tried it for a while, and then turned to something else.
+bool is_polled(const Transfer& transfer, Kind kind) {
+  return kind == Kind::hang && transfer.polled_at > fired.yields - world->idle_yields / 4;
+}
+
+PendingTransfer::Form form_of(const Transfer& transfer) {
+  using enum PendingTransfer::Form;
+  if ((transfer.flags & request_flag::probe) != 0) return probe;
+  return !world->is_stock && transfer.tag < 0 && transfer.tag != MPI_ANY_TAG ? part_of_collective : message;
+}
+
+int peer_of(const Transfer& transfer) {
+  if (transfer.peer == MPI_ANY_SOURCE) return -1;
+  const Rank* peer = rank_of_actor(transfer.peer);
+  return peer == nullptr || peer->rank < 0 ? PendingTransfer::outsider : peer->rank;
+}
+
+void add_transfers(Symptom& symptom, const std::vector<const Rank*>& inside, std::size_t most) {
+  std::vector<const Transfer*> transfers = checked_transfers_in_order();
+  std::erase_if(transfers, [](const Transfer* transfer) {
+    return !transfer->unmatched || transfer->rank->rank < 0 || transfer->is_collective();
+  });
+  if (transfers.size() > most) return;
+  std::set<const Transfer*> awaited;
+  for (const Rank* rank : inside) {
+    for (MPI_Request request : rank->awaited) awaited.insert(transfer_of(request));
+    const Transfer* probe = rank->latest_probe.get();
+    if (probe != nullptr && (is_of_current_call(*probe) || is_polled(*probe, symptom.kind))) transfers.push_back(probe);
+  }
+  std::map<int, int> numbers = {{inside.front()->communicator, 0}};
+  for (const Transfer* transfer : transfers) {
+    // A buffered send is over for its sender.
+    const bool waits =
+        (transfer->active || !transfer->sends()) &&
+        (awaited.contains(transfer) || is_polled(*transfer, symptom.kind) || is_of_current_call(*transfer));
+    symptom.pending.push_back({transfer->rank->rank, transfer->sends(), peer_of(*transfer),
+                               transfer->tag == MPI_ANY_TAG ? -1 : transfer->tag,
+                               numbers.try_emplace(transfer->communicator, numbers.size()).first->second, waits,
+                               to_stack(transfer->site), form_of(*transfer), transfer->bytes, transfer->call});
+  }
+}
+
+// What each rank waits for when none can move. The driver makes sense of it.
+Symptom describe_standstill(Kind kind) {
+  Symptom symptom = make_symptom(
+      kind, nullptr, kind == Kind::deadlock ? "waits, and no rank can move" : "polls for ever, and no message moves");
+  std::vector<const Rank*> inside;
+  std::vector<int> returned;
+  for (int index = 0; index < world->c.comm_size(); ++index) {
+    const Rank& rank = world->ranks[static_cast<std::size_t>(world->c.world_rank_of(index))];
+    rank.is_checked() ? inside.push_back(&rank) : returned.push_back(index);
+  }
+  constexpr std::size_t most_named = 8;
+  if (!returned.empty()) {
+    const std::size_t named = std::min(returned.size(), most_named);
+    symptom.details.push_back(
+        fmt::format("already out of the call: rank {}{}", fmt::join(std::span(returned).first(named), ", "),
+                    named == returned.size() ? "" : fmt::format(" and {} more", returned.size() - named)));
+  }
+  if (inside.empty()) return symptom;
+  symptom.rank = inside.front()->rank;
+  add_place(symptom, row_of(kind).role, inside.front()->current_site());
+
+  // Thousands of a run's cases may end here, and only a small one is shown without being run again.
+  const std::size_t most = world->options.fresh || world->options.trace ? 10'000 : 8;
+  if (inside.size() > most) return symptom;
+  for (const Rank* rank : inside) {
+    symptom.pending.push_back(
+        {.rank = rank->rank, .stack = to_stack(rank->current_site()), .form = PendingTransfer::Form::position});
+  }
+  add_transfers(symptom, inside, 2 * most);
+  return symptom;
+}
+
 [[noreturn]] void on_standstill(Kind kind) {
   report(describe_waiting_start().value_or(describe_standstill(kind)));
   if (world->gave_up) judge_what_is_left();
@@ -135,7 +217,7 @@ void live(Rank& rank, RankHost& host, s4u::Barrier& everyone, StartOrder order) 
   // Otherwise the mailbox keeps the finished actor and its stack.
   s4u::Mailbox::by_name("small-" + std::to_string(rank.process + 1))->set_receiver(nullptr);
   running = nullptr;
-  note_return_of_rank();
+  has_rank_returned = true;
 }
 
 void add_ranks(const Case& c) {
@@ -155,8 +237,7 @@ void add_ranks(const Case& c) {
 
 void simulate(const Case& c, StartOrder order) {
   constexpr const char* instance = "world";
-  RankHost host(c);
-  begin_starts(order != StartOrder::free);
+  RankHost host(c, order != StartOrder::free);
   const s4u::BarrierPtr everyone = s4u::Barrier::create(static_cast<unsigned>(c.world_size()));
   std::vector<int> nodes = c.nodes;
   renumber_nodes(nodes);
@@ -172,7 +253,6 @@ void simulate(const Case& c, StartOrder order) {
   }
   const Scoped placeholder(MPI_COMM_WORLD, MPI_COMM_WORLD);
   s4u::Engine::get_instance()->run();
-  end_starts();
 }
 
 // What a run of a case leaves open, for further runs to settle.
@@ -205,7 +285,7 @@ Doubts run_once(const Case& c, const RunOptions& options, StartOrder order, cons
   first == nullptr
       ? judge_what_is_left()
       : report_leaks(with_what_is_left({order == StartOrder::free ? first->library_growth : LibraryBlocks(), growth}));
-  if (memory_tool && (report_tool_errors() || has_tool_reported())) end_process();
+  if (memory_tool && (report_tool_errors() || has_tool_reported)) end_process();
   if (has_open_requests() || has_open_handles()) end_process();
   if (!state.is_stock) reset_copies(c.world_size());
   memory.end_run();
@@ -225,7 +305,6 @@ void prepare_simulator(int most_ranks) {
   hook_memory_of_simgrid();
   hook_library_calls();
   hook_transfers();
-  hook_waits();
   hook_replay_mode();
   hook_stock_algorithms();
   hook_standard_collectives();

@@ -1,26 +1,48 @@
-#include "worker/simgrid/repairs/communicators.hpp"
-
+// Communicators of loaded code, with their groups and their Cartesian topologies.
 #include <dlfcn.h>
 
+#include <functional>
 #include <map>
+#include <numeric>
 
 #include "worker/simgrid/repairs/properties.hpp"
 #include "worker/simgrid/repairs/repairs.hpp"
 #include "worker/simgrid/standard_collectives.hpp"
 
 namespace collcheck::sim {
+
+// SimGrid's own grids get sub-grids and the factors of squares wrong, and stick to split communicators.
+struct Topology {
+  std::vector<int> sizes;
+  std::vector<int> periodic;
+
+  [[nodiscard]] int dimensions() const { return static_cast<int>(sizes.size()); }
+  [[nodiscard]] int ranks() const { return std::accumulate(sizes.begin(), sizes.end(), 1, std::multiplies()); }
+
+  [[nodiscard]] std::vector<int> coordinates(int rank) const {
+    std::vector<int> place(sizes.size());
+    for (std::size_t at = sizes.size(); at-- > 0; rank /= sizes[at]) place[at] = rank % sizes[at];
+    return place;
+  }
+
+  // MPI_PROC_NULL beyond an edge.
+  [[nodiscard]] int rank_at(std::span<const int> place) const {
+    int rank = 0;
+    for (std::size_t at = 0; at < sizes.size(); ++at) {
+      const int wrapped = (place[at] % sizes[at] + sizes[at]) % sizes[at];
+      if (wrapped != place[at] && periodic[at] == 0) return MPI_PROC_NULL;
+      rank = rank * sizes[at] + wrapped;
+    }
+    return rank;
+  }
+};
+
 namespace communicators {
 namespace {
 
-int own_rank(MPI_Comm comm, int* rank) {
-  *rank = comm->rank();
-  return MPI_SUCCESS;
-}
+int own_rank(MPI_Comm comm, int* rank) { return give(comm->rank(), rank); }
 
-int size(MPI_Comm comm, int* ranks) {
-  *ranks = comm->size();
-  return MPI_SUCCESS;
-}
+int size(MPI_Comm comm, int* ranks) { return give(comm->size(), ranks); }
 
 int inherit_handler(MPI_Comm parent, MPI_Comm made) {
   if (made != MPI_COMM_NULL) properties_of(made).handler = properties_of(parent).handler;
@@ -85,10 +107,7 @@ int free_communicator(MPI_Comm* comm) {
   return MPI_SUCCESS;
 }
 
-int get_parent(MPI_Comm* parent) {
-  *parent = MPI_COMM_NULL;
-  return MPI_SUCCESS;
-}
+int get_parent(MPI_Comm* parent) { return give(MPI_COMM_NULL, parent); }
 
 // SimGrid's own keeps the order of the second group, not of the first.
 int intersection(MPI_Group first, MPI_Group second, MPI_Group* made) {
@@ -104,6 +123,113 @@ int translate(MPI_Group from, int count, const int* ranks, MPI_Group to, int* tr
   checked_list(translated, count);
   return checked_list(ranks, count).empty() ? MPI_SUCCESS
                                             : PMPI_Group_translate_ranks(from, count, ranks, to, translated);
+}
+
+const Topology& grid_of(MPI_Comm comm) {
+  const Topology* grid = properties_of(comm).topology.get();
+  require(grid != nullptr, "with a communicator that is no grid");
+  return *grid;
+}
+
+Topology checked_grid(MPI_Comm comm, int dimensions, const int* sizes, const int* periodic) {
+  Topology grid;
+  for (const int size : checked_list(sizes, dimensions)) {
+    require(size > 0, "with a size that is not positive");
+    grid.sizes.push_back(size);
+  }
+  for (const int wraps : checked_list(periodic, dimensions)) grid.periodic.push_back(static_cast<int>(wraps != 0));
+  require(grid.ranks() <= comm->size(), "with a grid that is larger than the communicator");
+  return grid;
+}
+
+int split_into(const Topology& grid, MPI_Comm comm, int colour, MPI_Comm* made) {
+  std::vector<int> shape = grid.sizes;
+  shape.insert(shape.end(), grid.periodic.begin(), grid.periodic.end());
+  agree_on_call(comm, std::move(shape));
+  split_communicator(comm, colour, 0, made);
+  if (*made != MPI_COMM_NULL) properties_of(*made).topology = std::make_shared<Topology>(grid);
+  return MPI_SUCCESS;
+}
+
+int create_grid(MPI_Comm comm, int dimensions, const int* sizes, const int* periodic, int /*reorder*/, MPI_Comm* made) {
+  const Topology grid = checked_grid(comm, dimensions, sizes, periodic);
+  return split_into(grid, comm, comm->rank() < grid.ranks() ? 0 : MPI_UNDEFINED, made);
+}
+
+int map(MPI_Comm comm, int dimensions, const int* sizes, const int* periodic, int* rank) {
+  return give(comm->rank() < checked_grid(comm, dimensions, sizes, periodic).ranks() ? comm->rank() : MPI_UNDEFINED,
+              rank);
+}
+
+int sub(MPI_Comm comm, const int* remains, MPI_Comm* made) {
+  const Topology& whole = grid_of(comm);
+  std::vector<int> corner = whole.coordinates(comm->rank());
+  Topology part;
+  for (std::size_t at = 0; const int stays : checked_list(remains, whole.dimensions())) {
+    if (stays != 0) {
+      part.sizes.push_back(whole.sizes[at]);
+      part.periodic.push_back(whole.periodic[at]);
+      corner[at] = 0;
+    }
+    ++at;
+  }
+  return split_into(part, comm, whole.rank_at(corner), made);
+}
+
+int kind(MPI_Comm comm, int* topology) {
+  return give(properties_of(comm).topology ? MPI_CART : MPI_UNDEFINED, topology);
+}
+
+int get_dimensions(MPI_Comm comm, int* dimensions) { return give(grid_of(comm).dimensions(), dimensions); }
+
+int get_coordinates(MPI_Comm comm, int rank, int room, int* place) {
+  require(rank >= 0 && rank < comm->size(), "with a rank outside the communicator");
+  return give_list(grid_of(comm).coordinates(rank), room, place);
+}
+
+int get(MPI_Comm comm, int room, int* sizes, int* periodic, int* place) {
+  give_list(grid_of(comm).sizes, room, sizes);
+  give_list(grid_of(comm).periodic, room, periodic);
+  return get_coordinates(comm, comm->rank(), room, place);
+}
+
+int get_rank(MPI_Comm comm, const int* place, int* rank) {
+  *rank = grid_of(comm).rank_at(checked_list(place, grid_of(comm).dimensions()));
+  require(*rank != MPI_PROC_NULL, "with coordinates outside a grid that is not periodic");
+  return MPI_SUCCESS;
+}
+
+int shift(MPI_Comm comm, int direction, int steps, int* source, int* destination) {
+  const Topology& grid = grid_of(comm);
+  require(direction >= 0 && direction < grid.dimensions(), "with a direction that the grid does not have");
+  const auto neighbour = [&](int distance) {
+    std::vector<int> place = grid.coordinates(comm->rank());
+    place[static_cast<std::size_t>(direction)] += distance;
+    return grid.rank_at(place);
+  };
+  *source = neighbour(-steps);
+  *destination = neighbour(steps);
+  return MPI_SUCCESS;
+}
+
+// Factors of `ranks` that do not ascend or exceed `most`, each as small as those before it allow.
+bool factorise(int ranks, int most, std::span<int* const> factors) {
+  if (factors.empty()) return ranks == 1;
+  for (int& first = *factors.front() = 1; first <= std::min(ranks, most); ++first) {
+    if (ranks % first == 0 && factorise(ranks / first, first, factors.subspan(1))) return true;
+  }
+  return false;
+}
+
+int choose_sizes(int ranks, int dimensions, int* sizes) {
+  std::vector<int*> open;
+  for (int& size : checked_list(sizes, dimensions)) {
+    require(size == 0 || (size > 0 && ranks % size == 0), "with a size that does not divide the number of ranks");
+    if (size == 0) open.push_back(&size);
+    ranks /= std::max(size, 1);
+  }
+  require(factorise(ranks, ranks, open), "with sizes that cannot make up the number of ranks");
+  return MPI_SUCCESS;
 }
 
 }  // namespace
@@ -141,9 +267,18 @@ void add_communicator_repairs(Repairs& calls) {
   calls.add("MPI_Comm_get_parent", &get_parent);
 
   calls.add("MPI_Group_translate_ranks", &translate);
-
   calls.add("MPI_Group_excl", &exclude);
   calls.add("MPI_Group_intersection", &intersection);
+  calls.add("MPI_Cart_create", &communicators::create_grid);
+  calls.add("MPI_Cart_sub", &communicators::sub);
+  calls.add("MPI_Cart_map", &communicators::map);
+  calls.add("MPI_Topo_test", &communicators::kind);
+  calls.add("MPI_Cartdim_get", &communicators::get_dimensions);
+  calls.add("MPI_Cart_get", &communicators::get);
+  calls.add("MPI_Cart_coords", &communicators::get_coordinates);
+  calls.add("MPI_Cart_rank", &communicators::get_rank);
+  calls.add("MPI_Cart_shift", &communicators::shift);
+  calls.add("MPI_Dims_create", &communicators::choose_sizes);
 }
 
 }  // namespace collcheck::sim

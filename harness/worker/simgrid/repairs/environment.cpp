@@ -1,5 +1,6 @@
 // The clock, addresses, infos, error codes, and what loaded code may ask about the library.
 #include <fmt/core.h>
+
 #include <simgrid/s4u/Engine.hpp>
 
 #include "worker/simgrid/repairs/repairs.hpp"
@@ -33,14 +34,10 @@ MPI_Aint add_addresses(MPI_Aint base, MPI_Aint displacement) { return base + dis
 MPI_Aint subtract_addresses(MPI_Aint left, MPI_Aint right) { return left - right; }
 
 int get_address(const void* place, MPI_Aint* address) {
-  *address = place == MPI_BOTTOM ? 0 : reinterpret_cast<MPI_Aint>(place);
-  return MPI_SUCCESS;
+  return give(place == MPI_BOTTOM ? 0 : reinterpret_cast<MPI_Aint>(place), address);
 }
 
-int is_thread_main(int* flag) {
-  *flag = 1;
-  return MPI_SUCCESS;
-}
+int is_thread_main(int* flag) { return give(1, flag); }
 
 int control_profiling(int /*level*/) { return MPI_SUCCESS; }
 
@@ -71,8 +68,7 @@ int add_error_string(int code, const char* text) {
 }
 
 int class_of_error(int code, int* error_class) {
-  *error_class = added_error(code) != nullptr ? added_error(code)->error_class : code;
-  return MPI_SUCCESS;
+  return give(added_error(code) != nullptr ? added_error(code)->error_class : code, error_class);
 }
 
 void give_text(std::string_view text, char* place) {
@@ -130,27 +126,20 @@ void hook_environment(Module& copy) {
   redirect_all(copy, {"MPI_Wtick", "PMPI_Wtick"}, &wtick);
   redirect_all(copy, {"MPI_Aint_add", "PMPI_Aint_add"}, &add_addresses);
   redirect_all(copy, {"MPI_Aint_diff", "PMPI_Aint_diff"}, &subtract_addresses);
-  redirect_all(
-      copy, {"sleep"}, +[](unsigned seconds) { return sleep_for(seconds); });
-  redirect_all(
-      copy, {"usleep"}, +[](useconds_t micros) { return sleep_for(micros / 1'000'000); });
-  redirect_all(
-      copy, {"nanosleep"}, +[](const timespec* time) { return sleep_for(time->tv_sec); });
-  redirect_all(
-      copy, {"sched_yield"}, +[] { return sleep_for(0); });
+  copy.redirect("sleep", code_address(+[](unsigned seconds) { return sleep_for(seconds); }));
+  copy.redirect("usleep", code_address(+[](useconds_t micros) { return sleep_for(micros / 1'000'000); }));
+  copy.redirect("nanosleep", code_address(+[](const timespec* time) { return sleep_for(time->tv_sec); }));
+  copy.redirect("sched_yield", code_address(+[] { return sleep_for(0); }));
 }
 
 void add_environment_repairs(Repairs& calls) {
   using namespace environment;
   calls.add("MPI_Get_address", &get_address);
-
   calls.add("MPI_Is_thread_main", &is_thread_main);
   calls.add("MPI_Pcontrol", &control_profiling);
-  calls.add("MPI_File_open", &unsupported);
-  calls.add("MPI_Win_c2f", &unsupported);
-  calls.add("MPI_Errhandler_c2f", &unsupported);
-  calls.add("MPI_Isendrecv", &unsupported);
-  calls.add("MPI_Isendrecv_replace", &unsupported);
+  for (const char* name :
+       {"MPI_File_open", "MPI_Win_c2f", "MPI_Errhandler_c2f", "MPI_Isendrecv", "MPI_Isendrecv_replace"})
+    calls.add(name, &unsupported);
 
   calls.add("MPI_Add_error_class", &add_error_class);
   calls.add("MPI_Add_error_code", &add_error);

@@ -31,7 +31,6 @@ class Side {
   // Null if there is nothing to wait for.
   [[nodiscard]] MPI_Request post() const {
     if (peer_ == MPI_PROC_NULL) return MPI_REQUEST_NULL;
-
     if (mode_ == Mode::receive) return make(&Request::irecv);
     if (mode_ == Mode::buffered) return send_buffered();
     MPI_Request request = make(mode_ == Mode::synchronous ? &Request::issend : &Request::isend);
@@ -52,7 +51,6 @@ class Side {
   // Sends what the buffer holds now, from `packed`.
   [[nodiscard]] MPI_Request post_copy(std::vector<std::byte>& packed) const {
     if (peer_ == MPI_PROC_NULL) return MPI_REQUEST_NULL;
-
     packed.resize(static_cast<std::size_t>(elements_.bytes()));
     const int bytes = static_cast<int>(packed.size());
     checked_copy(elements_.origin, static_cast<int>(elements_.count), type_, packed.data(), bytes, MPI_PACKED);
@@ -107,8 +105,7 @@ int receive(void* buffer, int count, MPI_Datatype type, int from, int tag, MPI_C
 
 template <Mode Way>
 int start(const void* buffer, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm, MPI_Request* request) {
-  *request = Side(Way, buffer, count, type, peer, tag, comm).start();
-  return MPI_SUCCESS;
+  return give(Side(Way, buffer, count, type, peer, tag, comm).start(), request);
 }
 
 template <Mode Way>
@@ -217,8 +214,14 @@ int imrecv(void* buffer, int count, MPI_Datatype type, MPI_Message* message, MPI
   MPI_Status status{};
   const int code = mrecv(buffer, count, type, message, &status);
   *request = repaired::finished_request(status);
-
   return code;
+}
+
+template <Mode Way>
+void add_sends(Repairs& calls, const std::string& blocking, const char* nonblocking) {
+  calls.add(blocking, &send<Way>);
+  calls.add(nonblocking, &start<Way>);
+  calls.add(blocking + "_init", &init<Way>);
 }
 
 }  // namespace
@@ -227,20 +230,12 @@ int imrecv(void* buffer, int count, MPI_Datatype type, MPI_Message* message, MPI
 void add_message_repairs(Repairs& calls) {
   using namespace messages;
   using enum Mode;
-  calls.add("MPI_Send", &messages::send<standard>);
-  calls.add("MPI_Ssend", &messages::send<synchronous>);
-  calls.add("MPI_Rsend", &messages::send<ready>);
-  calls.add("MPI_Bsend", &messages::send<buffered>);
+  add_sends<standard>(calls, "MPI_Send", "MPI_Isend");
+  add_sends<synchronous>(calls, "MPI_Ssend", "MPI_Issend");
+  add_sends<ready>(calls, "MPI_Rsend", "MPI_Irsend");
+  add_sends<buffered>(calls, "MPI_Bsend", "MPI_Ibsend");
   calls.add("MPI_Recv", &messages::receive);
-  calls.add("MPI_Isend", &start<standard>);
-  calls.add("MPI_Issend", &start<synchronous>);
-  calls.add("MPI_Irsend", &start<ready>);
-  calls.add("MPI_Ibsend", &start<buffered>);
   calls.add("MPI_Irecv", &start<Mode::receive>);
-  calls.add("MPI_Send_init", &init<standard>);
-  calls.add("MPI_Ssend_init", &init<synchronous>);
-  calls.add("MPI_Rsend_init", &init<ready>);
-  calls.add("MPI_Bsend_init", &init<buffered>);
   calls.add("MPI_Recv_init", &init<Mode::receive>);
   calls.add("MPI_Sendrecv", &sendrecv);
   calls.add("MPI_Sendrecv_replace", &sendrecv_replace);

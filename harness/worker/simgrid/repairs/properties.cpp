@@ -4,11 +4,10 @@
 
 #include <map>
 
+#include "worker/simgrid/repairs/repairs.hpp"
 #include "worker/simgrid/repairs/type_record.hpp"
 #include "worker/simgrid/repairs/window.hpp"
 #include "worker/simgrid/reporter.hpp"
-
-#include "worker/simgrid/repairs/repairs.hpp"
 
 namespace collcheck::sim {
 namespace properties {
@@ -45,7 +44,7 @@ std::map<std::pair<const Rank*, const void*>, Properties> by_object;
 KeyValue key_value(int key) { return key_values[static_cast<std::size_t>(key - first_key)]; }
 
 auto find_attribute(std::vector<Properties::Attribute>& attributes, int key) {
-  return std::find_if(attributes.begin(), attributes.end(), [&](const auto& each) { return each.key == key; });
+  return std::ranges::find(attributes, key, &Properties::Attribute::key);
 }
 
 void destroy(const void* object, Properties::Attribute attribute) {
@@ -75,10 +74,7 @@ int create_key(CopyCallback* copy, DeleteCallback* destroy, int* key, void* stat
   return MPI_SUCCESS;
 }
 
-int free_key(int* key) {
-  *key = MPI_KEYVAL_INVALID;
-  return MPI_SUCCESS;
-}
+int free_key(int* key) { return give(MPI_KEYVAL_INVALID, key); }
 
 // Deleting an attribute that is not set does nothing.
 template <class Handle>
@@ -156,8 +152,8 @@ const ErrorHandler* own_handler(MPI_Errhandler handler) {
 template <class Handle>
 int create_handler(decltype(ErrorHandler::function) function, MPI_Errhandler* made) {
   require(function != nullptr, "with a null pointer for the function");
-  *made = reinterpret_cast<MPI_Errhandler>(&error_handlers.emplace_back(ErrorHandler{kind_of<Handle>, function}));
-  return MPI_SUCCESS;
+  return give(reinterpret_cast<MPI_Errhandler>(&error_handlers.emplace_back(ErrorHandler{kind_of<Handle>, function})),
+              made);
 }
 
 template <class Handle>
@@ -170,8 +166,7 @@ int set_handler(Handle object, MPI_Errhandler handler) {
 
 template <class Handle>
 int get_handler(Handle object, MPI_Errhandler* handler) {
-  *handler = properties_of(object).handler;
-  return MPI_SUCCESS;
+  return give(properties_of(object).handler, handler);
 }
 
 template <class Handle>
@@ -179,17 +174,28 @@ int call_handler(Handle object, int code) {
   MPI_Errhandler handler = properties_of(object).handler;
   if (const ErrorHandler* own = own_handler(handler)) own->function(static_cast<void*>(&object), &code);
   if (handler != MPI_ERRORS_ARE_FATAL) return MPI_SUCCESS;
-  if (!running->was_failed()) {
-    Symptom symptom = make_symptom(Kind::error_return, running, fmt::format("raises error {}, which is fatal", code));
-    add_place(symptom, Role::called, running->current_site());
-    report(symptom);
-  }
+  const std::string what = fmt::format("raises error {}, which is fatal", code);
+  if (!running->was_failed()) report(running->symptom(Kind::error_return, what, Role::called, running->current_site()));
   end_process();
 }
 
-int free_handler(MPI_Errhandler* handler) {
-  *handler = MPI_ERRHANDLER_NULL;
-  return MPI_SUCCESS;
+int free_handler(MPI_Errhandler* handler) { return give(MPI_ERRHANDLER_NULL, handler); }
+
+// The functions that each kind of object has alike. `prefix` is "MPI_Comm", "MPI_Type" or "MPI_Win".
+template <class Handle>
+void add_repairs_of(const std::string& prefix, Repairs& calls) {
+  calls.add(prefix + "_create_keyval", &create_key<Handle>);
+  calls.add(prefix + "_free_keyval", &free_key);
+  calls.add(prefix + "_set_attr", &set_attribute<Handle>);
+  calls.add(prefix + "_get_attr", &get_attribute<Handle>);
+  calls.add(prefix + "_delete_attr", &delete_attribute<Handle>);
+  calls.add(prefix + "_set_name", &set_name<Handle>);
+  calls.add(prefix + "_get_name", &get_name<Handle>);
+  if (std::is_same_v<Handle, MPI_Datatype>) return;
+  calls.add(prefix + "_create_errhandler", &create_handler<Handle>);
+  calls.add(prefix + "_set_errhandler", &set_handler<Handle>);
+  calls.add(prefix + "_get_errhandler", &get_handler<Handle>);
+  calls.add(prefix + "_call_errhandler", &call_handler<Handle>);
 }
 
 }  // namespace
@@ -243,35 +249,9 @@ void forget_properties() {
 
 void add_property_repairs(Repairs& calls) {
   using namespace properties;
-  calls.add("MPI_Comm_create_keyval", &create_key<MPI_Comm>);
-  calls.add("MPI_Comm_free_keyval", &free_key);
-  calls.add("MPI_Comm_set_attr", &set_attribute<MPI_Comm>);
-  calls.add("MPI_Comm_get_attr", &get_attribute<MPI_Comm>);
-  calls.add("MPI_Comm_delete_attr", &delete_attribute<MPI_Comm>);
-  calls.add("MPI_Comm_set_name", &set_name<MPI_Comm>);
-  calls.add("MPI_Comm_get_name", &get_name<MPI_Comm>);
-  calls.add("MPI_Comm_create_errhandler", &create_handler<MPI_Comm>);
-  calls.add("MPI_Comm_set_errhandler", &set_handler<MPI_Comm>);
-  calls.add("MPI_Comm_get_errhandler", &get_handler<MPI_Comm>);
-  calls.add("MPI_Comm_call_errhandler", &call_handler<MPI_Comm>);
-  calls.add("MPI_Type_create_keyval", &create_key<MPI_Datatype>);
-  calls.add("MPI_Type_free_keyval", &free_key);
-  calls.add("MPI_Type_set_attr", &set_attribute<MPI_Datatype>);
-  calls.add("MPI_Type_get_attr", &get_attribute<MPI_Datatype>);
-  calls.add("MPI_Type_delete_attr", &delete_attribute<MPI_Datatype>);
-  calls.add("MPI_Type_set_name", &set_name<MPI_Datatype>);
-  calls.add("MPI_Type_get_name", &get_name<MPI_Datatype>);
-  calls.add("MPI_Win_create_keyval", &create_key<MPI_Win>);
-  calls.add("MPI_Win_free_keyval", &free_key);
-  calls.add("MPI_Win_set_attr", &set_attribute<MPI_Win>);
-  calls.add("MPI_Win_get_attr", &get_attribute<MPI_Win>);
-  calls.add("MPI_Win_delete_attr", &delete_attribute<MPI_Win>);
-  calls.add("MPI_Win_set_name", &set_name<MPI_Win>);
-  calls.add("MPI_Win_get_name", &get_name<MPI_Win>);
-  calls.add("MPI_Win_create_errhandler", &create_handler<MPI_Win>);
-  calls.add("MPI_Win_set_errhandler", &set_handler<MPI_Win>);
-  calls.add("MPI_Win_get_errhandler", &get_handler<MPI_Win>);
-  calls.add("MPI_Win_call_errhandler", &call_handler<MPI_Win>);
+  add_repairs_of<MPI_Comm>("MPI_Comm", calls);
+  add_repairs_of<MPI_Datatype>("MPI_Type", calls);
+  add_repairs_of<MPI_Win>("MPI_Win", calls);
   calls.add("MPI_Errhandler_free", &free_handler);
   // The names of MPI 1.
   calls.add("MPI_Keyval_create", &create_key<MPI_Comm>);

@@ -29,12 +29,31 @@ inline void agree_on_call(MPI_Comm comm, std::vector<int> arguments = {}) {
   watch::agree(watch::library().facts_of_comm(comm), {.others = std::move(arguments)});
 }
 
+// For a call that has nothing left to do but give a result.
+template <class T>
+int give(std::type_identity_t<T> result, T* place) {
+  *place = result;
+  return MPI_SUCCESS;
+}
+
+// Into an array of the caller's that has `room` for that many.
+template <class T>
+int give_list(const std::vector<T>& items, int room, T* list) {
+  require(room >= std::ssize(items), "with an array that is too short");
+  std::ranges::copy(items, checked_list(list, static_cast<int>(items.size())).begin());
+  return MPI_SUCCESS;
+}
+
+// As MPI_Comm_split, for the calls that build on it.
+int split_communicator(MPI_Comm comm, int colour, int key, MPI_Comm* made);
+
+// The group's members by their ranks in `comm`, which must have them all.
+std::vector<int> ranks_in(MPI_Comm comm, MPI_Group group);
+
 void add_message_repairs(Repairs& calls);
 void add_request_repairs(Repairs& calls);
 void add_type_repairs(Repairs& calls);
-void add_packing_repairs(Repairs& calls);
 void add_communicator_repairs(Repairs& calls);
-void add_topology_repairs(Repairs& calls);
 void add_property_repairs(Repairs& calls);
 void add_window_repairs(Repairs& calls);
 void add_one_sided_repairs(Repairs& calls);

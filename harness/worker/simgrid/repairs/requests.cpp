@@ -1,11 +1,11 @@
 #include "worker/simgrid/repairs/requests.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <span>
 #include <unordered_map>
 #include <vector>
 
+#include "common/basics/ranges.hpp"
 #include "worker/simgrid/repairs/repairs.hpp"
 #include "worker/simgrid/transfers.hpp"
 
@@ -106,7 +106,6 @@ int query(const Generalized& request, MPI_Status* status) {
 int end_request(MPI_Request& request, MPI_Status* status) {
   Ending ending = endings.extract(request).mapped();
   const auto own = generalized.extract(request);
-
   release_request(&request);
   request = MPI_REQUEST_NULL;
   if (!own.empty()) {
@@ -132,7 +131,6 @@ int request_get_status(MPI_Request request, int* flag, MPI_Status* status) {
   *flag = static_cast<int>(is_over(request));
   if (!is_active(request)) return wait(&request, status);
   if (*flag == 0) return MPI_SUCCESS;
-
   if (const auto own = generalized.find(request); own != generalized.end()) return query(own->second, status);
   if (status != MPI_STATUS_IGNORE) *status = endings.at(ordinary(request)).status;
   return MPI_SUCCESS;
@@ -151,7 +149,6 @@ int cancel(MPI_Request* request) {
 // SimGrid would destroy an active request while its message is still under way.
 int request_free(MPI_Request* request) {
   MPI_Request handle = *request;
-
   MPI_Request& own = ordinary(*request);
   const auto users = generalized.find(handle);
   if (users != generalized.end()) users->second.is_given_up = true;
@@ -159,7 +156,6 @@ int request_free(MPI_Request* request) {
     own = MPI_REQUEST_NULL;
   } else if (Transfer* transfer = transfer_of(own); transfer != nullptr && transfer->active) {
     transfer->given_up = true;
-
     running->freed_while_active.push_back(std::exchange(own, MPI_REQUEST_NULL));
   } else {
     wait(request, MPI_STATUS_IGNORE);
@@ -185,7 +181,6 @@ int complete_generalized(MPI_Request request) {
 
 int wait(MPI_Request* request, MPI_Status* status) {
   MPI_Request& own = ordinary(*request);
-
   if (!endings.contains(own)) return MPI_Wait(&own, status);
   while (!is_over(own)) {
   }
@@ -201,8 +196,8 @@ int waitall(int count, MPI_Request* requests, MPI_Status* statuses) {
 }
 
 int waitany(int count, MPI_Request* requests, int* index, MPI_Status* status) {
-  std::vector<MPI_Request> open;
-  for (MPI_Request& handle : list_of(count, requests)) open.push_back(ordinary(handle));
+  std::vector<MPI_Request> open =
+      transformed(list_of(count, requests), [](MPI_Request each) { return ordinary(each); });
   if (std::none_of(open.begin(), open.end(), is_active)) return say_none_is_active(index, status);
   // SimGrid would wait for the first nonblocking collective, whatever else is complete.
   const auto needs_polling = [](MPI_Request request) { return endings.contains(request) || is_collective(request); };
@@ -212,15 +207,13 @@ int waitany(int count, MPI_Request* requests, int* index, MPI_Status* status) {
     return code;
   }
   const int code = MPI_Waitany(count, open.data(), index, status);
-  if (*index == MPI_UNDEFINED) return code;
-  ordinary(requests[*index]) = MPI_REQUEST_NULL;
+  if (*index != MPI_UNDEFINED) ordinary(requests[*index]) = MPI_REQUEST_NULL;
   return code;
 }
 
 int waitsome(int count, MPI_Request* requests, int* completed, int* indices, MPI_Status* statuses) {
-  const std::span list = list_of(count, requests);
   *completed = MPI_UNDEFINED;
-  if (std::none_of(list.begin(), list.end(), is_active)) return MPI_SUCCESS;
+  if (std::ranges::none_of(list_of(count, requests), is_active)) return MPI_SUCCESS;
   const int first = waitany(count, requests, &indices[0], status_at(statuses, 0));
   *completed = 1;
   const int others = complete_those_over(count, requests, completed, indices, statuses);
@@ -233,8 +226,7 @@ int test(MPI_Request* request, int* flag, MPI_Status* status) {
 }
 
 int testall(int count, MPI_Request* requests, int* flag, MPI_Status* statuses) {
-  const std::span list = list_of(count, requests);
-  *flag = static_cast<int>(std::all_of(list.begin(), list.end(), is_over));
+  *flag = static_cast<int>(std::ranges::all_of(list_of(count, requests), is_over));
   return *flag != 0 ? waitall(count, requests, statuses) : MPI_SUCCESS;
 }
 
@@ -249,8 +241,7 @@ int testany(int count, MPI_Request* requests, int* index, int* flag, MPI_Status*
 }
 
 int testsome(int count, MPI_Request* requests, int* completed, int* indices, MPI_Status* statuses) {
-  const std::span list = list_of(count, requests);
-  *completed = std::any_of(list.begin(), list.end(), is_active) ? 0 : MPI_UNDEFINED;
+  *completed = std::ranges::any_of(list_of(count, requests), is_active) ? 0 : MPI_UNDEFINED;
   return complete_those_over(count, requests, completed, indices, statuses);
 }
 
@@ -272,7 +263,6 @@ MPI_Request finished_request(const MPI_Status& status) {
   MPI_Request request = smpi::Request::irecv(nullptr, 0, MPI_BYTE, MPI_PROC_NULL, 0, MPI_COMM_WORLD);
   request->ref();
   endings[request] = {status, MPI_SUCCESS};
-
   return request;
 }
 

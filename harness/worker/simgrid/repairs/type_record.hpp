@@ -1,6 +1,8 @@
 // What the standard lets a program ask about a datatype, and SimGrid does not keep: how it was made, and who holds it.
 #pragma once
 
+#include <dlfcn.h>
+
 #include <string_view>
 #include <unordered_map>
 #include <vector>
@@ -30,12 +32,18 @@ struct TypeRecord {
 
 inline std::unordered_map<MPI_Datatype, TypeRecord> type_records;
 
-TypeRecord& add_predefined_type(MPI_Datatype type, std::string_view name, const Scalar* scalar);
+inline TypeRecord& add_predefined_type(MPI_Datatype type, std::string_view name, const Scalar* scalar) {
+  return type_records[type] = {{}, type, true, 1, scalar, name};
+}
 
 // Null for what is no datatype, or is one no more.
-TypeRecord* record_of(MPI_Datatype type);
-
-// When SimGrid destroys the type.
-void forget_type_record(MPI_Datatype type);
+inline TypeRecord* record_of(MPI_Datatype type) {
+  if (const auto found = type_records.find(type); found != type_records.end()) return &found->second;
+  // The predefined types of other languages.
+  Dl_info info{};
+  const std::string_view symbol = dladdr(type, &info) != 0 && info.dli_saddr == type ? info.dli_sname : "";
+  if (!symbol.starts_with("smpi_MPI_")) return nullptr;
+  return &add_predefined_type(type, symbol.substr(symbol.find("MPI_")), nullptr);
+}
 
 }  // namespace collcheck::sim

@@ -1,15 +1,17 @@
-#include "worker/simgrid/repairs/type_record.hpp"
+// Datatypes of loaded code: how they are made and described, what they measure, and MPI_Pack.
 
 #include <functional>
+#include <limits>
 #include <numeric>
-#include <unordered_map>
 
 #include "worker/call/mpi_handles.hpp"
 #include "worker/simgrid/repairs/properties.hpp"
 #include "worker/simgrid/repairs/repairs.hpp"
+#include "worker/simgrid/repairs/type_record.hpp"
 #include "worker/simgrid/type_repair.hpp"
 
 namespace collcheck::sim {
+
 namespace types {
 namespace {
 
@@ -99,7 +101,6 @@ int resized(MPI_Datatype old, MPI_Aint lb, MPI_Aint extent, MPI_Datatype* made) 
 int duplicate(MPI_Datatype old, MPI_Datatype* made) {
   describe(PMPI_Type_dup(old, made), made, {MPI_COMBINER_DUP, {}, {}, {old}});
   type_records[*made].is_plain = record_of(old)->is_plain;
-
   return copy_attributes(old, *made);
 }
 
@@ -182,6 +183,13 @@ int free_type(MPI_Datatype* type) {
   return MPI_SUCCESS;
 }
 
+// When SimGrid destroys the type.
+void forget_type_record(MPI_Datatype type) {
+  const auto record = type_records.extract(type);
+  if (record.empty()) return;
+  for (MPI_Datatype member : record.mapped().contents.members) smpi::Datatype::unref(member);
+}
+
 int get_envelope(MPI_Datatype type, int* integers, int* addresses, int* members, int* combiner) {
   const TypeContents& contents = record_of(type)->contents;
   *integers = static_cast<int>(contents.integers.size());
@@ -196,13 +204,9 @@ int get_contents(MPI_Datatype type, int most_integers, int most_addresses, int m
                  MPI_Aint* addresses, MPI_Datatype* members) {
   const TypeContents& contents = record_of(type)->contents;
   require(contents.combiner != MPI_COMBINER_NAMED, "with a predefined datatype");
-  const auto give = [](const auto& items, int room, auto* list) {
-    require(room >= std::ssize(items), "with an array that is too short");
-    std::copy(items.begin(), items.end(), checked_list(list, static_cast<int>(items.size())).begin());
-  };
-  give(contents.integers, most_integers, integers);
-  give(contents.addresses, most_addresses, addresses);
-  give(contents.members, most_members, members);
+  give_list(contents.integers, most_integers, integers);
+  give_list(contents.addresses, most_addresses, addresses);
+  give_list(contents.members, most_members, members);
   for (MPI_Datatype member : contents.members) {
     if (record_of(member)->contents.combiner == MPI_COMBINER_NAMED) continue;
     member->ref();
@@ -211,44 +215,125 @@ int get_contents(MPI_Datatype type, int most_integers, int most_addresses, int m
   return MPI_SUCCESS;
 }
 
+template <class Number>
+Number or_undefined(std::int64_t value) {
+  return value <= std::numeric_limits<Number>::max() ? static_cast<Number>(value) : MPI_UNDEFINED;
+}
+
+template <class Number>
+int size(MPI_Datatype type, Number* bytes) {
+  return give(or_undefined<Number>(map_of(type).size()), bytes);
+}
+
+template <class Number, bool IsTrue>
+int extent(MPI_Datatype type, Number* lb, Number* bytes) {
+  const TypeMap& map = map_of(type);
+  *lb = IsTrue ? map.data_range(1).low : map.lb();
+  *bytes = IsTrue ? map.data_range(1).size() : map.extent();
+  return MPI_SUCCESS;
+}
+
+int match_size(int type_class, int bytes, MPI_Datatype* type) {
+  const TypeGroup group = type_class == MPI_TYPECLASS_INTEGER ? TypeGroup::integer
+                          : type_class == MPI_TYPECLASS_REAL  ? TypeGroup::floating
+                                                              : TypeGroup::complex;
+  const auto fits = [&](const Scalar& scalar) { return scalar.group == group && scalar.size == bytes; };
+  const auto found = std::find_if(c_scalars().begin(), c_scalars().end(), fits);
+  require(found != c_scalars().end(), "with a size that no datatype has");
+  return give(handle_of(*found), type);
+}
+
+int get_count(const MPI_Status* status, MPI_Datatype type, int* count) {
+  const std::int64_t bytes = status->count;
+  const std::int64_t each = map_of(type).size();
+  return give(each == 0 ? 0 : bytes % each != 0 ? MPI_UNDEFINED : static_cast<int>(bytes / each), count);
+}
+
+template <class Number>
+int get_elements(const MPI_Status* status, MPI_Datatype type, Number* count) {
+  std::int64_t left = status->count;
+  *count = 0;
+  map_of(type).for_each_run(left, [&](const ScalarRun& run) {
+    const std::int64_t bytes = std::min(left, run.bytes());
+    *count = bytes % run.scalar->size != 0 ? MPI_UNDEFINED : *count + static_cast<Number>(bytes / run.scalar->size);
+    left -= bytes;
+  });
+  return MPI_SUCCESS;
+}
+
+template <class Number>
+int set_elements(MPI_Status* status, MPI_Datatype type, Number count) {
+  require(count >= 0, "with a negative count");
+  const std::vector<ScalarRun>& runs = map_of(type).runs();
+  std::int64_t bytes = 0;
+  for (std::size_t index = 0; count > 0 && !runs.empty(); index = (index + 1) % runs.size()) {
+    const auto taken = runs.size() == 1 ? count : static_cast<Number>(std::min<std::int64_t>(count, runs[index].count));
+    bytes += taken * runs[index].scalar->size;
+    count -= taken;
+  }
+  checked_result(status).count = static_cast<int>(bytes);
+  return MPI_SUCCESS;
+}
+
+int pack_size(int count, MPI_Datatype type, MPI_Comm /*comm*/, int* bytes) {
+  require(count >= 0, "with a negative count");
+  return give(or_undefined<int>(count * map_of(type).size()), bytes);
+}
+
+int pack(const void* from, int count, MPI_Datatype type, void* packed, int /*room*/, int* position, MPI_Comm /*comm*/) {
+  const int bytes = static_cast<int>(count * map_of(type).size());
+  std::byte* place = origin_of(packed) + std::exchange(*position, *position + bytes);
+  return bytes == 0 ? MPI_SUCCESS : checked_copy(origin_of(from), count, type, place, bytes, MPI_PACKED);
+}
+
+int unpack(const void* packed, int /*room*/, int* position, void* to, int count, MPI_Datatype type, MPI_Comm /*comm*/) {
+  const int bytes = static_cast<int>(count * map_of(type).size());
+  const std::byte* place = origin_of(packed) + std::exchange(*position, *position + bytes);
+  return bytes == 0 ? MPI_SUCCESS : checked_copy(place, bytes, MPI_PACKED, origin_of(to), count, type);
+}
+
 }  // namespace
 }  // namespace types
 
 // The types that the caller makes get records too.
 void add_type_repairs(Repairs& calls) {
-  on_end_of_type = &forget_type_record;
+  on_end_of_type = &types::forget_type_record;
   for (const Scalar& scalar : c_scalars()) add_predefined_type(handle_of(scalar), scalar.mpi_name, &scalar);
   add_predefined_type(MPI_PACKED, "MPI_PACKED", nullptr);
-  hook(&PMPI_Type_contiguous, &types::contiguous);
-  hook(&PMPI_Type_vector, &types::vector);
-  hook(&PMPI_Type_create_hvector, &types::hvector);
-  hook(&PMPI_Type_indexed, &types::indexed);
-  hook(&PMPI_Type_create_hindexed, &types::hindexed);
-  hook(&PMPI_Type_create_struct, &types::structure);
-  hook(&PMPI_Type_create_resized, &types::resized);
-  hook(&PMPI_Type_dup, &types::duplicate);
-
-  hook(&PMPI_Type_free, &types::free_type);
-
-  calls.add("MPI_Type_contiguous", &types::contiguous);
-  calls.add("MPI_Type_vector", &types::vector);
-  calls.add("MPI_Type_create_hvector", &types::hvector);
-  calls.add("MPI_Type_hvector", &types::hvector);
-  calls.add("MPI_Type_indexed", &types::indexed);
-  calls.add("MPI_Type_create_hindexed", &types::hindexed);
-  calls.add("MPI_Type_hindexed", &types::hindexed);
+  const auto repair_for_all = [&](auto* original, auto* repair, std::initializer_list<const char*> names) {
+    hook(original, repair);
+    for (const char* name : names) calls.add(name, repair);
+  };
+  repair_for_all(&PMPI_Type_contiguous, &types::contiguous, {"MPI_Type_contiguous"});
+  repair_for_all(&PMPI_Type_vector, &types::vector, {"MPI_Type_vector"});
+  repair_for_all(&PMPI_Type_create_hvector, &types::hvector, {"MPI_Type_create_hvector", "MPI_Type_hvector"});
+  repair_for_all(&PMPI_Type_indexed, &types::indexed, {"MPI_Type_indexed"});
+  repair_for_all(&PMPI_Type_create_hindexed, &types::hindexed, {"MPI_Type_create_hindexed", "MPI_Type_hindexed"});
+  repair_for_all(&PMPI_Type_create_struct, &types::structure, {"MPI_Type_create_struct", "MPI_Type_struct"});
+  repair_for_all(&PMPI_Type_create_resized, &types::resized, {"MPI_Type_create_resized"});
+  repair_for_all(&PMPI_Type_dup, &types::duplicate, {"MPI_Type_dup"});
+  repair_for_all(&PMPI_Type_free, &types::free_type, {"MPI_Type_free"});
   calls.add("MPI_Type_create_indexed_block", &types::indexed_block);
   calls.add("MPI_Type_create_hindexed_block", &types::hindexed_block);
-  calls.add("MPI_Type_create_struct", &types::structure);
-  calls.add("MPI_Type_struct", &types::structure);
-  calls.add("MPI_Type_create_resized", &types::resized);
   calls.add("MPI_Type_create_subarray", &types::subarray);
   calls.add("MPI_Type_create_darray", &types::darray);
-  calls.add("MPI_Type_dup", &types::duplicate);
-
-  calls.add("MPI_Type_free", &types::free_type);
   calls.add("MPI_Type_get_envelope", &types::get_envelope);
   calls.add("MPI_Type_get_contents", &types::get_contents);
+  calls.add("MPI_Type_size", &types::size<int>);
+  calls.add("MPI_Type_size_x", &types::size<MPI_Count>);
+  calls.add("MPI_Type_get_extent", &types::extent<MPI_Aint, false>);
+  calls.add("MPI_Type_get_extent_x", &types::extent<MPI_Count, false>);
+  calls.add("MPI_Type_get_true_extent", &types::extent<MPI_Aint, true>);
+  calls.add("MPI_Type_get_true_extent_x", &types::extent<MPI_Count, true>);
+  calls.add("MPI_Type_match_size", &types::match_size);
+  calls.add("MPI_Get_count", &types::get_count);
+  calls.add("MPI_Get_elements", &types::get_elements<int>);
+  calls.add("MPI_Get_elements_x", &types::get_elements<MPI_Count>);
+  calls.add("MPI_Status_set_elements", &types::set_elements<int>);
+  calls.add("MPI_Status_set_elements_x", &types::set_elements<MPI_Count>);
+  calls.add("MPI_Pack_size", &types::pack_size);
+  calls.add("MPI_Pack", &types::pack);
+  calls.add("MPI_Unpack", &types::unpack);
 }
 
 }  // namespace collcheck::sim

@@ -1,7 +1,6 @@
 // Making windows, and their epochs.
 #include "worker/simgrid/repairs/window.hpp"
 
-#include "worker/simgrid/repairs/communicators.hpp"
 #include "worker/simgrid/repairs/properties.hpp"
 #include "worker/simgrid/repairs/repairs.hpp"
 #include "worker/simgrid/standard_collectives.hpp"
