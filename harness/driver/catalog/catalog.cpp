@@ -11,7 +11,7 @@
 #include "driver/catalog/fidelity.hpp"
 #include "driver/judge/judge.hpp"
 #include "driver/project/glue.hpp"
-#include "driver/project/symbol_patterns.hpp"
+#include "driver/project/signature.hpp"
 
 namespace collcheck {
 

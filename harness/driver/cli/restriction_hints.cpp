@@ -9,7 +9,7 @@
 #include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "common/keys/keys.hpp"
-#include "driver/project/project_file.hpp"
+#include "driver/project/project.hpp"
 
 namespace collcheck {
 namespace {

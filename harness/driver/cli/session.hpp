@@ -8,7 +8,7 @@
 #include "driver/cli/options.hpp"
 #include "driver/cli/outputs.hpp"
 #include "driver/cli/suppression_output.hpp"
-#include "driver/project/described_functions.hpp"
+#include "driver/project/signature.hpp"
 #include "driver/results/results.hpp"
 #include "driver/run/pass_history.hpp"
 #include "driver/run/thread_pool.hpp"

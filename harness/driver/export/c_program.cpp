@@ -12,7 +12,7 @@
 #include "driver/export/c_library.hpp"
 #include "driver/export/launch.hpp"
 #include "driver/export/reproducer.hpp"
-#include "driver/project/c_binding.hpp"
+#include "driver/project/signature.hpp"
 
 namespace collcheck {
 namespace {

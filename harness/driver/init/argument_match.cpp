@@ -6,7 +6,6 @@
 #include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "common/model/scalar.hpp"
-#include "driver/project/c_binding.hpp"
 #include "driver/project/signature.hpp"
 
 namespace collcheck {

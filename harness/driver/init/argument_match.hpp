@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/model/collective.hpp"
-#include "driver/project/described_functions.hpp"
+#include "driver/project/signature.hpp"
 
 namespace collcheck {
 

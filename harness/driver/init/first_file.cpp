@@ -11,7 +11,7 @@
 #include "driver/init/recognition.hpp"
 #include "driver/init/source_choice.hpp"
 #include "driver/project/glue.hpp"
-#include "driver/project/project_file.hpp"
+#include "driver/project/project.hpp"
 #include "driver/project/signature.hpp"
 #include "driver/real_mpi/mpi_library.hpp"
 #include "driver/system/installation.hpp"

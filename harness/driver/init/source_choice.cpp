@@ -1,6 +1,6 @@
 #include "driver/init/source_choice.hpp"
 
-#include "driver/project/globs.hpp"
+#include "driver/project/source_files.hpp"
 
 namespace collcheck {
 

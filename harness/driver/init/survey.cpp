@@ -7,10 +7,9 @@
 #include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "driver/init/recognition.hpp"
-#include "driver/project/compile_commands.hpp"
-#include "driver/project/globs.hpp"
 #include "driver/project/glue.hpp"
-#include "driver/project/project_file.hpp"
+#include "driver/project/project.hpp"
+#include "driver/project/source_files.hpp"
 #include "driver/system/output_file.hpp"
 
 namespace collcheck {

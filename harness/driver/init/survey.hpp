@@ -5,7 +5,7 @@
 #include <set>
 
 #include "driver/catalog/compiler.hpp"
-#include "driver/project/described_functions.hpp"
+#include "driver/project/signature.hpp"
 #include "driver/symbols/elf_symbols.hpp"
 
 namespace collcheck {

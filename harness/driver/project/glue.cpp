@@ -6,9 +6,9 @@
 
 #include "common/basics/ranges.hpp"
 #include "common/protocol/glue.hpp"
-#include "driver/project/c_binding.hpp"
 #include "driver/project/c_text.hpp"
 #include "driver/project/flags.hpp"
+#include "driver/project/signature.hpp"
 
 namespace collcheck {
 namespace {

@@ -7,7 +7,6 @@
 #include "common/basics/text.hpp"
 #include "common/keys/keys.hpp"
 #include "driver/project/flags.hpp"
-#include "driver/project/project_file.hpp"
 
 namespace collcheck {
 namespace {
@@ -68,8 +67,7 @@ std::vector<Restriction> Project::restrictions_on(const UserEntry& entry) const 
   for (const Limit& limit : entry.limits) {
     if (limit.is_for(target)) append(own, limit.conditions);
   }
-  std::vector<std::string> types;
-  for (const Scalar* scalar : entry.types) types.push_back(scalar->name);
+  const std::vector<std::string> types = transformed(entry.types, &Scalar::name);
   if (!types.empty())
     append(own, parse_conditions(fmt::format("derived=no mixed_types=no scalar={}", fmt::join(types, "|"))));
   const TargetName as_written{target.family, target.operation,
@@ -86,8 +84,8 @@ std::string Project::place(int line) const { return line == 0 ? "" : fmt::format
 
 Project load_project(const UserCode& user) {
   Project project;
-  if (!user.project.empty() || fs::exists(usual_project_file))
-    project = read_project_file(user.project.empty() ? usual_project_file : user.project);
+  const fs::path file = user.project.empty() ? usual_project_file : user.project;
+  if (!user.project.empty() || fs::exists(file)) project = parse_project(read_text_file(file), file);
   for (const std::string& name : user.sources) {
     const fs::path path = existing_file(name);
     std::erase_if(project.sources,

@@ -1,5 +1,4 @@
-#include "driver/project/project_file.hpp"
-
+// Reads collcheck.toml.
 #include <fmt/format.h>
 #include <toml++/toml.h>
 
@@ -12,10 +11,10 @@
 #include "common/basics/errors.hpp"
 #include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
-#include "driver/project/c_binding.hpp"
-#include "driver/project/compile_commands.hpp"
 #include "driver/project/flags.hpp"
-#include "driver/project/globs.hpp"
+#include "driver/project/project.hpp"
+#include "driver/project/signature.hpp"
+#include "driver/project/source_files.hpp"
 
 namespace collcheck {
 namespace {
@@ -41,9 +40,7 @@ class ProjectReader {
     std::vector<std::string> flags;
     for (const Snippet& flag : strings(table, "cflags")) append(flags, flag_words(flag));
     project_.cflags = with_absolute_paths(flags, directory_);
-    for (const Snippet& pattern : strings(table, "libraries")) {
-      for (const fs::path& file : files(pattern)) project_.libraries.push_back(file);
-    }
+    for (const Snippet& pattern : strings(table, "libraries")) append(project_.libraries, files(pattern));
     for (Snippet& header : project_.headers = strings(table, "headers")) {
       // Any other is looked for on the include path.
       if (fs::exists(directory_ / header.text)) header.text = (directory_ / header.text).lexically_normal();
@@ -107,9 +104,7 @@ class ProjectReader {
     const toml::node* node = table.get(key);
     if (node == nullptr) return {};
     if (!node->is_array()) return {snippet(*node, key)};
-    std::vector<Snippet> list;
-    for (const toml::node& item : *node->as_array()) list.push_back(snippet(item, key));
-    return list;
+    return transformed(*node->as_array(), [&](const toml::node& item) { return snippet(item, key); });
   }
 
   [[nodiscard]] bool flag(const toml::table& table, std::string_view key) const {
@@ -119,10 +114,8 @@ class ProjectReader {
   }
 
   [[nodiscard]] std::vector<Limit> limits(const toml::table& table) const {
-    std::vector<Limit> list;
-    for (const Snippet& item : strings(table, "restrict"))
-      list.push_back(on_line(item.line, [&] { return Limit::parse(item); }));
-    return list;
+    const auto parse = [&](const Snippet& item) { return on_line(item.line, [&] { return Limit::parse(item); }); };
+    return transformed(strings(table, "restrict"), parse);
   }
 
   // The compiler says whether there is such a name.
@@ -356,8 +349,6 @@ std::string toml_string(const std::string& text) {
   stream << toml::toml_formatter(toml::value(text), toml::format_flags::allow_unicode_strings);
   return stream.str();
 }
-
-Project read_project_file(const fs::path& file) { return parse_project(read_text_file(file), file); }
 
 Project parse_project(const std::string& content, const fs::path& file) {
   if (content.find('\0') != std::string::npos)

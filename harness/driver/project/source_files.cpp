@@ -1,9 +1,15 @@
-#include "driver/project/meaningful_flags.hpp"
+#include "driver/project/source_files.hpp"
+
+#include <fnmatch.h>
 
 #include <array>
 #include <map>
+#include <nlohmann/json.hpp>
 #include <set>
+#include <string>
+#include <tuple>
 
+#include "common/basics/errors.hpp"
 #include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "driver/project/flags.hpp"
@@ -11,6 +17,8 @@
 
 namespace collcheck {
 namespace {
+
+namespace fs = std::filesystem;
 
 // Patterns of flags, each of which stands for its -fno- form too.
 constexpr auto harmless_flags = std::to_array<std::string_view>({
@@ -76,8 +84,8 @@ std::vector<std::string> unwrapped(const std::vector<std::string>& command) {
   return words;
 }
 
-}  // namespace
-
+// Of a project's own command: all flags but those that are known not to change what the source means, with absolute
+// paths.
 std::vector<std::string> meaningful_flags(const std::vector<std::string>& command,
                                           const std::filesystem::path& directory) {
   std::vector<std::string> kept;
@@ -90,6 +98,78 @@ std::vector<std::string> meaningful_flags(const std::vector<std::string>& comman
   if (level != "-O0") kept.insert(kept.begin(), "-D__OPTIMIZE__");
   if (level == "-Ofast") kept.insert(kept.begin(), "-ffast-math");
   return kept;
+}
+
+// Copying a value takes a frame of the stack for each level.
+nlohmann::json parse_shallow_json(const fs::path& path) {
+  constexpr int most_depth = 64;
+  return nlohmann::json::parse(read_text_file(path), [&](int depth, auto /*event*/, const auto& /*value*/) {
+    if (depth > most_depth) throw InputError("{} is nested past the limit of {} levels", path.string(), most_depth);
+    return true;
+  });
+}
+
+void add_matches(const fs::path& place, fs::path::iterator part, const fs::path::iterator& end,
+                 std::set<fs::path>& found) {
+  std::error_code unreadable;
+  if (part == end) {
+    if (fs::is_regular_file(place, unreadable)) found.insert(place.lexically_normal());
+    return;
+  }
+  const bool is_any_depth = *part == "**";
+  // A name may have a bracket in it.
+  if (is_any_depth || fs::exists(place / *part, unreadable))
+    add_matches(is_any_depth ? place : place / *part, std::next(part), end, found);
+  for (const fs::directory_entry& child : fs::directory_iterator(place, unreadable)) {
+    if (fnmatch(part->c_str(), child.path().filename().c_str(), FNM_PERIOD) != 0 || child.path().filename() == *part)
+      continue;
+    if (!is_any_depth || !child.is_symlink())
+      add_matches(child.path(), is_any_depth ? part : std::next(part), end, found);
+  }
+}
+
+}  // namespace
+
+std::optional<bool> is_cxx_file(const fs::path& path) {
+  static const std::set<fs::path> cxx_extensions = {".cpp", ".cc", ".cxx", ".c++", ".C", ".CPP"};
+  if (cxx_extensions.contains(path.extension())) return true;
+  return path.extension() == ".c" ? std::optional(false) : std::nullopt;
+}
+
+std::vector<SourceFile> read_compile_commands(const fs::path& path, std::vector<std::string>& left_out) {
+  std::vector<SourceFile> sources;
+  std::set<std::tuple<fs::path, std::vector<std::string>, bool>> seen;
+  try {
+    for (const nlohmann::json& command : parse_shallow_json(path).get<nlohmann::json::array_t>()) {
+      const fs::path directory = fs::absolute(path).parent_path() / command.at("directory").get<std::string>();
+      const fs::path file = (directory / command.at("file").get<std::string>()).lexically_normal();
+      const std::optional<bool> is_cxx = is_cxx_file(file);
+      if (!is_cxx) {
+        if (seen.insert({file, {}, false}).second) left_out.push_back(file.filename());
+        continue;
+      }
+      const std::vector<std::string> given =
+          with_response_files(command.contains("arguments") ? command.at("arguments").get<std::vector<std::string>>()
+                                                            : split_flags(command.at("command"), "a command"),
+                              directory);
+      const std::vector<std::string> words = with_absolute_paths(given, directory);
+      // A C++ compiler takes a .c file for C++ too.
+      const bool is_read_as_cxx =
+          !words.empty() && (fs::path(words.front()).filename().string().find("++") != std::string::npos ||
+                             words.front().ends_with("cxx") || contains(words, "-xc++"));
+      const SourceFile source{file, meaningful_flags(given, directory), *is_cxx || is_read_as_cxx, true};
+      if (seen.emplace(file, source.flags, source.is_cxx).second) sources.push_back(source);
+    }
+  } catch (const nlohmann::json::exception& error) {
+    throw InputError("{} is no list of compile commands: {}", path.string(), error.what());
+  }
+  return sources;
+}
+
+std::vector<fs::path> files_matching(const fs::path& directory, const fs::path& pattern) {
+  std::set<fs::path> found;
+  add_matches(directory, pattern.begin(), pattern.end(), found);
+  return {found.begin(), found.end()};
 }
 
 }  // namespace collcheck
