@@ -2,14 +2,15 @@
 
 #include <fmt/format.h>
 
+#include <optional>
+
 #include "build_paths.hpp"
 #include "common/basics/errors.hpp"
 #include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "driver/catalog/fidelity.hpp"
-#include "driver/init/handles.hpp"
 #include "driver/init/recognition.hpp"
-#include "driver/init/source_choice.hpp"
+#include "driver/init/survey.hpp"
 #include "driver/project/glue.hpp"
 #include "driver/project/project.hpp"
 #include "driver/project/signature.hpp"
@@ -37,8 +38,7 @@ struct Candidate {
 
 template <class Items>
 std::string list_key(const char* key, const Items& items) {
-  std::vector<std::string> strings;
-  std::transform(items.begin(), items.end(), std::back_inserter(strings), toml_string);
+  const std::vector<std::string> strings = transformed(items, toml_string);
   if (strings.empty()) return "";
   return strings.size() <= 3 ? fmt::format("{} = [{}]\n", key, fmt::join(strings, ", "))
                              : fmt::format("{} = [\n  {},\n]\n", key, fmt::join(strings, ",\n  "));
@@ -72,6 +72,65 @@ std::string entry_text(const Recognition& entry, const std::string& name) {
   if (!entry.parameters.empty())
     text += fmt::format("params = {{ {} = [2] }}\n", fmt::join(entry.parameters, " = [2], "));
   return text + list_key("restrict", entry.restrictions);
+}
+
+// A statement, and the function that it calls.
+struct Statement {
+  const Unit* unit = nullptr;
+  const DescribedFunction* function = nullptr;
+  std::string text;
+};
+
+// Of a library's own object for a communicator.
+struct HandleLife {
+  Statement setup;
+  Statement cleanup;
+};
+
+// Empty unless the function takes or returns the handle, and takes nothing else but, for a maker, the communicator.
+std::string call_on(const DescribedParameter& handle, const DescribedFunction& function, bool makes) {
+  std::vector<std::string> arguments;
+  for (const DescribedParameter& parameter : function.parameters) {
+    const std::string& type = parameter.type.plain;
+    arguments.push_back(type == "MPI_Comm"                    ? "comm"
+                        : type == handle.type.plain + "*"     ? "&" + handle.name
+                        : type == handle.type.plain && !makes ? handle.name
+                                                              : "");
+  }
+  const bool returns_it = makes && function.result.plain == handle.type.plain;
+  if (contains(arguments, "") || std::ranges::count(arguments, "comm") != (makes ? 1 : 0) ||
+      arguments.size() != (makes && !returns_it ? 2U : 1U))
+    return "";
+  return fmt::format("{}{}({});",
+                     returns_it                       ? handle.name + " = "
+                     : function.result.plain == "int" ? "return "
+                                                      : "",
+                     callable_name(function), fmt::join(arguments, ", "));
+}
+
+std::vector<Statement> calls_on(const DescribedParameter& handle, const Survey& survey, bool makes) {
+  std::vector<Statement> calls;
+  for (const Unit& unit : survey.units) {
+    for (const DescribedFunction& function : unit.functions) {
+      const std::string text = unit.symbols.strong.contains(function.symbol) ? call_on(handle, function, makes) : "";
+      if (!text.empty()) calls.push_back({&unit, &function, text});
+    }
+  }
+  return calls;
+}
+
+// Nothing unless just one function makes such an object from a communicator alone, and one with a like name frees it.
+std::optional<HandleLife> life_of(const DescribedParameter& handle, const Survey& survey) {
+  const std::vector<Statement> makers = calls_on(handle, survey, true);
+  if (makers.size() != 1) return std::nullopt;
+  const std::string maker = lower_case(callable_name(*makers.front().function));
+  const std::string stem = maker.substr(0, maker.find_last_of("_:") + 1);
+  for (const Statement& other : calls_on(handle, survey, false)) {
+    for (const char* verb : {"free", "destroy", "delete", "release", "finalize"}) {
+      if (lower_case(callable_name(*other.function)) == stem + verb) return HandleLife{makers.front(), other};
+    }
+  }
+  return std::nullopt;
 }
 
 class FirstFileWriter {
@@ -122,8 +181,7 @@ class FirstFileWriter {
       return contains(survey_.programs, folder, &fs::path::parent_path) &&
              std::ranges::none_of(candidates_, is_ready_there);
     };
-    std::vector<Candidate> others;
-    std::ranges::remove_copy_if(candidates_, std::back_inserter(others), is_programs_helper);
+    std::vector<Candidate> others = filtered(candidates_, std::not_fn(is_programs_helper));
     if (!others.empty()) candidates_ = std::move(others);
     for (Candidate& candidate : candidates_) give_handle(candidate.entry);
     std::ranges::stable_sort(candidates_, {}, [](const Candidate& each) {
@@ -226,9 +284,7 @@ class FirstFileWriter {
   }
 
   [[nodiscard]] std::string code_keys() const {
-    std::vector<std::string> flags;
-    flags.reserve(survey_.cflags.size());
-    for (const std::string& flag : survey_.cflags) flags.push_back("-I" + relative(flag.substr(2)));
+    const auto flags = transformed(survey_.cflags, [&](const auto& flag) { return "-I" + relative(flag.substr(2)); });
     const bool has_commands = !survey_.commands.empty();
     const std::string sources = list_key("sources", choice_.patterns());
     return (has_commands ? string_key("compile_commands", relative(survey_.commands)) : "") +

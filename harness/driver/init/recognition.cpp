@@ -2,12 +2,156 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
+#include <regex>
+
 #include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
-#include "driver/project/signature.hpp"
+#include "common/model/collective.hpp"
+#include "common/model/scalar.hpp"
 
 namespace collcheck {
 namespace {
+
+struct ArgumentMatch {
+  Operation operation;
+  std::vector<int> arguments;        // for each parameter, an index into c_parameters; -1 if it takes none
+  std::vector<std::string> missing;  // the arguments that no parameter takes, and that nothing stands for
+  std::string element;               // the type that its buffers have, as `types` names it; empty for any
+  std::string op;                    // the one that its name says, if it takes none
+  bool is_in_order = false;          // it takes all arguments, each in its place
+  bool shares_description = false;   // one count or type serves both buffers
+  bool has_unnamed_root = false;     // so the parameter may be something else, such as a radix or a peer
+
+  [[nodiscard]] std::ptrdiff_t extras() const { return std::ranges::count(arguments, -1); }
+  [[nodiscard]] std::ptrdiff_t flaws() const { return extras() + std::ssize(missing); }
+};
+
+// What a name says of a parameter. An empty string says nothing.
+struct NameHint {
+  std::string side;
+  std::string role;
+
+  explicit NameHint(const std::string& name) {
+    static const std::vector<std::pair<const char*, std::regex>> sides = {
+        {"send", std::regex("send|src|source|^in($|_|put|buf)|_in$|^s_?(buf|co?u?nt|disp|d?type)")},
+        {"receive", std::regex("recv|receive|dst|dest|result|^out|_out$|^r_?(buf|co?u?nt|disp|d?type)")}};
+    static const std::vector<std::pair<const char*, std::regex>> roles = {
+        {"root", std::regex("root")},
+        {"displacement", std::regex("disp|offs")},
+        {"count", std::regex("count|cnt|len|size|^num|^n($|_?elem|_?item)")},
+        {"buffer", std::regex("buf")}};
+    constexpr std::size_t most_letters = 100;
+    const auto first_in = [lower = lower_case(name.substr(0, most_letters))](const auto& table) {
+      const auto found =
+          std::ranges::find_if(table, [&](const auto& row) { return std::regex_search(lower, row.second); });
+      return found == table.end() ? "" : found->first;
+    };
+    side = first_in(sides);
+    role = first_in(roles);
+  }
+};
+
+// As `types` names it; empty if it is no such type.
+std::string scalar_of(std::string type) {
+  if (type == "unsigned int") type = "unsigned";
+  const auto found = std::ranges::find_if(c_scalars(), [&](const Scalar& each) { return each.c_type == type; });
+  return found == c_scalars().end() ? "" : found->name;
+}
+
+std::string pointee_of(const DescribedParameter& parameter) {
+  const std::string& type = parameter.type.plain;
+  return type.ends_with('*') ? type.substr(0, type.size() - 1) : "";
+}
+
+bool has_type_for(const DescribedParameter& parameter, const CParameter& argument) {
+  std::string type = parameter.type.plain;
+  if (type.ends_with('&')) type.pop_back();
+  const std::string pointee = pointee_of(parameter);
+  const bool is_const = parameter.type.written.starts_with("const ");
+  if (argument.type.ends_with("void*"))
+    return (pointee == "void" || !scalar_of(pointee).empty()) && (!is_const || argument.type.starts_with("const "));
+  if (argument.type == "int") return count_width(type) > 0 && (type == parameter.type.plain || is_const);
+  if (argument.type == "const int*" || argument.type == "const MPI_Aint*") return count_width(pointee) > 0;
+  return argument.type == type || argument.type == "const " + type;
+}
+
+// How strongly the names say that the parameter takes the argument; -1 if it cannot.
+int affinity(const DescribedParameter& parameter, const CParameter& argument) {
+  if (!has_type_for(parameter, argument)) return -1;
+  const NameHint own(parameter.name);
+  const NameHint standard(argument.name);
+  const auto differ = [](const std::string& one, const std::string& other) {
+    return !one.empty() && !other.empty() && one != other;
+  };
+  if (differ(own.side, standard.side) || differ(own.role, standard.role)) return -1;
+  if ((!own.side.empty() && own.side == standard.side) || (own.role == "root" && standard.role == "root")) return 2;
+  return !own.role.empty() && own.role == standard.role ? 1 : 0;
+}
+
+std::vector<int> assign(const std::vector<DescribedParameter>& parameters, const std::vector<CParameter>& standard) {
+  std::vector<int> arguments(parameters.size(), -1);
+  // Order counts for more than a vague name, unless there are parameters to spare.
+  for (const int least : {2, parameters.size() > standard.size() ? 1 : 0, 0}) {
+    for (std::size_t own = 0; own < parameters.size(); ++own) {
+      for (int index = 0; index < std::ssize(standard) && arguments[own] < 0; ++index) {
+        if (!contains(arguments, index) &&
+            affinity(parameters[own], standard[static_cast<std::size_t>(index)]) >= least)
+          arguments[own] = index;
+      }
+    }
+  }
+  return arguments;
+}
+
+std::string op_named_in(const std::string& function) {
+  static const std::regex op("(?:^|[_:])(sum|prod|max|min)(?:$|[_<])");
+  const std::string lower = lower_case(function);
+  std::smatch found;
+  return std::regex_search(lower, found, op) ? found.str(1) : "";
+}
+
+// Whether the function has a way to know an argument that it does not take. `taken` are the names of the others.
+bool does_without(const CParameter& argument, const std::vector<std::string>& taken, ArgumentMatch& match) {
+  if (argument.name == "op") return !match.op.empty();
+  const bool is_type = argument.type == "MPI_Datatype";
+  const auto is_twin = [&](const std::string& name) { return name.ends_with(is_type ? "type" : "count"); };
+  if ((is_type || argument.name.ends_with("count")) && std::ranges::any_of(taken, is_twin))
+    return match.shares_description = true;
+  return is_type && !match.element.empty();
+}
+
+// Which of a collective's arguments each parameter of a function takes, by their types and order, and then their names.
+ArgumentMatch match_arguments(const DescribedFunction& function, Operation operation) {
+  const std::vector<CParameter> standard = c_parameters(operation);
+  const std::vector<DescribedParameter>& parameters = function.parameters;
+  ArgumentMatch match{operation, std::vector<int>(parameters.size())};
+  std::iota(match.arguments.begin(), match.arguments.end(), 0);
+  match.is_in_order = std::ranges::equal(
+      parameters, standard, [](const auto& own, const auto& argument) { return affinity(own, argument) >= 0; });
+  if (!match.is_in_order) match.arguments = assign(parameters, standard);
+
+  std::vector<std::string> taken;
+  std::vector<std::string> elements;
+  for (std::size_t own = 0; own < parameters.size(); ++own) {
+    if (match.arguments[own] < 0) continue;
+    const CParameter& argument = standard[static_cast<std::size_t>(match.arguments[own])];
+    taken.push_back(argument.name);
+    if (argument.type.ends_with("void*")) elements.push_back(scalar_of(pointee_of(parameters[own])));
+    if (argument.name == "root") match.has_unnamed_root = NameHint(parameters[own].name).role != "root";
+  }
+  if (!elements.empty() && std::ranges::count(elements, elements.front()) == std::ssize(elements))
+    match.element = elements.front();
+  // Beside a datatype, a pointer to characters is one to bytes of any type.
+  const auto is_type = [](const std::string& name) { return name.ends_with("type") || name.ends_with("types"); };
+  if (match.element.ends_with("char") && std::ranges::any_of(taken, is_type)) match.element.clear();
+  if (operation->reduces() && !contains(taken, "op")) match.op = op_named_in(function_name_of(function.symbol));
+  for (const CParameter& argument : standard) {
+    if (!contains(taken, argument.name) && !does_without(argument, taken, match))
+      match.missing.push_back(argument.name);
+  }
+  return match;
+}
 
 using Matches = std::vector<ArgumentMatch>;
 
@@ -48,12 +192,6 @@ bool is_variant_of(const Collective& one, const Collective& other) {
          one.reduces() == other.reduces();
 }
 
-template <class Predicate>
-Matches matches_where(Matches matches, Predicate holds) {
-  std::erase_if(matches, std::not_fn(holds));
-  return matches;
-}
-
 bool takes_type(const DescribedFunction& function, std::string_view type) {
   return std::ranges::any_of(function.parameters,
                              [&](const DescribedParameter& each) { return each.type.plain.starts_with(type); });
@@ -62,31 +200,30 @@ bool takes_type(const DescribedFunction& function, std::string_view type) {
 // The collectives whose arguments are all that the function needs. If there is just one, it is certain only with
 // `is_sure`.
 Matches whole_matches(const Matches& all, const std::vector<const Collective*>& named, bool& is_sure) {
-  const Matches whole = matches_where(all, [&](const ArgumentMatch& match) {
+  const Matches whole = filtered(all, [&](const ArgumentMatch& match) {
     const bool is_first_named = !named.empty() && named.front() == match.operation.collective;
     return match.flaws() == 0 && (!match.has_unnamed_root || (match.is_in_order && is_first_named));
   });
   is_sure = true;
   for (const Collective* collective : named) {
     Matches same =
-        matches_where(whole, [&](const ArgumentMatch& match) { return match.operation.collective == collective; });
+        filtered(whole, [&](const ArgumentMatch& match) { return match.operation.collective == collective; });
     if (!same.empty()) return same;
   }
-  Matches variants = matches_where(whole, [&](const ArgumentMatch& match) {
+  Matches variants = filtered(whole, [&](const ArgumentMatch& match) {
     return !named.empty() && is_variant_of(*match.operation.collective, *named.front());
   });
   if (!variants.empty()) return variants;
   is_sure = named.empty();
   // Any function may take just a communicator.
-  return matches_where(whole,
-                       [](const ArgumentMatch& match) { return match.is_in_order && match.operation->moves_data(); });
+  return filtered(whole, [](const ArgumentMatch& match) { return match.is_in_order && match.operation->moves_data(); });
 }
 
 // The nearest of the collectives that it is named after. Without such a name, only a reduction gives itself away.
 std::optional<ArgumentMatch> nearest_match(const DescribedFunction& function, const Matches& all,
                                            const std::vector<const Collective*>& named) {
   const bool reduces = takes_type(function, "MPI_Op") && takes_type(function, "MPI_Datatype");
-  const Matches near = matches_where(all, [&](const ArgumentMatch& match) {
+  const Matches near = filtered(all, [&](const ArgumentMatch& match) {
     const Collective& collective = *match.operation.collective;
     const auto lacks = [&](const char* argument) { return contains(match.missing, argument); };
     if (named.empty())
@@ -202,9 +339,7 @@ std::optional<Recognition> recognise(const DescribedFunction& function, bool has
     const std::optional<ArgumentMatch> near = nearest_match(function, all, named);
     return near ? std::optional(entry_of(function, *near, has_symbol, doubt_about(function, *near))) : std::nullopt;
   }
-  std::vector<std::string> choices;
-  choices.reserve(whole.size());
-  for (const ArgumentMatch& match : whole) choices.push_back(match.operation.name());
+  const auto choices = transformed(whole, [](const ArgumentMatch& match) { return match.operation.name(); });
   return entry_of(function, whole.front(), has_symbol,
                   is_sure && whole.size() == 1 ? "" : fmt::format("may be {}", fmt::join(choices, " or ")));
 }

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "driver/init/argument_match.hpp"
+#include "driver/project/signature.hpp"
 
 namespace collcheck {
 

@@ -81,9 +81,7 @@ std::vector<Attempt> Survey::compile(const std::vector<SourceFile>& sources) {
   std::vector<std::size_t> open(sources.size());
   std::iota(open.begin(), open.end(), 0);
   while (!open.empty()) {
-    std::vector<SourceFile> batch;
-    batch.reserve(open.size());
-    for (const std::size_t index : open) batch.push_back(sources[index]);
+    const std::vector<SourceFile> batch = transformed(open, [&](std::size_t index) { return sources[index]; });
     for (std::size_t next = 0; Attempt & attempt : compile_each(batch, cflags, compilation_))
       attempts[open[next++]] = std::move(attempt);
     const std::size_t flags_before = cflags.size();
@@ -164,8 +162,7 @@ void Survey::read_header(const fs::path& header) {
     for (const auto& [line, function] : probes)
       text += fmt::format("#line 1 \"{0}\"\n__typeof__(&{1}) {0} = &{1};\n", line, function);
     SourceFile source = including(header, text);
-    source.flags.emplace_back("-ferror-limit=0");
-    source.flags.emplace_back("-w");
+    append(source.flags, {"-ferror-limit=0", "-w"});
     const Attempt attempt = compile({source}).front();
     if (attempt.error.empty()) {
       Unit unit{header, true, elf_symbols(attempt.object), functions_described_in(attempt.object)};
@@ -182,6 +179,44 @@ void Survey::read_header(const fs::path& header) {
   }
   for (const auto& [line, function] : probes) names.erase(function.substr(0, function.find('<')));
   unread.merge(names);
+}
+
+bool SourceChoice::take(const Unit& unit) {
+  if (units_.contains(&unit)) return true;
+  if (std::ranges::any_of(unit.symbols.strong, [&](const std::string& symbol) { return defined_.contains(symbol); }))
+    return false;
+  units_.insert(&unit);
+  defined_.insert(unit.symbols.strong.begin(), unit.symbols.strong.end());
+  for (const std::string& symbol : unit.symbols.needed) {
+    // A source that defines MPI's own functions is a stub or a profiler.
+    if (symbol.starts_with("MPI_") || symbol.starts_with("PMPI_")) continue;
+    for (const Unit& other : survey_.units) {
+      if (defined_.contains(symbol) || (!other.is_header && other.symbols.defined.contains(symbol) && take(other)))
+        break;
+    }
+  }
+  return true;
+}
+
+std::vector<std::string> SourceChoice::patterns() const {
+  std::set<std::filesystem::path> chosen;
+  for (const Unit* unit : units_) {
+    if (!unit->is_header) chosen.insert(unit->path);
+  }
+  std::set<std::string> patterns;
+  for (const std::filesystem::path& file : chosen) {
+    const std::filesystem::path name = file.lexically_relative(survey_.directory);
+    const std::filesystem::path pattern = name.parent_path() / ("*" + name.extension().string());
+    const std::vector<std::filesystem::path> matches = files_matching(survey_.directory, pattern);
+    patterns.insert(matches.size() > 1 && std::ranges::includes(chosen, matches) ? pattern : name);
+  }
+  return {patterns.begin(), patterns.end()};
+}
+
+bool SourceChoice::can_take_all() const {
+  SourceChoice all(survey_);
+  return survey_.failures.empty() &&
+         std::ranges::all_of(survey_.units, [&](const Unit& unit) { return all.take(unit); });
 }
 
 }  // namespace collcheck
