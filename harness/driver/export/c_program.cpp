@@ -1,4 +1,3 @@
-#include "driver/export/c_program.hpp"
 
 #include <fmt/format.h>
 
@@ -13,8 +12,8 @@
 #include "driver/export/c_call.hpp"
 #include "driver/export/c_library.hpp"
 #include "driver/export/launch.hpp"
-#include "driver/export/opening_comment.hpp"
-#include "driver/project/c_binding.hpp"
+#include "driver/export/reproducer.hpp"
+#include "driver/project/signature.hpp"
 
 namespace collcheck {
 namespace {

@@ -1,7 +1,7 @@
 // The search of `paths`: each case traced, again with shared scratch, and again with failures injected.
 #pragma once
 
-#include "driver/paths/injections.hpp"
+#include "driver/search/injections.hpp"
 #include "driver/paths/site_table.hpp"
 #include "driver/run/search.hpp"
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "common/basics/ranges.hpp"
+#include "driver/search/injections.hpp"
 #include "driver/shrink/simpler.hpp"
 #include "driver/symbols/branches.hpp"
 
@@ -46,14 +47,6 @@ std::set<std::uint64_t> holders_among(const CodeFile& file, const std::vector<co
 }
 
 }  // namespace
-
-const char* role_of(const Case& c, int rank) {
-  if (c.call.operation->has_root() && rank == c.call.root) return "root";
-  for (int earlier = 0; earlier < rank; ++earlier) {
-    if (c.node_of(earlier) == c.node_of(rank)) return "other";
-  }
-  return "node leader";
-}
 
 void SiteTable::add(const Case& c, const Verdict& verdict) {
   const bool has_pools = target_.name.family->is_real_library;

@@ -9,9 +9,6 @@
 
 namespace collcheck {
 
-// "root", "node leader" or "other"
-const char* role_of(const Case& c, int rank);
-
 class SiteTable {
  public:
   explicit SiteTable(const Target& target) : target_(target) {}

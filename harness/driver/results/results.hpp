@@ -10,7 +10,7 @@
 
 #include "driver/judge/judge.hpp"
 #include "driver/results/coverage.hpp"
-#include "driver/suppress/pass_record.hpp"
+#include "driver/suppress/entry.hpp"
 #include "driver/suppress/suppressions.hpp"
 
 namespace collcheck {

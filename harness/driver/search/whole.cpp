@@ -3,7 +3,7 @@
 #include "common/basics/ranges.hpp"
 #include "common/keys/case_line.hpp"
 #include "common/model/layout.hpp"
-#include "driver/paths/injections.hpp"
+#include "driver/search/injections.hpp"
 #include "driver/shrink/simpler.hpp"
 #include "driver/symbols/branches.hpp"
 

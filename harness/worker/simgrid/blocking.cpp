@@ -59,8 +59,6 @@ long on_syscall(long number, long first, long second, long third, long fourth, l
 
 template <class... Args>
 auto without_noexcept(int (*)(Args...)) -> int (*)(Args...);
-template <class Function>
-using WithoutNoexcept = decltype(without_noexcept(Function()));
 
 // Its pool of threads lasts as long as the process.
 void on_openmp() { cannot_simulate("OpenMP"); }
@@ -72,7 +70,7 @@ void hook_blocking_calls(Module& module) {
   for (const char* name : {"__kmpc_global_thread_num", "__kmpc_fork_call", "GOMP_parallel"})
     module.redirect(name, code_address(&on_openmp));
 #define REDIRECT(name, ...) \
-  module.redirect(#name, code_address(static_cast<WithoutNoexcept<decltype(&(name))>>(__VA_ARGS__)))
+  module.redirect(#name, code_address(static_cast<decltype(without_noexcept(&(name)))>(__VA_ARGS__)))
 #define SHARES(name) REDIRECT(name, &on_sharing<&(name)>)
 #define BLOCKS(name, attempt) REDIRECT(name, &on_locking<&(name), attempt>)
   SHARES(pthread_mutexattr_setpshared);

@@ -7,7 +7,7 @@
 
 #include "common/basics/errors.hpp"
 #include "common/basics/system_limits.hpp"
-#include "common/protocol/tool_channel.hpp"
+#include "common/model/tool.hpp"
 #include "worker/check/red_zones.hpp"
 #include "worker/watch/library.hpp"
 

@@ -29,4 +29,7 @@ class InjectionPlanner {
   std::map<std::string, int> planned_;  // by profile
 };
 
+// "root", "node leader" or "other"
+const char* role_of(const Case& c, int rank);
+
 }  // namespace collcheck

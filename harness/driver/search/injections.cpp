@@ -1,4 +1,4 @@
-#include "driver/paths/injections.hpp"
+#include "driver/search/injections.hpp"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,6 @@
 #include <set>
 
 #include "common/basics/ranges.hpp"
-#include "driver/paths/site_table.hpp"
 
 namespace collcheck {
 namespace {
@@ -38,6 +37,14 @@ std::set<std::string> sites_used_by(const Trace& trace, int rank) {
 }
 
 }  // namespace
+
+const char* role_of(const Case& c, int rank) {
+  if (c.call.operation->has_root() && rank == c.call.root) return "root";
+  for (int earlier = 0; earlier < rank; ++earlier) {
+    if (c.node_of(earlier) == c.node_of(rank)) return "other";
+  }
+  return "node leader";
+}
 
 std::vector<Case> InjectionPlanner::plan(const Case& c, const Trace& trace) {
   std::vector<Case> cases;
