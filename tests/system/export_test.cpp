@@ -99,6 +99,21 @@ TEST_F(Export, CleanCasesPassWhateverTheirKeys) {
   }
 }
 
+TEST_F(Export, AnEdgeShowsItsFaultUntilThatIsMended) {
+  const auto gather_that = [&](const std::string& condition) {
+    return mine_that("allgatherv",
+                     "const void* in, int n, MPI_Datatype s, void* out, const int* counts, const int* at, "
+                     "MPI_Datatype r, MPI_Comm comm",
+                     "MPI_Allgatherv(in, n, s, out, counts, at, r, comm)",
+                     "static int calls; calls++; if (" + condition + ") code = MPI_ERR_ARG;");
+  };
+  for (const auto& [keys, condition] : std::vector<std::pair<std::string, std::string>>{
+           {"displs=negative buffers=unaligned", "at[0] + at[1] < 0 && (size_t)in % 8 != 0"},
+           {"history=halves rounds=5", "calls == 6"},
+           {"history=parent", "calls == 2"}})
+    expect_failure_until_mended("user/allgatherv/mine ranks=2 count=2 " + keys, {"ERROR"}, gather_that(condition));
+}
+
 TEST_F(Export, APlainCaseIsShortWhateverItsSize) {
   for (const char* line : {"simgrid/alltoall/ring ranks=20 count=300", "simgrid/allreduce/rdb ranks=32 count=1000",
                            "simgrid/ialltoallw/default ranks=3 counts=1,2 displs=gaps"})

@@ -196,23 +196,26 @@ TEST_F(Gate, TheCacheServesNoObjectOfOtherText) {
 
 TEST_F(Gate, AnEntryThatOnlyAToolSeesOutlastsOtherRuns) {
   write("mine.c",
-        "#include <mpi.h>\nint mine(MPI_Comm comm) { int size, row[2] = {0}; MPI_Comm_size(comm, &size);\n"
-        "if (size == 2) size = row[size];\nreturn MPI_Barrier(comm); }\n");
+        "#include <mpi.h>\n#include <stdlib.h>\nvolatile int seen;\n"
+        "int mine(MPI_Comm comm) { int size, *unset = malloc(4); MPI_Comm_size(comm, &size);\n"
+        "if (size == 2 && *unset == 7) seen++;\nfree(unset); return MPI_Barrier(comm); }\n");
   write_project("sources = ['mine.c']");
   EXPECT_EQ(
-      collcheck({"replay", "user/barrier/mine ranks=2", "--tool", "asan", "--write-suppressions", "known.txt"}).status,
+      collcheck({"replay", "user/barrier/mine ranks=2", "--tool", "valgrind", "--write-suppressions", "known.txt"})
+          .status,
       1);
   const std::string written = read("known.txt");
-  EXPECT_THAT(written, HasSubstr("seen-by=asan"));
+  EXPECT_THAT(written, HasSubstr("seen-by=valgrind"));
   const Outcome native = collcheck({"run", "--cases", "20", "--suppressions", "known.txt", "--fail-on-unused"});
   EXPECT_EQ(native.status, 0) << native.output;
   EXPECT_THAT(native.output, Not(HasSubstr("unused")));
   collcheck({"run", "--cases", "20", "--write-suppressions", "known.txt"});
   EXPECT_THAT(read("known.txt"), testing::StartsWith(written));
   write_barrier("0");
-  EXPECT_EQ(
-      collcheck({"run", "--cases", "5", "--tool", "asan", "--suppressions", "known.txt", "--fail-on-unused"}).status,
-      1);
+  EXPECT_EQ(collcheck({"run", "--cases", "2", "--set", "ranks=2", "--tool", "valgrind", "--suppressions", "known.txt",
+                       "--fail-on-unused"})
+                .status,
+            1);
 }
 
 TEST_F(Gate, ARecordOfOtherCasesIsNoVerdict) {

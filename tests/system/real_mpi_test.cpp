@@ -60,14 +60,16 @@ bool is_any_process_marked(const std::string& mark) {
 }
 
 TEST_P(EachLibrary, TellsALeakFromAPoolAndADeadlockFromBuffering) {
+  std::vector<std::string> options = planted_on(GetParam());
+  options.emplace_back("--allow-kept");
   const Outcome outcome = expect_outcomes({{chosen(2), "pass"},
                                            {"user/bcast/registers_buffers nodes=0,0", "pass"},
                                            {chosen(10), "leak"},
                                            {chosen(11), "wrong-result"},
                                            {chosen(19), "pass"},
                                            {chosen(19, " send=sync"), "deadlock"},
-                                           {chosen(20), "error-return"}},
-                                          planted_on(GetParam()));
+                                           {chosen(20), "misuse"}},
+                                          options);
   EXPECT_THAT(outcome.output, HasSubstr("never frees 8 bytes, again on every call"));
   EXPECT_THAT(outcome.output, HasSubstr("on_real_ranks.c:25"));
   EXPECT_THAT(outcome.output, HasSubstr("--engine " + GetParam()));

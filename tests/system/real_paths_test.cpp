@@ -53,18 +53,16 @@ TEST_P(RealPaths, TheLibrarysOwnErrorExitIsFollowed) {
   EXPECT_FALSE(outcome.kinds().contains("leak")) << outcome.output;
 }
 
-// Valgrind takes seconds to start a rank, so each library has one of the faults.
 TEST_P(RealPaths, ValgrindSeesWhatRanksAloneDoNot) {
-  const bool is_mpich = GetParam() == "mpich";
-  const std::string name = is_mpich ? "read_past" : "unset_branch";
-  const std::vector<std::string> options = with_entries({}, {name, "read_freed"});
-  expect_outcomes({{"user/bcast/" + name, "pass"}, {"user/bcast/read_freed", "pass"}}, options);
-  std::vector<std::string> under_valgrind = options;
-  under_valgrind.insert(under_valgrind.end(), {"--tool", "valgrind"});
-  const Outcome outcome = expect_outcomes({{GetParam() + "/allreduce/default count=9", "pass"},
-                                           {"user/bcast/" + name, is_mpich ? "overflow" : "uninitialized"}},
-                                          under_valgrind);
-  EXPECT_THAT(outcome.output, HasSubstr(is_mpich ? "0 bytes after a block of size 8" : "real_paths.c:22"));
+  std::vector<std::string> options = with_entries({}, {"unset_branch", "read_past", "read_freed"});
+  expect_outcomes({{"user/bcast/unset_branch", "pass"},
+                   {"user/bcast/read_past", "overflow"},
+                   {"user/bcast/read_freed", "use-after-free"}},
+                  options);
+  options.insert(options.end(), {"--tool", "valgrind"});
+  const Outcome outcome = expect_outcomes(
+      {{GetParam() + "/allreduce/default count=9", "pass"}, {"user/bcast/unset_branch", "uninitialized"}}, options);
+  EXPECT_THAT(outcome.output, HasSubstr("real_paths.c:22"));
 }
 
 INSTANTIATE_TEST_SUITE_P(Real, RealPaths, testing::Values("mpich", "openmpi"),

@@ -51,7 +51,14 @@ TEST_F(ShortReport, OneLeakTakesAFewLinesWithoutNodesOrGeneratedFrames) {
   EXPECT_EQ(marked.at("physicalLocation").dump(),
             R"({"artifactLocation":{"uri":"src/mine.c"},"region":{"startLine":5}})");
   EXPECT_EQ(run_with({"--html", "r.sarif"}).status, 2);
-  EXPECT_THAT(run_with({"--verbose", "--sarif", "r.sarif"}).output, HasSubstr("(--tool asan sees them)"));
+  EXPECT_THAT(run_with({"--verbose", "--sarif", "r.sarif"}).output, HasSubstr("which come with --cases 3000"));
+}
+
+TEST_F(ShortReport, AFindingNamesTheLineWhereItBegan) {
+  write_barrier("if (size == 2)\n return MPI_SUCCESS;\n free(block);");
+  EXPECT_THAT(run_with().output, testing::ContainsRegex("not freed by the return [^\n]*src/mine.c:7"));
+  write_barrier("free(block); int code = MPI_SUCCESS;\n if (size == 2)\n code = MPI_ERR_ARG;\n if (code) return code;");
+  EXPECT_THAT(run_with().output, testing::ContainsRegex("the error arises [^\n]*src/mine.c:[78]"));
 }
 
 TEST_F(ShortReport, TheReasonForExit3IsGivenInFull) {

@@ -123,7 +123,7 @@ TEST_P(Tools, NameEachMistakeAsANativeRunDoes) {
   Fields detectors = {{"loses_block", tool},       {"frees_twice", tool},      {"frees_shifted", tool},
                       {"mixes_new", tool},         {"writes_past_end", tool},  {"reads_freed", tool},
                       {"receives_too_much", tool}, {"follows_null", "native"}, {"keeps_block", "native"},
-                      {"mixes_api", "native"}};
+                      {"mixes_api", "native"},     {"overruns_stack", tool},   {"overruns_static", tool}};
   const auto replay_of_all = [&] {
     std::vector<std::string> names = {"sound"};
     for (const auto& [name, detector] : detectors) names.push_back(name);
@@ -133,15 +133,15 @@ TEST_P(Tools, NameEachMistakeAsANativeRunDoes) {
   };
   const Outcome native = collcheck(replay_of_all());
   Fields kinds = field_by_algorithm(native, "kind");
-  const Fields sites = field_by_algorithm(native, "site");
+  Fields sites = field_by_algorithm(native, "site");
   ASSERT_EQ(kinds.size(), detectors.size()) << native.output;
 
-  const Fields seen_by_tool_alone = tool == "asan"
-                                        ? Fields{{"overruns_stack", "overflow"}, {"overruns_static", "overflow"}}
-                                        : Fields{{"branches_on_unset", "uninitialized"}};
-  for (const auto& [name, kind] : seen_by_tool_alone) {
-    detectors[name] = tool;
-    kinds[name] = kind;
+  if (tool == "valgrind") {
+    detectors["branches_on_unset"] = tool;
+    kinds["branches_on_unset"] = "uninitialized";
+    for (Fields* fields : {&detectors, &kinds, &sites}) {
+      for (const char* unseen : {"overruns_stack", "overruns_static"}) fields->erase(unseen);
+    }
   }
   const Outcome watched = under_tool(replay_of_all());
   EXPECT_EQ(field_by_algorithm(watched, "detector"), detectors) << watched.output;

@@ -37,6 +37,7 @@ void add_caveats_on_keys(const Case& c, std::vector<std::string>& caveats) {
   add_if_given("earlier",
                "a program has one world, so this one leaves the earlier cases out. A fault that needs what they "
                "leave behind does not show.");
+  add_if_given("tags", "this program has the library's own MPI_TAG_UB, which may be far higher than 32767.");
   add_if_given("poison", "this program does not fill fresh memory. Valgrind sees a read of it whatever it holds.");
 }
 

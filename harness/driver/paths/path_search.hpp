@@ -1,9 +1,9 @@
 // The search of `paths`: each case traced, again with shared scratch, and again with failures injected.
 #pragma once
 
-#include "driver/search/injections.hpp"
 #include "driver/paths/site_table.hpp"
 #include "driver/run/search.hpp"
+#include "driver/search/injections.hpp"
 
 namespace collcheck {
 

@@ -1,5 +1,5 @@
-// Broadcasts through scratch. All but `careful` and `lender` are wrong, on an error exit or in a way that only Valgrind
-// sees on real ranks.
+// Broadcasts through scratch. All but `careful` and `lender` are wrong, on an error exit or in how they use their
+// blocks.
 #include <mpi.h>
 #include <stdlib.h>
 
