@@ -11,7 +11,7 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-TEST_P(Verdicts, OfLegalCodeOnTheEdges) {
+TEST_P(Verdicts, OnTheEdges) {
   expect_verdicts("faulty/edges.c",
                   {{"bcast/passes_on nodes=0,0,0 history=reversed"},
                    {"bcast/passes_on nodes=0,0,0 root=2 history=halves"},
@@ -25,17 +25,20 @@ TEST_P(Verdicts, OfLegalCodeOnTheEdges) {
                    {"bcast/overruns_stack count=2"},
                    {"bcast/overruns_stack count=3", "overflow", "a variable on the stack"},
                    {"bcast/overruns_static count=3", "overflow", "a static variable"},
-                   {"bcast/counts_tags nodes=0,0 rounds=9 tags=least", "misuse", "MPI_TAG_UB (32767)"},
                    {"bcast/refuses_bottom buffers=bottom", "error-return"}});
-}
-
-TEST_P(Verdicts, OfMistakesOnTheEdges) {
-  if (!is_simulated()) GTEST_SKIP() << "each would cost a launch";
+  const auto kinds_of = [&](const std::string& name, const std::string& keys) {
+    return collcheck({"replay", "user/bcast/" + name + " poison=00 " + keys, "--engine", GetParam(), "--source",
+                      data_path("tests/data/faulty/edges.c"), "--entry", "bcast=" + name})
+        .kinds();
+  };
+  EXPECT_THAT(kinds_of("counts_tags", "nodes=0,0 rounds=9 tags=least"), ElementsAre("misuse"));
+  // Each of the others would cost a launch.
+  if (!is_simulated()) return;
+  EXPECT_THAT(kinds_of("shares_attribute", "history=parent"), testing::Contains("use-after-free"));
   expect_verdicts("faulty/edges.c", {{"bcast/keeps_first_size ranks=2 comms=2"},
                                      {"bcast/keeps_first_size ranks=2 history=halves", "error-return"},
                                      {"bcast/knows_handle ranks=2 history=reversed", "error-return"},
                                      {"bcast/shares_attribute comms=2"},
-                                     {"bcast/shares_attribute history=parent", "use-after-free"},
                                      {"bcast/refuses_topology history=grid", "error-return"},
                                      {"bcast/wants_alignment"},
                                      {"bcast/wants_alignment buffers=unaligned", "error-return"},

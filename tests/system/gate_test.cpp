@@ -200,10 +200,10 @@ TEST_F(Gate, AnEntryThatOnlyAToolSeesOutlastsOtherRuns) {
         "int mine(MPI_Comm comm) { int size, *unset = malloc(4); MPI_Comm_size(comm, &size);\n"
         "if (size == 2 && *unset == 7) seen++;\nfree(unset); return MPI_Barrier(comm); }\n");
   write_project("sources = ['mine.c']");
-  EXPECT_EQ(
-      collcheck({"replay", "user/barrier/mine ranks=2", "--tool", "valgrind", "--write-suppressions", "known.txt"})
-          .status,
-      1);
+  EXPECT_EQ(collcheck({"replay", "user/barrier/mine ranks=2 poison=00", "--tool", "valgrind", "--write-suppressions",
+                       "known.txt"})
+                .status,
+            1);
   const std::string written = read("known.txt");
   EXPECT_THAT(written, HasSubstr("seen-by=valgrind"));
   const Outcome native = collcheck({"run", "--cases", "20", "--suppressions", "known.txt", "--fail-on-unused"});

@@ -98,7 +98,7 @@ TEST_F(BothLibraries, EveryCommandWorksWithoutSimGrid) {
   expect("replay 'mpich/barrier/default ranks=1 poison=00'", 0, "1 passed");
   expect("export 'mpich/barrier/default ranks=1 poison=00' -o bug.c && rm bug.c", 0, "mpiexec");
   expect("init", 0, "1 function ready");
-  expect("run --engine mpich -j1 --cases 3 --set nodes=0,0", 0, "3 passed");
+  expect("run --engine mpich -j1 --cases 3 --set nodes=0,0", 0, "1 clean. 3 cases");
 }
 
 TEST_F(BothLibraries, AnotherSimGridAtRunTimeIsNamedAndStopsOnlyTheSimulator) {

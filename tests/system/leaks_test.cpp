@@ -19,7 +19,7 @@ TEST_P(Verdicts, OnWhatIsLeftBehind) {
                    {"barrier/frees_what_mpi_gave", "mismatched-free", "from MPI_Alloc_mem to free"},
                    {"barrier/frees_twice", "double-free"},
                    {"barrier/shifts_by_memcpy", "misuse", "overlap"},
-                   {"barrier/sends_to_deaf_ears", "stray-message", "never received"}});
+                   {"barrier/sends_to_deaf_ears nodes=0,0", "stray-message", "never received"}});
 }
 
 TEST_P(Verdicts, AllowOnlyWhatIsKeptAndHasABound) {

@@ -5,11 +5,11 @@ namespace collcheck::test {
 namespace {
 
 TEST_P(Verdicts, BlocksFromTheCLibraryAreTracked) {
-  std::vector<Trial> trials = {{"bcast/by_asprintf", "leak"}};
+  std::vector<Trial> trials = {{"bcast/by_asprintf calls=2", "leak"}};
   if (is_simulated()) {
     for (const std::string name : {"strndup", "valloc", "fopen", "realpath", "getcwd", "reallocarray", "wcsdup",
                                    "opendir", "getline", "memstream"})
-      trials.push_back({"barrier/by_" + name, "leak"});
+      trials.push_back({"barrier/by_" + name + " calls=2", "leak"});
     trials.insert(trials.end(),
                   {{"barrier/overruns_a_string", "overflow"}, {"barrier/frees_a_string_twice", "double-free"}});
   }
@@ -75,7 +75,7 @@ INSTANTIATE_TEST_SUITE_P(On, OnMpich, testing::Values("mpich"), [](const auto& e
 
 // This stands for a fault of the library, whatever its version: the profiling interface puts it in front of MPICH's.
 TEST_P(OnMpich, AFaultOfTheLibraryIsNotTheCallers) {
-  write("fault.c", "int MPI_Bcast(void) { return 0; }");
+  write("fault.c", "int MPI_Bcast(void) { return 0; } int PMPI_Bcast(void) { return 0; }");
   ASSERT_EQ(execute({"clang", "-shared", "-fPIC", "fault.c", "-o", "fault.so"}).status, 0);
   write("user.c", R"(#include <mpi.h>
     #define ALLREDUCE(name) int name(const void* in, void* out, int n, MPI_Datatype type, MPI_Op op, MPI_Comm comm)

@@ -77,6 +77,9 @@ TEST_P(PlantedFault, IsFoundWithItsKind) {
       // Each case is run again for every failure that can be injected, so large ones are dear.
       if (command == "paths")
         arguments.insert(arguments.end(), {"--cases", "60", "--set", "ranks=1..6", "--set", "count=0..3000"});
+      // One short of the default leaves out the edges, which would take most of the time.
+      if (command == "run" && std::getenv("COLLCHECK_ALL_SEEDS") == nullptr)
+        arguments.insert(arguments.end(), {"--cases", "499"});
       return collcheck(arguments);
     };
     const Outcome outcome = check(fault.fields.at("command"));

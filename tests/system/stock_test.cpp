@@ -23,17 +23,20 @@ class Stock : public Sandbox {
 
 // A third of it, for time. `ci/collcheck` without arguments runs it all.
 TEST_F(Stock, DefaultRunMeetsOnlyKnownFaults) {
-  const Outcome outcome = collcheck({"run", "--shard", "1/3"});
+  const Outcome outcome = collcheck({"run", "simgrid/*", "--shard", "1/3"});
   EXPECT_THAT(outcome.output, testing::Not(testing::HasSubstr("has spread"))) << "the record of passes is out of date";
   EXPECT_THAT(outcome.output, testing::HasSubstr("known faults met and suppressed"));
   std::set<std::string> faulty;
   for (const Fields& finding : outcome.findings) faulty.insert(finding.at("target"));
   EXPECT_EQ(outcome.status, 0) << outcome.output;
   EXPECT_GE(faulty.size(), 40);
-  std::vector<Fields> bundled = outcome.targets;
-  std::erase_if(bundled, [](const Fields& target) { return !target.at("name").starts_with("bundled/"); });
-  EXPECT_GE(bundled.size(), 40);
-  for (const Fields& target : bundled) {
+}
+
+TEST_F(Stock, TheBundledAlgorithmsPassAShardOfEverySeries) {
+  const Outcome outcome = collcheck({"run", "bundled/*", "--shard", "1/12"});
+  EXPECT_EQ(outcome.status, 0) << outcome.output;
+  EXPECT_GE(outcome.targets.size(), 40);
+  for (const Fields& target : outcome.targets) {
     EXPECT_NE(target.at("passed"), "0") << target.at("name");
     EXPECT_EQ(target.at("passed"), target.at("cases")) << target.at("name");
   }

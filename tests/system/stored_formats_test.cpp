@@ -101,6 +101,8 @@ TEST_F(Format1, TodaysJsonHasEveryFieldWithItsType) {
     add_fields(nlohmann::json::parse(outcome.json), "", today[words.at(1)]);
   }
   EXPECT_EQ(released.size(), 4);
+  // That replay now makes every check, so its list is empty.
+  released["replay"].erase(".not_checked[]: string");
   for (const auto& [command, fields] : released) EXPECT_THAT(fields, testing::IsSubsetOf(today[command])) << command;
 }
 

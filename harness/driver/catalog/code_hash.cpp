@@ -71,6 +71,15 @@ std::uint64_t CodeHasher::of_entry(const CodeLocation& code, const std::vector<s
   const std::string part = code.library + ".part";
   write_whole(script, version_script_for(code));
   std::vector<std::string> command = link_command;
+  // The constructor that lays out the red zones names every static variable, and so would keep them all.
+  for (std::string& word : command) {
+    if (!word.ends_with(".o")) continue;
+    const std::string loose = fmt::format("{}.{:x}.o", code.library, of_file(word));
+    if (std::filesystem::exists(loose) || capture_output_of({require_program("objcopy", "binutils"),
+                                                             "--remove-relocations=.text.asan.module_*", word, loose})
+                                              .succeeded)
+      word = loose;
+  }
   append(command, {"-nodefaultlibs", "-Wl,--gc-sections,--strip-all,--build-id=none,-z,undefs", "-Xlinker",
                    "--version-script=" + script, "-o", part});
   if (const CommandResult linked = capture_output_of(command); !linked.succeeded)

@@ -168,8 +168,8 @@ void measure_growth(Checker& checker, const Target& target, std::span<Finding> f
     // A rank makes no further call after an error, so the count tells nothing then.
     const bool ends_early =
         contains(of_more_calls.faults, Kind::error_return, [](const Fault& fault) { return fault.signature.kind; });
-    if (with_calls == true || (with_calls == false && ends_early)) finding.growth = LeakGrowth::call;
-    if (with_calls != false || finding.growth) continue;
+    if (with_calls == true) finding.growth = LeakGrowth::call;
+    if (with_calls != false || ends_early) continue;
     if (!of_more_comms) of_more_comms = run(more_comms);
     if (const std::optional<bool> with_comms = leaks_more(*of_more_comms))
       finding.growth = *with_comms ? LeakGrowth::communicator : LeakGrowth::once;

@@ -109,8 +109,11 @@ std::optional<std::size_t> end_of_last_result(std::string_view code, std::int32_
     at += instruction->size;
     const cs_x86_op* operands = instruction->detail->x86.operands;
     if (instruction->id != X86_INS_MOV || operands[1].type != X86_OP_IMM || operands[0].size != sizeof number) continue;
-    const bool is_kept =
-        operands[0].type == X86_OP_MEM ? operands[0].mem.base != X86_REG_RSP : operands[0].reg == X86_REG_EAX;
+    // The top of the stack holds the arguments of a call.
+    constexpr int argument_bytes = 48;
+    const bool is_kept = operands[0].type == X86_OP_MEM
+                             ? operands[0].mem.base != X86_REG_RSP || operands[0].mem.disp >= argument_bytes
+                             : operands[0].reg == X86_REG_EAX;
     if (is_kept && static_cast<std::int32_t>(operands[1].imm) == number) found = at;
   }
   return found;

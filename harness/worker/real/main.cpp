@@ -159,7 +159,7 @@ void run_loaded_case(const Case& c, const Order& order, ProcessHost& host) {
   if (c.call.huge || c.fail || order.options.plain_collectives || host.any_wants_more(activity.is_worn) ||
       host.has_reported())
     return;
-  if (host.any_wants_more(host.have_libraries_grown())) host.run();
+  while (host.any_wants_more(host.have_libraries_grown())) host.run();
   take_turns(c, host);
 }
 

@@ -95,9 +95,11 @@ void ProcessHost::judge_loaded_code(const Pass& pass) {
   MPI_Comm_rank(MPI_COMM_WORLD, &process);
   watch::report_unanswered(process, reporter(), has_reported_);
   const LibraryBlocks growth = memory->library_growth();
-  Leaks leaks =
-      !first_growth_ ? Leaks() : Leaks(pass.order == StartOrder::free ? *first_growth_ : LibraryBlocks(), growth);
+  // A cache may be filled by the second run too, if the first has changed the locale, say.
+  const bool is_last_try = pass.order == StartOrder::free && ++free_runs_ == runs_for_libraries;
+  Leaks leaks = !first_growth_ ? Leaks() : Leaks(is_last_try ? *first_growth_ : LibraryBlocks(), growth);
   if (!first_growth_) first_growth_ = growth;
+  std::erase_if(*first_growth_, [&](const auto& site) { return !growth.contains(site.first); });
   watch::add_leaks(leaks, own, memory->blocks_left()[own.process]);
   for (const Kind kind : {Kind::handle_leak, Kind::leak}) std::ranges::for_each(leaks.of_kind(kind), report_symptom);
   // What is still under way could meet the next case's messages, or its memory.

@@ -23,8 +23,10 @@ class ProcessHost final : public watch::CheckedHost {
   // Runs the rank's program in a world of its own, made of the order's job_ranks.
   void run(const Pass& pass = {});
 
-  // Whether the libraries that loaded code is linked with hold more since the first run.
-  [[nodiscard]] bool have_libraries_grown() const { return first_growth_ && !first_growth_->empty(); }
+  // Whether the libraries that loaded code is linked with have held more after each run, and it is too soon to judge.
+  [[nodiscard]] bool have_libraries_grown() const {
+    return free_runs_ < runs_for_libraries && first_growth_ && !first_growth_->empty();
+  }
 
   // Tells the driver of the blocks of the latest traced run.
   void send_trace() const;
@@ -67,6 +69,8 @@ class ProcessHost final : public watch::CheckedHost {
   bool has_barrier_;
   bool forces_at_creation_;
   std::optional<OwnRun> run_;
+  static constexpr int runs_for_libraries = 3;
+  int free_runs_ = 0;
   std::optional<LibraryBlocks> first_growth_;
   std::map<std::int64_t, std::shared_ptr<const Reference>> references_;  // of the calls that each run starts with
   Trace trace_;                                                          // of the latest traced run

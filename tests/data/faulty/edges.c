@@ -93,7 +93,7 @@ int passes_on(BROADCAST) { return PASS_ON; }
 
 int starts_passing_on(BROADCAST, MPI_Request* request) { return MPI_Ibcast(buffer, count, type, root, comm, request); }
 
-#define GATHERING                                                                                          \
+#define GATHERING                                                                                       \
   const void *in, int count, MPI_Datatype type, void *out, const int *counts, const int *displacements, \
       MPI_Datatype out_type, MPI_Comm comm
 

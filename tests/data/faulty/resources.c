@@ -86,7 +86,9 @@ int shifts_by_memcpy(MPI_Comm comm) {
 }
 
 int sends_to_deaf_ears(MPI_Comm comm) {
-  MPI_Send(NULL, 0, MPI_INT, 0, 3, comm); /* sends_to_deaf_ears */
+  int rank;
+  MPI_Comm_rank(comm, &rank);
+  if (rank == 1) MPI_Send(NULL, 0, MPI_INT, 0, 3, comm); /* sends_to_deaf_ears */
   return MPI_Barrier(comm);
 }
 

@@ -87,7 +87,10 @@ class RemoteAccess {
     world->idle_yields = 0;
     // The code may free the type before then.
     auto land = [=, map = *remote_.map, count = remote_.count, operand = std::move(packed)] {
+      // The flow of the data has been noted as one move.
+      const bool was_on = std::exchange(flow::is_on, false);
       const Bytes combined = combine(operand, {address, &map, count}, element, op);
+      flow::is_on = was_on;
       map.unpack(combined.data(), address, std::ssize(combined));
     };
     may_be_late && world->c.send == SendMode::sync ? window_.late_stores.push_back({use_.target, std::move(land)})
