@@ -38,7 +38,7 @@ bool may_wait_for_a_rank() { return has_shared_locks && live_threads == 0 && is_
 template <auto Function, auto Try, class Object, class... Rest>
 int on_locking(Object object, Rest... rest) {
   if (!may_wait_for_a_rank()) return Function(object, rest...);
-  if constexpr (!std::is_null_pointer_v<decltype(Try)>) {
+  if constexpr (requires { Try(object); }) {
     constexpr int most_tries = 1000;
     for (int tries = 0; tries < most_tries; ++tries, let_others_run()) {
       if (Try(object) == 0) return 0;

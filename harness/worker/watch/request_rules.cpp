@@ -40,7 +40,8 @@ bool leaves_notes(const Message& message, int peer) {
 Note note_of(const Message& message, int peer, int tag, std::int64_t bytes) {
   const CommFacts& comm = message.facts;
   const int own = (*comm.processes)[static_cast<std::size_t>(comm.rank)];
-  const int other = (*comm.processes)[static_cast<std::size_t>(peer + (comm.remote_size > 0 ? comm.size : 0))];
+  const int member = peer + (comm.remote_size > 0 ? comm.size : 0);
+  const int other = (*comm.processes)[static_cast<std::size_t>(member)];
   const auto [from, to] = message.is_send ? std::pair(own, other) : std::pair(other, own);
   return {message.is_send ? Note::Act::send : Note::Act::receive,
           Random({*comm.id, value_of(from), value_of(to), value_of(tag)}).next(),
@@ -252,6 +253,7 @@ int completion_rule(MpiCall& call) {
   }
   const bool has_list = letters.back() == 'S';
   std::vector<MPI_Status> own_statuses;
+  // NOLINTNEXTLINE(bugprone-branch-clone): MPI does not promise that the two are equal
   if (call.get<MPI_Status*>(call.last()) == (has_list ? MPI_STATUSES_IGNORE : MPI_STATUS_IGNORE)) {
     own_statuses.resize(has_list ? before.size() + 1 : 1);
     call.replace(call.last(), own_statuses.data());
