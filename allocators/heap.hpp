@@ -31,6 +31,9 @@ class Heap {
   // Scratch above this size is taken to be mostly unused, and must cost no time for the pages that nobody touches.
   void set_sparse_size(std::size_t size) { sparse_size_ = size; }
 
+  // As a real malloc does. That hides stale pointers, but shows whether a cache by address has a bound.
+  void set_prompt_reuse(bool on) { reuses_promptly_ = on; }
+
   // Fills a fresh block with zeros.
   virtual void clear(const Allocation& block) = 0;
 
@@ -65,6 +68,7 @@ class Heap {
  protected:
   [[nodiscard]] std::size_t cap() const { return cap_; }
   [[nodiscard]] std::size_t sparse_size() const { return sparse_size_; }
+  [[nodiscard]] bool reuses_promptly() const { return reuses_promptly_; }
 
  private:
   [[nodiscard]] virtual bool has_record_of(const void* /*pointer*/) const { return false; }
@@ -72,6 +76,7 @@ class Heap {
   std::size_t cap_;
   const Arena* only_arena_;
   std::size_t sparse_size_ = SIZE_MAX;
+  bool reuses_promptly_ = false;
 };
 
 }  // namespace collcheck::alloc

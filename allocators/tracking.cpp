@@ -141,6 +141,7 @@ std::optional<Violation> TrackingAllocator::release(const void* pointer, Source 
   if (!block->live) return Violation{Violation::Type::double_free, block, 0};
   block->live = false;
   block->freed = site;
+  if (reuses_promptly()) vacancies_.emplace(block->size, block);
   live_bytes_ -= weight_of(block->size, block->is_sparse, block->source);
   if (block->is_sparse) {
     clear(*block);

@@ -238,12 +238,13 @@ TEST_F(Gate, ARecordOfOtherCasesIsNoVerdict) {
 
 TEST_F(Gate, EveryOutputThatIsLostIsNamed) {
   for (const char* command : {"replay simgrid/barrier/default", "list simgrid/barrier/default", "--help"}) {
-    const Outcome outcome = shell(fmt::format("$0 {} >/dev/full", command));
+    const Outcome outcome = shell(fmt::format("\"$0\" {} >/dev/full", command));
     EXPECT_EQ(outcome.status, 3) << command;
     EXPECT_THAT(outcome.output, HasSubstr("cannot write standard output"));
   }
   const Outcome outcome = shell(
-      "for name in a b c; do ln -s /dev/full $name; done; $0 replay simgrid/barrier/default --json a --junit b --html "
+      "for name in a b c; do ln -s /dev/full $name; done; \"$0\" replay simgrid/barrier/default --json a --junit b "
+      "--html "
       "c");
   EXPECT_EQ(outcome.status, 3);
   for (const char* name : {"a", "b", "c"})
@@ -271,11 +272,11 @@ TEST_F(Gate, ALaterRunRemovesWhatAKilledOneLeftAndNothingElse) {
   write_barrier("0");
   write("tmp/collcheck-master/notes.txt", "mine");
   const Outcome outcome = shell(R"(export TMPDIR=$PWD/tmp
-$0 run --source mine.c --entry barrier=mine --time 500 -j1 & run=$!
+"$0" run --source mine.c --entry barrier=mine --time 500 -j1 & run=$!
 until ls tmp/*/user.so; do sleep 0.05; done
-$0 list bundled/bcast/* && ls tmp/*/user.so; status=$?
+"$0" list bundled/bcast/* && ls tmp/*/user.so; status=$?
 kill -KILL $run; wait $run
-$0 list bundled/bcast/* >/dev/null; echo "left: $(ls tmp)."; exit $status)");
+"$0" list bundled/bcast/* >/dev/null; echo "left: $(ls tmp)."; exit $status)");
   EXPECT_EQ(outcome.status, 0) << outcome.output;
   EXPECT_THAT(outcome.output, HasSubstr("left: collcheck-master."));
 }

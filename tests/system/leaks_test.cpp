@@ -30,5 +30,9 @@ TEST_P(Verdicts, AllowOnlyWhatIsKeptAndHasABound) {
                   {"--allow-kept"});
 }
 
+TEST_P(Verdicts, ACacheByAddressHasABound) {
+  expect_verdicts("faulty/on_real_ranks.c", {{"bcast/registers_buffers nodes=0,0"}}, {"--allow-kept"});
+}
+
 }  // namespace
 }  // namespace collcheck::test

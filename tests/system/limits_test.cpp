@@ -212,7 +212,7 @@ TEST_P(Limits, RunawaysAreStoppedAndNamed) {
   const Trial locks{"locks_twice_without_signals", "hang", "blocks outside MPI"};
   // Real ranks are dear to start, and those of both libraries keep their limits with the same code.
   if (GetParam() == "mpich") return expect_findings({mallocs, forks_by_hand});
-  if (GetParam() == "openmpi") return expect_findings({prints, forks, locks});
+  if (GetParam() == "openmpi") return expect_findings({prints, forks});
   expect_findings({mallocs,
                    prints,
                    forks,

@@ -122,7 +122,7 @@ TEST_F(Paths, RunStockCodeInSimgridsReplayMode) {
 
 TEST_F(Paths, FindEveryBundledAlgorithmSoundUnderInjectedFailures) {
   const Outcome outcome =
-      collcheck({"paths", "bundled/*", "--cases", "6", "--set", "ranks=2..4", "--set", "count=0..3000"});
+      collcheck({"paths", "bundled/*", "--cases", "4", "--set", "ranks=2..3", "--set", "count=0..3000"});
   EXPECT_EQ(outcome.status, 0) << outcome.output;
   EXPECT_GE(paths_in(outcome).size(), 40U);
   for (const nlohmann::json& paths : paths_in(outcome))

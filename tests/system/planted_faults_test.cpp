@@ -79,7 +79,7 @@ TEST_P(PlantedFault, IsFoundWithItsKind) {
         arguments.insert(arguments.end(), {"--cases", "60", "--set", "ranks=1..6", "--set", "count=0..3000"});
       // One short of the default leaves out the edges, which would take most of the time.
       if (command == "run" && std::getenv("COLLCHECK_ALL_SEEDS") == nullptr)
-        arguments.insert(arguments.end(), {"--cases", "499"});
+        arguments.insert(arguments.end(), {"--cases", command == fault.fields.at("command") ? "499" : "60"});
       return collcheck(arguments);
     };
     const Outcome outcome = check(fault.fields.at("command"));

@@ -63,7 +63,7 @@ TEST_P(EachLibrary, TellsALeakFromAPoolAndADeadlockFromBuffering) {
   std::vector<std::string> options = planted_on(GetParam());
   options.emplace_back("--allow-kept");
   const Outcome outcome = expect_outcomes({{chosen(2), "pass"},
-                                           {"user/bcast/registers_buffers nodes=0,0", "pass"},
+
                                            {chosen(10), "leak"},
                                            {chosen(11), "wrong-result"},
                                            {chosen(19), "pass"},

@@ -58,7 +58,7 @@ TEST_P(ShapesOnOneLibrary, PlantedFaultsAreCaught) {
       {{"neighbor_alltoall/keeps_order_on_grids nodes=0,0", "wrong-result", "another place's data"},
        {"neighbor_alltoall/goes_backwards_on_graphs topology=graph(0-0,0-0)", "wrong-result"},
        {"neighbor_alltoall/clears_rim topology=cart(1)", "clobber", "MPI_PROC_NULL"},
-       {"scatter/counts_own_group nodes=0,0,0 intercomm=yes first_group=2", "error-return", "of the first group"},
+       {"scatter/counts_own_group nodes=0,0,0 intercomm=yes first_group=2", "misuse", "of the first group"},
        {"barrier/waits_for_other_group nodes=0,0,0 intercomm=yes late=2"},
        {"barrier/waits_for_nobody nodes=0,0 intercomm=yes", "wrong-result"},
        {"scatter/scatters nodes=0,0 huge=yes type=resized(int,0,1048576)"},

@@ -61,6 +61,15 @@ TEST_F(ShortReport, AFindingNamesTheLineWhereItBegan) {
   EXPECT_THAT(run_with().output, testing::ContainsRegex("the error arises [^\n]*src/mine.c:[78]"));
 }
 
+TEST_F(ShortReport, NoAdviceHidesALeakOnAnyOfItsWays) {
+  const std::string refusal = "if (size < 2 || (size & (size - 1))) return MPI_ERR_SIZE;";
+  write_barrier("free(block); " + refusal);
+  EXPECT_THAT(collcheck({"run", "--cases", "200"}).output, HasSubstr("pow2_ranks=yes"));
+  write_barrier(refusal + " free(block);");
+  EXPECT_THAT(collcheck({"run", "--cases", "200"}).output,
+              testing::AllOf(HasSubstr("`refuses`"), Not(HasSubstr("pow2_ranks=yes"))));
+}
+
 TEST_F(ShortReport, TheReasonForExit3IsGivenInFull) {
   write_barrier("free(block); MPI_Count bytes; MPI_Type_size_c(MPI_INT, &bytes);");
   const Outcome outcome = run_with();

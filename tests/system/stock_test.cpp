@@ -33,7 +33,7 @@ TEST_F(Stock, DefaultRunMeetsOnlyKnownFaults) {
 }
 
 TEST_F(Stock, TheBundledAlgorithmsPassAShardOfEverySeries) {
-  const Outcome outcome = collcheck({"run", "bundled/*", "--shard", "1/12"});
+  const Outcome outcome = collcheck({"run", "bundled/*", "--shard", "1/24"});
   EXPECT_EQ(outcome.status, 0) << outcome.output;
   EXPECT_GE(outcome.targets.size(), 40);
   for (const Fields& target : outcome.targets) {

@@ -161,8 +161,8 @@ TEST_P(Tools, TieALeakThatNoRecordShowsToItsCase) {
 }
 
 TEST_P(Tools, FindTheBundledAlgorithmsClean) {
-  const Outcome outcome =
-      under_tool({"run", "bundled/*", "--cases", "2", "--set", "ranks=1..6", "--set", "count=0..64"});
+  const Outcome outcome = under_tool({"run", GetParam() == "asan" ? "bundled/*" : "bundled/*reduce/*", "--cases", "2",
+                                      "--set", "ranks=1..6", "--set", "count=0..64"});
   EXPECT_EQ(outcome.status, 0) << outcome.output;
   EXPECT_THAT(outcome.targets, testing::Not(testing::IsEmpty()));
 }

@@ -135,10 +135,12 @@ TEST(Run, AFailureGetsTheCasesThatReallyRanBeforeIt) {
 
 TEST(Run, AFaultThatNeedsEarlierCasesIsSteadyWithThem) {
   FakeRun run{[](const Case& c, const FakeProcess& process) {
-    const auto leaves_state = [](const Case& before) { return before.call.in_place; };
-    return showing(Kind::wrong_result,
-                   c.send == SendMode::sync && std::any_of(process.before.begin(), process.before.end(), leaves_state));
-  }};
+                const auto leaves_state = [](const Case& before) { return before.call.in_place; };
+                return showing(Kind::wrong_result,
+                               c.send == SendMode::sync &&
+                                   std::any_of(process.before.begin(), process.before.end(), leaves_state));
+              },
+              40};
   const Results results = run();
   ASSERT_THAT(new_findings(results), ElementsAre(HasSubstr("earlier=case(")));
   const Finding& finding = results.findings.front();

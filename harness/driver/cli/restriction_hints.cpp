@@ -69,7 +69,9 @@ std::optional<Condition> designed_limit(Conditions needs, Kind kind) {
 
 bool hides_a_mistake(const Condition& limit, const TargetName& target, const Results& results) {
   return std::ranges::any_of(results.findings, [&](const Finding& finding) {
-    return finding.c.target == target && is_never_designed(finding) && !hold_for_every_call({limit}, finding.c);
+    const auto is_ruled_out = [&](const Case& c) { return !hold_for_every_call({limit}, c); };
+    return finding.c.target == target && is_never_designed(finding) &&
+           (is_ruled_out(finding.c) || std::ranges::any_of(finding.other_triggers, is_ruled_out, &Trigger::c));
   });
 }
 

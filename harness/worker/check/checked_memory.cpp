@@ -18,6 +18,7 @@ void CheckedMemory::begin_run(CaseRun& run) {
   live_bytes_ = 0;
   heap.set_poison(std::byte{run.c.poison});
   heap.set_sparse_size(sparse_scratch_size(run.c));
+  heap.set_prompt_reuse(run.options.only_holdings);
   if (has_library_blocks_) library_blocks_before_ = count_library_blocks(heap, reporter_);
 }
 
