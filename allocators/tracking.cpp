@@ -211,6 +211,8 @@ std::vector<const Allocation*> TrackingAllocator::live_blocks() const {
 }
 
 void TrackingAllocator::recycle() {
+  // Going back to the last live block would give up the places before it.
+  if (reuses_promptly()) return;
   std::erase_if(blocks_, [](const Allocation& block) { return !block.live; });
   vacancies_.clear();
   starts_.clear();

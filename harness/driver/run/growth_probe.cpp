@@ -22,6 +22,7 @@ void GrowthProbe::probe(const Case& c, Retention how, bool is_last_try, const Ob
   const std::int64_t messages =
       (c.comm_size() * c.comm_size() + buffer_bytes(c.call, c.shape()) / 2048) * (is_by_calls ? 1 : c.calls);
   std::set<Stack> growing = open;
+  std::map<Stack, std::int64_t> gains;
   for (const int length : lengths) {
     if (growing.empty() || (length == lengths.back() && length * messages > most_messages)) break;
     Case longer = c;
@@ -42,7 +43,9 @@ void GrowthProbe::probe(const Case& c, Retention how, bool is_last_try, const Ob
     std::erase_if(growing, [&](const Stack& site) {
       const auto grown = std::ranges::find_if(
           seen.symptoms, [&](const Symptom& s) { return s.retention == how && site_of_leak(s) == site; });
-      const bool grows = grown != seen.symptoms.end();
+      // What has no bound gains more in a longer case. The last communicator, which is the world, may add a little.
+      const std::int64_t gain = grown == seen.symptoms.end() ? 0 : 1 + grown->leaked + grown->leaked_bytes;
+      const bool grows = gain > std::exchange(gains[site], gain);
       if (grows) bytes += grown->leaked_bytes;
       if (grows || is_last_try || length != lengths.front()) {
         open.erase(site);

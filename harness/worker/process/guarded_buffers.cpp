@@ -71,10 +71,15 @@ std::span<const std::byte> prepare_guarded_buffers() {
   return {region, region_bytes};
 }
 
-std::byte* allocate_guarded(std::size_t bytes, BufferUse use, const char* name) {
+std::byte* allocate_guarded(std::size_t bytes, BufferUse use, const char* name, bool reuses_promptly) {
   const std::size_t padded = round_up(bytes, alignof(std::max_align_t));
   const std::size_t mapped = round_up(padded + least_front_guard, page_bytes);
-  std::byte* first = (guarded.empty() ? region : guarded.back().past_last_page) + moat_bytes;
+  const auto fits = [&](const GuardedBuffer& old) {
+    return !old.live && old.first_page + mapped == old.past_last_page;
+  };
+  auto place = reuses_promptly ? std::ranges::find_if(guarded, fits) : guarded.end();
+  std::byte* first = place != guarded.end() ? place->first_page
+                                            : (guarded.empty() ? region : guarded.back().past_last_page) + moat_bytes;
   if (!is_guarded_address(first + mapped + moat_bytes)) {
     if (address_limit()) return nullptr;
     throw HarnessError("the case has too many buffers");
@@ -83,7 +88,9 @@ std::byte* allocate_guarded(std::size_t bytes, BufferUse use, const char* name) 
   std::byte* begin = past - padded;
   std::fill(first, begin, buffer_guard);
   std::fill(begin + bytes, past, buffer_guard);
-  guarded.push_back(
+  if (place != guarded.end()) place = guarded.erase(place);
+  guarded.insert(
+      place,
       {{.begin = begin, .size = bytes, .source = alloc::Source::argument, .name = name, .tag = static_cast<int>(use)},
        first,
        past});

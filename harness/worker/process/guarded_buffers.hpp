@@ -16,7 +16,7 @@ namespace collcheck::real {
 std::span<const std::byte> prepare_guarded_buffers();
 
 // `name` is a string literal. Null if a limit on address space leaves no room.
-std::byte* allocate_guarded(std::size_t bytes, BufferUse use, const char* name);
+std::byte* allocate_guarded(std::size_t bytes, BufferUse use, const char* name, bool reuses_promptly);
 
 // Makes it read-only, until a store raises a signal.
 void seal_guarded(std::byte* argument);

@@ -237,6 +237,7 @@ void check_and_vacate_heap() {
 
 void forget_freed_blocks() {
   const HookLock lock(true);
+  heap->set_prompt_reuse(false);
   heap->recycle();
 }
 

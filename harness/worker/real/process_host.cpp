@@ -150,7 +150,7 @@ bool ProcessHost::any_wants_more(bool own_vote) { return meet(true, own_vote) &&
 
 std::byte* ProcessHost::allocate(std::size_t bytes, BufferUse use, const char* name) {
   const HookLock lock;
-  std::byte* argument = allocate_guarded(bytes, use, name);
+  std::byte* argument = allocate_guarded(bytes, use, name, order_.options.only_holdings);
   if (argument == nullptr) die_without_memory(false);
   return argument;
 }

@@ -280,6 +280,7 @@ Doubts run_once(const Case& c, const RunOptions& options, StartOrder order, cons
   simulate(c, order);
 
   if (state.is_stock) finalize_selectors();
+  memory.heap.set_prompt_reuse(false);
   recycle_memory();
   const LibraryBlocks growth = memory.library_growth();
   first == nullptr
