@@ -221,9 +221,10 @@ Calls plainer_displacements(const Call& call) {
 
 Key displs_key() {
   return {.name = "displs",
-          .help = "packed, gaps, reversed, shuffled or negative",
+          .help = "packed, gaps, reversed, shuffled, negative or overlapping",
           .applies = [](const TargetName& target) { return target.operation->has_displacements(); },
-          .syntax = choice_syntax("displs", &Call::displs, {"packed", "gaps", "reversed", "shuffled", "negative"}),
+          .syntax = choice_syntax("displs", &Call::displs,
+                                  {"packed", "gaps", "reversed", "shuffled", "negative", "overlapping"}),
           .draw = {DrawStage::arguments,
                    [](Draw& draw, Case& c) { c.call.displs = static_cast<Displacements>(draw.random.below(4)); }},
           .shrink = for_each_call(ShrinkStage::flags, plainer_displacements),
@@ -232,7 +233,9 @@ Key displs_key() {
           .traits = {flag_trait(170, "displaced", "displacements with gaps or out of order", "packed displacements",
                                 [](const Case& c) { return c.call.displs != Displacements::packed; }),
                      flag_trait(175, "negative_displs", "negative displacements", "no negative displacements",
-                                [](const Case& c) { return c.call.displs == Displacements::negative; })}};
+                                [](const Case& c) { return c.call.displs == Displacements::negative; }),
+                     flag_trait(176, "overlapping_blocks", "send blocks that overlap", "no send blocks that overlap",
+                                [](const Case& c) { return c.call.displs == Displacements::overlapping; })}};
 }
 
 }  // namespace

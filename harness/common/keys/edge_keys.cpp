@@ -1,4 +1,4 @@
-// What no drawn case does, and only the edges ask of loaded code.
+// What no drawn case does,  and only the edges ask.
 #include "common/keys/rows.hpp"
 
 namespace collcheck {
@@ -18,32 +18,45 @@ Cases fewer_rounds(const Case& c) {
 Key rounds_key() {
   return {.name = "rounds",
           .help = "how often the calls are made over, each time after the last are complete",
-          .applies = is_loaded,
+          .applies = always,
           .syntax = number_syntax("rounds", &Case::rounds, 1, limits::rounds),
           .shrink = {ShrinkStage::wholesale, fewer_rounds},
           .traits = {flag_trait(285, "many_calls", "many calls in a row", "few calls",
                                 [](const Case& c) { return c.rounds > 1; })}};
 }
 
-Key word_key(int order, const char* name, std::string_view help, const Syntax& syntax, const char* plain) {
+Key extreme_values_key() {
+  return {.name = "extreme_values",
+          .help = "yes: floating-point inputs have infinities and signed zeros",
+          .applies = has_data,
+          .syntax = choice_syntax("extreme_values", &Call::extreme_values),
+          .traits = {flag_trait(145, "extreme_values", "infinities or signed zeros", "finite values other than 0",
+                                [](const Case& c) { return c.call.extreme_values; })}};
+}
+
+// The first of the words is the default.
+template <class T>
+Key word_key(int order, const char* name, std::string_view help, T Case::*member,
+             std::initializer_list<const char*> words, bool (*applies)(const TargetName&) = always) {
+  const Syntax syntax = choice_syntax(name, member, {words.begin(), words.end()});
   return {.name = name,
           .help = help,
-          .applies = is_loaded,
+          .applies = applies,
           .syntax = syntax,
-          .traits = {word_trait(order, name, syntax, plain)}};
+          .traits = {word_trait(order, name, syntax, *words.begin())}};
 }
 
 }  // namespace
 
 std::vector<Key> edge_keys() {
-  const Words histories = {"none", "reversed", "halves", "parent", "grid", "freed", "crossed", "elsewhere", "tested"};
-  return {rounds_key(),
-          word_key(305, "history", "none, reversed, halves, parent, grid, freed, crossed, elsewhere or tested",
-                   choice_syntax("history", &Case::history, histories), "none"),
+  Key history = word_key(305, "history", "none, reversed, halves, parent, grid, freed, crossed, elsewhere or tested",
+                         &Case::history,
+                         {"none", "reversed", "halves", "parent", "grid", "freed", "crossed", "elsewhere", "tested"});
+  history.shrink = {ShrinkStage::wholesale, preludes_of};
+  return {rounds_key(), extreme_values_key(), history,
           word_key(35, "buffers", "aligned, unaligned (aligned only for their elements) or bottom (MPI_BOTTOM)",
-                   choice_syntax("buffers", &Case::buffers, {"aligned", "unaligned", "bottom"}), "aligned"),
-          word_key(205, "tags", "usual, or least: MPI_TAG_UB is 32767",
-                   choice_syntax("tags", &Case::tags, {"usual", "least"}), "usual")};
+                   &Case::buffers, {"aligned", "unaligned", "bottom"}),
+          word_key(205, "tags", "usual, or least: MPI_TAG_UB is 32767", &Case::tags, {"usual", "least"}, is_loaded)};
 }
 
 }  // namespace collcheck

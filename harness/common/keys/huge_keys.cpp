@@ -94,9 +94,9 @@ Cases other_reach(Case c) {
 }
 
 Key reach_key() {
-  const Syntax syntax = choice_syntax("reach", &Call::reach, {"total", "block", "offset"});
+  const Syntax syntax = choice_syntax("reach", &Call::reach, {"total", "block", "offset", "last"});
   return {.name = "reach",
-          .help = "what spans 2^31 bytes in a huge case: total, block or offset",
+          .help = "what spans 2^31 bytes in a huge case: total, block, offset or last",
           .applies = has_data,
           .syntax = syntax,
           .neighbours = other_reach,

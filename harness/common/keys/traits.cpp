@@ -107,7 +107,7 @@ std::string Condition::phrase() const {
 }
 
 std::vector<Case> views_of_earlier_calls(const Case& c) {
-  std::vector<Case> views;
+  std::vector<Case> views = c.has_prelude() ? preludes_of(c) : std::vector<Case>();
   for (const Call& call : c.after) {
     if (call.operation.collective == c.call.operation.collective) views.emplace_back(c).call = call;
   }
@@ -116,23 +116,20 @@ std::vector<Case> views_of_earlier_calls(const Case& c) {
 
 bool hold_for_some_call(const Conditions& conditions, const Case& c) {
   const auto hold = [&](const Case& view) { return all_hold(conditions, view); };
-  if (hold(c)) return true;
-  const std::vector<Case> views = views_of_earlier_calls(c);
-  return std::ranges::any_of(views, hold);
+  return hold(c) || std::ranges::any_of(views_of_earlier_calls(c), hold);
 }
 
 bool hold_for_every_call(const Conditions& conditions, const Case& c) {
-  const auto hold = [&](const Case& view) { return all_hold(conditions, view); };
   // A prelude has only its call and its ranks, so what is asked of the case's other keys is not asked of it.
-  const auto hold_first = [&](const Case& prelude) {
+  const auto hold = [&](const Case& view) {
     return std::ranges::all_of(conditions, [&](const Condition& condition) {
       const Key& key = *condition.trait->key;
-      const bool is_its = key.syntax.of_call || key.name == "ranks" || key.name == "nodes" || key.name == "comm";
-      return !is_its || condition.holds(prelude);
+      const bool is_its = view.history == c.history || key.syntax.of_call || key.name == "ranks" ||
+                          key.name == "nodes" || key.name == "comm";
+      return !is_its || condition.holds(view);
     });
   };
-  return hold(c) && std::ranges::all_of(views_of_earlier_calls(c), hold) &&
-         (!c.has_prelude() || std::ranges::all_of(preludes_of(c), hold_first));
+  return hold(c) && std::ranges::all_of(views_of_earlier_calls(c), hold);
 }
 
 bool all_hold(const Conditions& conditions, const Case& c) {

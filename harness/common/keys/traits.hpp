@@ -59,7 +59,7 @@ struct Condition {
 using Conditions = std::vector<Condition>;
 
 // Traits speak of a case's own call. A view is the case with one of its after= calls, of the same collective, in that
-// place.
+// place; or the call that its history makes on an earlier communicator.
 std::vector<Case> views_of_earlier_calls(const Case& c);
 
 bool all_hold(const Conditions& conditions, const Case& c);

@@ -94,9 +94,12 @@ void validate_types(const Call& call) {
     throw InputError("op {} is illegal on type {}, which takes {}", name_of(call.op), call.type.text(),
                      fmt::join(legal, ", "));
   }
-  if (call.rounding && (call.op != Op::sum || !call.type.can_round())) {
-    throw InputError("rounding=yes needs op=sum on a floating-point type other than real16");
-  }
+  if (call.rounding && (call.op != Op::sum || !call.type.can_round() || call.extreme_values))
+    throw InputError("rounding=yes needs op=sum on a floating-point type other than real16, and no extreme_values");
+  // The standard forbids a Scatterv to read a place twice.
+  const bool may_overlap = call.operation->takes(Parameter::sdispls) && !call.operation->has_root();
+  if (call.displs == Displacements::overlapping && (!may_overlap || call.huge || call.alt_on == AltOn::odd_peers))
+    throw InputError("displs=overlapping is for alltoallv and alltoallw, with one type for all peers and no huge=yes");
 }
 
 void validate_shape(const Case& c) {
@@ -136,7 +139,7 @@ void validate_reach(const Call& call, const CommShape& shape) {
   if (call.reach == Reach::offset && !call.operation->has_displacements())
     throw InputError("reach=offset needs displacements, which {} does not have", call.operation.name());
   if (call.huge && largest_buffer(call, shape) < huge_threshold)
-    throw InputError("huge=yes needs some data to make large, or with reach=offset in the last block");
+    throw InputError("huge=yes needs some data to make large, in the blocks that `reach` names");
   if ((call.huge || shape.is_inter()) && !call.large_count && !fits_ints(call, shape))
     throw InputError("a count or displacement does not fit an int; that needs large_count=yes, or a larger type");
 }

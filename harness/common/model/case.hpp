@@ -55,14 +55,15 @@ struct TargetName {
   }
 };
 
-enum class Displacements { packed, gaps, reversed, shuffled, negative };
+enum class Displacements { packed, gaps, reversed, shuffled, negative, overlapping };
 enum class Ignored { valid, null, junk };
 
 // Where `alt_type` stands in for `type`.
 enum class AltOn { receive, send, odd_ranks, odd_peers };
 
-// What spans 2^31 bytes in a huge call: a buffer's blocks together, one block, or the way to the last block.
-enum class Reach { total, block, offset };
+// What spans 2^31 bytes in a huge call: a buffer's blocks together, one block, the gap before the last block, or the
+// blocks before it.
+enum class Reach { total, block, offset, last };
 
 // The arguments of one call.
 struct Call {
@@ -78,6 +79,7 @@ struct Call {
   bool in_place = false;
   Ignored ignored = Ignored::valid;
   bool rounding = false;          // floating-point sums are inexact
+  bool extreme_values = false;    // floating-point inputs have infinities and signed zeros
   std::optional<int> back_count;  // in place of `count`, for what the second of two groups sends
   bool huge = false;
   Reach reach = Reach::total;

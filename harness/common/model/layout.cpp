@@ -68,8 +68,10 @@ std::int64_t huge_factor(const Call& call, const CommShape& shape) {
     for (const Side side : {Side::send, Side::receive}) {
       std::int64_t total = 0;
       for (const std::int64_t count :
-           takes_part(call, shape, rank, side) ? unscaled_counts(call, shape, rank, side) : Counts())
-        most = std::max(most, call.reach == Reach::total ? total += count : count);
+           takes_part(call, shape, rank, side) ? unscaled_counts(call, shape, rank, side) : Counts()) {
+        most = std::max(most, call.reach == Reach::block ? count : call.reach == Reach::last ? total : total + count);
+        total += count;
+      }
     }
   }
   const std::int64_t bytes = most * (call.alt_type ? call.type.map().size() : call.type.map().extent());
@@ -111,6 +113,7 @@ void place_blocks(const Call& call, int rank, Side side, Layout& layout) {
     const TypeMap& map = block.type->map();
     const ByteRange storage = map.storage_range(block.count);
     const std::int64_t gap = has_gaps ? 1 + static_cast<std::int64_t>(index) % widest_gap : 0;
+    if (style == Displacements::overlapping && side == Side::send) next = 0;
     if (call.reach == Reach::offset && displaced && index == order.back()) {
       const std::int64_t unit = call.operation->has_type_lists() ? 1 : std::max<std::int64_t>(1, map.extent());
       next = std::max(next, round_up(huge_threshold, unit) / unit);

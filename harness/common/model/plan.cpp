@@ -38,7 +38,8 @@ int jitter(const Case& c, int rank, std::int64_t index) {
 Shaping shaping_of(const Case& c, int rank) {
   const int ranks = c.comm_size();
   if (c.intercomm) return {Shaping::Into::two_groups};
-  if (c.history == History::grid) return {Shaping::Into::grid, {ranks}, {0}};
+  // In a small world, a rank has more neighbours than there are ranks.
+  if (c.history == History::grid) return {Shaping::Into::grid, {ranks, 1, 1}, {0, 0, 0}};
   if (c.history == History::freed || c.history == History::elsewhere) return {Shaping::Into::duplicate};
   if (!c.call.operation->is_neighbourhood()) return {};
   if (c.topology.kind == Topology::Kind::dist_graph) {

@@ -77,7 +77,7 @@ CROSSES_AS(Comparison, site, seen, wanted)
 CROSSES_AS(Feedback, features, comparisons)
 CROSSES_AS(Control, variable, value, word, is_constant, is_switch)
 CROSSES_AS(Demands, to_take, to_keep)
-CROSSES_AS(Greeting, library, version, algorithms, controls, parameters, components)
+CROSSES_AS(Greeting, library, version, algorithms, controls, parameters, components, unknown)
 CROSSES_AS(CodeLocation, library, symbol, cleanup, companions, has_steps, has_wait, has_test, parameters, wide,
            returns_void, clobbers_input, refusals)
 CROSSES_AS(RunOptions, repeat, trace, paths, flow, coverage, only_coverage, comparisons, patient, long_limits, fresh,

@@ -24,6 +24,7 @@ class InputWriter {
       : reduces_(call.operation->reduces()),
         op_(call.op),
         rounding_(call.rounding),
+        has_extremes_(call.extreme_values),
         ranks_(ranks),
         rank_(rank),
         own_({seed, static_cast<std::uint64_t>(rank)}),
@@ -105,6 +106,9 @@ class InputWriter {
 
   template <class T>
   T number() {
+    if constexpr (std::is_floating_point_v<T>) {
+      if (const std::optional<T> special = has_extremes_ ? extreme<T>() : std::nullopt) return *special;
+    }
     constexpr int digits = std::min(std::numeric_limits<T>::digits, 62);
     constexpr std::uint64_t exact_limit = (std::uint64_t{1} << digits) - 1;
     if (is(Op::prod)) {
@@ -123,6 +127,23 @@ class InputWriter {
       return rounding_ ? term_that_rounds<T>() : static_cast<T>(signed_up_to(exact_limit)) / 1024;
     } else {
       return static_cast<T>(integer_bits(sizeof(T) * 8));
+    }
+  }
+
+  // The ranks agree on each element's sort, so that no sum or product is a NaN.
+  template <class T>
+  std::optional<T> extreme() {
+    const T sign = common_.percent(50) ? -1 : 1;
+    const bool is_alone = is_among_chosen(1);
+    switch (common_.below(4)) {
+      case 0:
+        return sign * std::numeric_limits<T>::infinity();
+      case 1:
+        return is_alone ? sign * std::numeric_limits<T>::infinity() : static_cast<T>(own_.between(1, 2));
+      case 2:
+        return own_.percent(50) ? sign * 0 : -T{};
+      default:
+        return std::nullopt;
     }
   }
 
@@ -166,6 +187,7 @@ class InputWriter {
   bool reduces_;
   Op op_;
   bool rounding_;
+  bool has_extremes_;
   int ranks_;
   int rank_;
   bool has_made_a_term_ = false;
@@ -238,7 +260,9 @@ void Reference::fold_inputs(int ranks) {
   }
 }
 
-const std::byte* Reference::input(int rank, int block) const { return inputs_.data() + offset_of(rank, block); }
+const std::byte* Reference::input(int rank, int block) const {
+  return inputs_.data() + offset_of(rank, call_.displs == Displacements::overlapping ? 0 : block);
+}
 
 const std::byte* Reference::expected(int rank, int block) const {
   if (call_.operation->reduces()) {

@@ -153,9 +153,12 @@ Target Catalog::complete(const TargetName& name) const {
     const Demands demands = library->demands_of(name);
     if (!demands.to_take.empty())
       target.restrictions.push_back(
-          {name.text(), parse_conditions(demands.to_take), "the component declines other communicators"});
+          {name.text(), parse_conditions(demands.to_take), "it is not used on other communicators"});
     target.to_keep = parse_conditions(demands.to_keep);
     target.launch_parameters = library->launch_parameters_of(name);
+    const auto& unknown = library->greeting.unknown;
+    if (!name.family->is_loaded() && unknown.contains(name.operation.name()))
+      target.unknown = unknown.at(name.operation.name());
   }
   return target;
 }

@@ -12,6 +12,11 @@ namespace collcheck {
 namespace {
 
 void add_unseen_faults(Tool tool, const Target& target, Results& results) {
+  for (const std::string& name : target.unknown)
+    results.note_unchecked(
+        fmt::format("what {} takes and does, since collcheck does not know it; it is forced if its name says how",
+                    name),
+        name + ", which is unknown");
   if (target.name.family->is_real_library) {
     results.note_unchecked("in a real library: blocks lost only once, open handles and unreceived messages",
                            "what a real library cannot show");

@@ -7,7 +7,7 @@
 #include "driver/search/exhaustive.hpp"
 #include "driver/search/guided.hpp"
 #include "driver/search/listed.hpp"
-#include "driver/search/op_sweep.hpp"
+
 #include "driver/search/seeded.hpp"
 #include "driver/search/whole.hpp"
 
@@ -32,15 +32,18 @@ Admissible bounds_of(const Options& options, const Target& target, const Setting
   constexpr int most_dear_barriers = 1000;
   std::error_code absent;
   const std::uintmax_t code_bytes = std::filesystem::file_size(target.code.library, absent);
+
   const bool is_cramped = options.tool != Tool::native || address_limit();
+
   return [=, &target](const Case& c) {
     const bool is_large = is_heavy(c) || c.call.huge;
-    // Prebuilt code has SimGrid's own MPI_BOTTOM, to which no offset can be added.
-    const bool lacks_bottom = target.has_prebuilt_code && !target.engine->has_whole_mpi;
+
     const bool is_dear_barrier = !c.call.operation->moves_data() && target.engine->has_dear_processes();
     return settings.admits(c) && restriction_broken_by(target, c).empty() && why_out_of_reach(target, c).empty() &&
            !(is_large && (is_cramped || code_bytes * c.nodes.size() > most_bytes_of_copies)) &&
-           !(c.buffers == Placement::bottom && lacks_bottom) && !(is_dear_barrier && c.rounds > most_dear_barriers);
+           (target.named || work_of(c) <= target.most_work) &&
+           (!c.call.large_count || target.engine->has_large_counts) &&
+           !(is_dear_barrier && c.rounds > most_dear_barriers);
   };
 }
 
@@ -48,34 +51,39 @@ std::unique_ptr<Search> search_for(const Options& options, Session& session, con
                                    const Settings& settings, const Generator& generator) {
   const Budget& given = options.budget;
   const std::uint64_t usual_cases = default_cases(target, settings, options.tool);
-  const bool is_whole = !options.exhaustive && !settings.makes_huge(target.name) && target.obstacle.empty() &&
-                        given.cases.value_or(usual_cases) >= usual_cases;
+  const bool is_huge = settings.makes_huge(target.name);
+  const bool is_whole =
+      !options.exhaustive && target.obstacle.empty() && given.cases.value_or(usual_cases) >= usual_cases;
   const bool is_timed_guide = given.seconds && target.is_compiled;
   const Admissible bounds = bounds_of(options, target, settings);
+
   std::vector<std::unique_ptr<Search>> series;
   if (options.exhaustive) {
     series.push_back(std::make_unique<ExhaustiveSearch>(target.name, settings, options.shard));
   } else if (is_timed_guide) {
-    series.push_back(std::make_unique<GuidedSearch>(generator, bounds, given.seconds, options.seed, options.shard,
-                                                    Corpus(options.corpus, target.name)));
+    series.push_back(std::make_unique<GuidedSearch>(generator, bounds, given.seconds, target.most_work, options.seed,
+                                                    options.shard, Corpus(options.corpus, target.name)));
   } else {
     series.push_back(std::make_unique<SeededSearch>(generator, budget_or(options, usual_cases), options.shard));
   }
   // Its rounds build on one another, so one shard has them all.
-  const bool is_steered = is_whole && target.is_compiled && !is_timed_guide && options.tool != Tool::valgrind &&
+  const bool is_steered = is_whole && !is_huge && target.is_compiled && !is_timed_guide &&
+                          options.tool != Tool::valgrind &&
                           stable_hash(target.name.text()) % options.shard.count == options.shard.index;
   if (is_steered)
-    series.push_back(std::make_unique<GuidedSearch>(generator, bounds, std::nullopt, options.seed, Shard(),
-                                                    Corpus({}, target.name)));
+    series.push_back(std::make_unique<GuidedSearch>(generator, bounds, std::nullopt, target.most_work, options.seed,
+                                                    Shard(), Corpus({}, target.name)));
   if (is_whole && !given.seconds) {
-    series.push_back(std::make_unique<ListedSearch>(
-        target.name.family->is_loaded() ? edges_of(generator, bounds) : every_op_on_every_type(target.name, settings),
-        options.shard));
-  } else if (target.name.family->is_loaded() && !options.exhaustive && !settings.makes_huge(target.name)) {
-    session.results().note_unchecked(
-        fmt::format("the edges, which come with --cases {} or more and no --time", usual_cases), "the edges");
+    series.push_back(std::make_unique<ListedSearch>(edges_of(generator, bounds, is_huge), options.shard));
+    if (target.most_work < Target().most_work)
+      session.results().note_unchecked("the largest edges and steered cases, which a target gets if it is named",
+                                       "the largest edges");
+  } else if (!options.exhaustive) {
+    session.results().note_unchecked("the edges, which come with no --time and at least the usual --cases",
+                                     "the edges");
   }
-  const bool tries_failures = is_whole && target.engine->fails_communications && options.tool == Tool::native;
+  const bool tries_failures =
+      is_whole && !is_huge && target.engine->fails_communications && options.tool == Tool::native;
   return std::make_unique<WholeSearch>(target, std::move(series), tries_failures, session.symbolizer());
 }
 

@@ -33,6 +33,8 @@ ExitCode search_targets(Options options, const MakeSearch& make_search) {
     campaign.settings = Settings(options.settings, options.engine_of_loaded_code());
   }
   for (Target& target : campaign.targets) {
+    // A run of hundreds of targets would spend most of its time on their few large cases.
+    if (!target.named) target.most_work /= std::ssize(campaign.targets);
     target.has_large_counts = campaign.settings.pinned_call(target.name).large_count;
     const Generator generator = target.generator(campaign.settings, options.seed);
     // So that settings that contradict one another are refused before anything runs.

@@ -59,7 +59,7 @@ class SimgridEngine final : public Engine {
         on_stop_(std::move(on_stop)) {}
 
   const Greeting& greeting() override {
-    if (most_ranks_ == 0) run({}, {}, {});
+    if (greeting_.version.empty()) run({}, {}, {});
     return greeting_;
   }
 
@@ -96,17 +96,14 @@ class SimgridEngine final : public Engine {
   std::vector<Observation> run_once(std::span<const Case> cases, const CodeLocation& code, const RunOptions& options) {
     has_begun_a_case_ = false;
     Order order{{}, code, options};
-    // A few large cases must not slow down the many that follow.
-    const auto is_large = [](const Case& c) { return c.world_size() > usual_ranks; };
-    if (most_ranks_ > usual_ranks && std::ssize(cases) > usual_ranks && std::ranges::none_of(cases, is_large))
-      most_ranks_ = 0;
+    int ranks = usual_ranks;
     for (const Case& c : cases) {
-      make_room_for(c.world_size());
-      for (const Case& before : c.earlier) make_room_for(before.world_size());
+      ranks = std::max(ranks, c.world_size());
+      for (const Case& before : c.earlier) ranks = std::max(ranks, before.world_size());
       order.lines.push_back(case_line(c));
     }
-    make_room_for(1);
-    if (!channel_->send(encode(order))) lose_worker();
+    choose_worker(ranks);
+    if (!worker_->channel->send(encode(order))) lose_worker();
 
     std::vector<Observation> observations(cases.size());
     for (;;) {
@@ -129,21 +126,20 @@ class SimgridEngine final : public Engine {
     }
   }
 
-  // A platform cannot grow, and a large one makes every fork slower.
-  void make_room_for(int ranks) {
-    if (ranks <= most_ranks_) return;
-    worker_.reset();
-    most_ranks_ = std::max(ranks, usual_ranks);
+  // A platform cannot grow, and a large one makes every fork slower. So large worlds have a worker of their own.
+  void choose_worker(int ranks) {
+    worker_ = ranks > usual_ranks ? &large_ : &usual_;
+    if (ranks <= worker_->most_ranks) return;
     std::vector<std::string> command = launch_.command;
-    command.push_back(std::to_string(most_ranks_));
-    worker_.emplace(command, std::vector{channel_descriptor}, launch_.environment);
-    channel_.emplace(worker_->socket());
+    command.push_back(std::to_string(worker_->most_ranks = ranks));
+    ChildProcess& process = worker_->process.emplace(command, std::vector{channel_descriptor}, launch_.environment);
+    worker_->channel.emplace(process.socket());
     greeting_ = std::get<Greeting>(next_event());
-    worker_->limit_growth();
+    process.limit_growth();
   }
 
   Event next_event() {
-    const std::optional<std::string> line = channel_->receive();
+    const std::optional<std::string> line = worker_->channel->receive();
     if (!line) lose_worker();
     Event event = decode_event(*line);
     throw_if_complaint(event);
@@ -152,22 +148,29 @@ class SimgridEngine final : public Engine {
 
   [[noreturn]] void lose_worker() {
     throw_if_interrupted();
-    const int status = worker_->wait();
+    const int status = worker_->process->wait();
     throw_if_interrupted();
-    most_ranks_ = 0;
+    worker_->most_ranks = 0;
     if (!was_killed(status)) throw HarnessError("the SimGrid worker ended unexpectedly (wait status {})", status);
-    throw WorkerKilled(worker_->overrun(), has_begun_a_case_);
+    throw WorkerKilled(worker_->process->overrun(), has_begun_a_case_);
   }
 
   static constexpr int usual_ranks = 72;
 
+  struct Worker {
+    int most_ranks = 0;
+    std::optional<ChildProcess> process;
+    std::optional<LineChannel> channel;
+  };
+
   OwnedDescriptor log_;
   Launch launch_;
   StopHandler on_stop_;
-  int most_ranks_ = 0;
+
   bool has_begun_a_case_ = false;  // of the latest order
-  std::optional<ChildProcess> worker_;
-  std::optional<LineChannel> channel_;
+  Worker usual_;
+  Worker large_;
+  Worker* worker_ = &usual_;  // of the latest order
   Greeting greeting_;
 };
 

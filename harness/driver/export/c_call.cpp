@@ -72,9 +72,10 @@ class CallWriter {
                                 completion() + checks;
     const std::string test =
         case_.history == History::tested
-            ? "int is_over;\nMPI_Test(&request, &is_over, MPI_STATUS_IGNORE);\n" +
-                  complain_if("!is_over", "wrong",
-                              "WRONG: rank %d has a request that is not complete before its first start", "rank")
+            ? "int is_over;\nMPI_Status status = {.MPI_TAG = 7};\nMPI_Test(&request, &is_over, &status);\n" +
+                  complain_if("!is_over || status.MPI_TAG != MPI_ANY_TAG", "wrong",
+                              "WRONG: rank %d has a request that is not complete and empty before its first start",
+                              "rank")
             : "";
     return {set_up + new_request() + invocation() + test + braced(each_time, restart) +
             "MPI_Request_free(&request);\n" + release};

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <type_traits>
 
@@ -23,6 +24,8 @@ std::string literal_of(const Scalar& scalar, const std::byte* at) {
       using T = Ordinary<Stored>;
       const auto value = static_cast<T>(load<Stored>(at + field.offset));
       if constexpr (std::is_floating_point_v<T>) {
+        if (std::isinf(value) || value == 0)
+          return fmt::format("{}{}", std::signbit(value) ? "-" : "", value == 0 ? "0.0" : "INFINITY");
         return fmt::format("{:.{}g}{}", value, std::numeric_limits<T>::max_digits10, sizeof(T) > 8 ? "L" : "");
       } else if constexpr (std::is_same_v<T, std::int64_t>) {
         // Its digits alone are too large for a literal.
@@ -134,17 +137,18 @@ CData::CData(const CScope& scope)
 std::vector<CData::Row> CData::find_places(const Reference& reference) {
   const CommShape& shape = scope_.shape;
   const Collective& collective = scope_.collective;
+  const bool overlap = scope_.call.displs == Displacements::overlapping;
   std::vector<Row> rows;
   inputs_ = results_ = std::vector<std::vector<Place>>(static_cast<std::size_t>(shape.ranks));
   for (int rank = 0; rank < shape.ranks; ++rank) {
     if (!takes_part(scope_.call, shape, rank, Side::send)) continue;
     std::vector<Place>& blocks = inputs_[static_cast<std::size_t>(rank)];
     for (int block = 0; const std::int64_t size : input_sizes(scope_.call, shape, rank)) {
-      const bool starts_row = block == 0 || !collective.reduces();
-      if (starts_row) rows.push_back({reference.input(rank, block), 0});
-      if (starts_row || scope_.call.huge)
-        blocks.push_back({static_cast<int>(rows.size()) - 1, values.count_in(rows.back().bytes)});
-      rows.back().bytes += size;
+      if (block == 0 || !(collective.reduces() || overlap)) rows.push_back({reference.input(rank, block), 0});
+      const std::int64_t start = overlap ? 0 : rows.back().bytes;
+      if (block == 0 || !collective.reduces() || scope_.call.huge)
+        blocks.push_back({static_cast<int>(rows.size()) - 1, values.count_in(start)});
+      rows.back().bytes = std::max(rows.back().bytes, start + size);
       ++block;
     }
   }

@@ -14,7 +14,7 @@ struct CValues {
   const Call& call;
   Likeness likeness = likeness_of_results(call);
   bool are_bytes = call.type.is_derived() || call.alt_type.value_or(call.type) != call.type ||
-                   (call.operation->reduces() && is_user_op(call.op));
+                   (call.operation->reduces() ? is_user_op(call.op) : call.extreme_values);
   int unit = are_bytes ? 1 : call.type.scalar().size;  // the size of `type`
   std::string type = "unsigned char";
   std::string format = "0x%02x";

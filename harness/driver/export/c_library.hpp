@@ -15,6 +15,7 @@ struct Part {
 inline constexpr auto headers = std::to_array<Part>({
     {"complex.h", "complex"},
     {"malloc.h", "mallinfo2"},
+    {"math.h", "INFINITY"},
     {"mpi.h", "MPI_Init"},
     {"simgrid/actor.h", "sg_actor_sleep_for"},
     {"stdint.h", "int8_t int16_t int32_t int64_t uint8_t uint16_t uint32_t uint64_t intptr_t INT64_MIN"},

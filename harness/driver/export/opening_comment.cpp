@@ -128,7 +128,7 @@ std::string opening_comment(const Reproducer& reproducer, int details) {
   if (!reproducer.refusal.empty()) text += comment_lines("  ", "unsupported: " + reproducer.refusal);
   for (const Finding& finding : reproducer.findings) {
     const std::vector<std::string> lines = finding.message_lines();
-    const std::string headline = comment_lines("  ", fmt::format("{}: {}", name_of(finding.kind()), lines.front()));
+    const std::string headline = comment_lines("  ", fmt::format("got {}: {}", name_of(finding.kind()), lines.front()));
     const std::size_t first_end = headline.find('\n');
     text += details < 0 && first_end + 1 < headline.size() ? headline.substr(0, first_end) + "...\n" : headline;
     for (int line = 1; line <= details && line < std::ssize(lines); ++line)
@@ -136,7 +136,8 @@ std::string opening_comment(const Reproducer& reproducer, int details) {
   }
   const bool is_clean = reproducer.refusal.empty() && reproducer.findings.empty();
   text += comment_lines(
-      "", fmt::format("collcheck finds {} on {}. Run here:", is_clean ? "nothing" : "this", reproducer.library));
+      "", fmt::format("{} on {}. Run here:", is_clean ? "collcheck finds nothing" : "Expected exit 0 and no output",
+                      reproducer.library));
   for (const std::string& command : launch_commands(reproducer)) text += fmt::format("//   {}\n", command);
   for (const std::string& caveat : caveats_of(reproducer)) text += comment_lines("", caveat);
   return text;

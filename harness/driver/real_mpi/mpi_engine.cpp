@@ -341,8 +341,7 @@ class MpiEngine final : public Engine {
   [[nodiscard]] Refusal refusal_of(const Case& c, const Order& order) const {
     if (c.fail && c.fail->of != Injection::Of::allocation) return unchecked("only the simulator fails MPI calls");
     if (c.scratch == ScratchMode::shared) return unchecked("only the simulator shares scratch");
-    if (c.send == SendMode::sync && !c.target.family->takes_sync_sends)
-      return unchecked("a real library chooses its own send mode");
+
     if (pool_->is_local() && c.world_size() > limits::real_ranks)
       return unchecked(fmt::format("more than {} processes need a --launcher", limits::real_ranks));
     if (library_.falls_back != nullptr && !order.controls.empty() && library_.falls_back(c, order.controls))

@@ -25,7 +25,8 @@ bool has_call(const Case& c, Predicate holds) {
   return holds(c.call) || std::ranges::any_of(c.after, holds);
 }
 
-const char* lacking_in_simgrid(const Case& c) {
+const char* lacking_in_simgrid(const Target& target, const Case& c) {
+  if (c.buffers == Placement::bottom && target.has_prebuilt_code) return "MPI_BOTTOM that prebuilt code can add to";
   if (c.call.operation->is_neighbourhood()) return "neighbourhood collectives";
   if (c.intercomm) return "intercommunicators";
   if (c.call.huge && (c.call.reach != Reach::offset || !c.target.family->is_loaded()))
@@ -50,9 +51,11 @@ Refusal why_out_of_reach(const Target& target, const Case& c) {
     if (Refusal why = why_out_of_reach(target, before); !why.empty()) return why;
   }
   if (!target.engine->has_whole_mpi) {
-    const char* lacking = lacking_in_simgrid(c);
+    const char* lacking = lacking_in_simgrid(target, c);
     return lacking == nullptr ? Refusal() : beyond_simulator(fmt::format("SimGrid has no {}", lacking));
   }
+  if (c.send == SendMode::sync && !c.target.family->takes_sync_sends)
+    return unchecked("a real library chooses its own send mode");
   const auto has_other_signature = [&](const Call& call) {
     return call.operation == target.name.operation && call.large_count != target.has_large_counts;
   };

@@ -189,7 +189,10 @@ Explanation explain_wrong_data(Checker& checker, const Target& target, const Cas
   if (fault.symptom.kind != Kind::wrong_result) return {};
   const std::optional<WrongValue>& wrong = fault.symptom.wrong_value;
   const std::int64_t bytes = wrong ? buffer_bytes(call_at(c, wrong->call), c.shape()) : 0;
-  if (!wrong || fault.symptom.is_of_op || bytes > most_bytes || c.call.huge || c.has_prelude() || !is_worth_tracing(c))
+  // A value tells where it is from only if no other is like it.
+  const bool repeats_values = c.call.extreme_values || c.call.displs == Displacements::overlapping;
+  if (!wrong || fault.symptom.is_of_op || bytes > most_bytes || c.call.huge || repeats_values || c.has_prelude() ||
+      !is_worth_tracing(c))
     return {name_of(Diagnosis::unknown)};
 
   const ResultPlace place(c, fault.symptom.rank, wrong->call, wrong->block, wrong->offset);

@@ -5,9 +5,12 @@
 #include "common/basics/errors.hpp"
 #include "common/basics/ranges.hpp"
 #include "common/keys/case_line.hpp"
+#include "driver/shrink/triggers.hpp"
 
 namespace collcheck {
 namespace {
+
+constexpr std::size_t most_others = 5000;
 
 std::uint32_t hash_of_first(const std::vector<std::uint64_t>& hashes, std::size_t count) {
   std::uint64_t all = 0;
@@ -63,6 +66,7 @@ PassHistory::Recorded& PassHistory::recorded_for(const Target& target) {
     recorded.fits |= is_true && series == own;
     // A shipped record does not claim to serve every --set.
     if (series == own || (recorded.misfit == nullptr && !record.is_shipped)) recorded.misfit = &record;
+    for (const std::uint32_t hash : record.others) recorded.origins_of_others.emplace(hash, &record.origin);
     for (std::size_t index = 0; is_true && index < hashes.size(); ++index) {
       if (record.passed[index]) recorded.origins.emplace(hashes[index], &record.origin);
     }
@@ -72,9 +76,12 @@ PassHistory::Recorded& PassHistory::recorded_for(const Target& target) {
 
 std::string PassHistory::where_passed(const Target& target, const Case& c) {
   const std::lock_guard lock(mutex_);
-  const auto& origins = recorded_for(target).origins;
-  const auto found = origins.empty() ? origins.end() : origins.find(stable_hash(case_line(c)));
-  return found == origins.end() ? "" : *found->second;
+  const Recorded& recorded = recorded_for(target);
+  if (recorded.origins.empty() && recorded.origins_of_others.empty()) return "";
+  const std::uint64_t hash = stable_hash(case_line(c));
+  if (recorded.origins.contains(hash)) return *recorded.origins.at(hash);
+  const auto other = recorded.origins_of_others.find(static_cast<std::uint32_t>(hash));
+  return other == recorded.origins_of_others.end() ? "" : *other->second;
 }
 
 std::string PassHistory::contradiction(const Target& target, const Case& c, const Way& way) {
@@ -105,12 +112,14 @@ std::string PassHistory::why_unfit(const Target& target) {
   return "";
 }
 
-void PassHistory::note_outcome(const Case& c, bool passed) {
+void PassHistory::note_outcome(const Case& c, bool passed, bool is_of_series) {
   if (stride_ == 0) return;
   const std::lock_guard lock(mutex_);
   const std::string target = c.target.text();
-  // Batches end out of order, and a guided search runs other cases too.
-  if (++cases_run_[target] > 5 * PassRecord::most_cases) return;
+  // Batches end out of order.
+  if (outcomes_[target].size() > 5 * PassRecord::most_cases) return;
+  if (is_of_series) ++cases_run_[target];
+  if (!is_of_series && others_[target].size() < most_others) others_[target].push_back(c);
   outcomes_[target].try_emplace(stable_hash(case_line(c)), true).first->second &= passed;
 }
 
@@ -136,6 +145,20 @@ void PassHistory::write(const Target& target) {
       fresh.passed[index] = outcome->second;
   }
   fresh.draws = hash_of_first(hashes, hashes.size());
+  // Only a case that meets an entry's conditions could fail unseen. A shard adds to what the others have recorded.
+  if (old != records.end() && (stride_ > 1 || others_[target.name.text()].empty())) fresh.others = old->others;
+  const std::set<std::uint64_t> of_series(hashes.begin(), hashes.end());
+  for (const Case& c : others_[target.name.text()]) {
+    const auto could_hide_it = [&](const Finding& finding) {
+      const auto is_met = [&](const Trigger& other) { return hold_for_some_call(other.needs, c); };
+      return is_its(finding) && (hold_for_some_call(triggers_in(finding.needs.value_or(Conditions())), c) ||
+                                 std::ranges::any_of(finding.other_triggers, is_met));
+    };
+    const std::uint64_t hash = stable_hash(case_line(c));
+    fresh.others.erase(static_cast<std::uint32_t>(hash));
+    if (outcomes.at(hash) && !of_series.contains(hash) && std::ranges::any_of(results_.findings, could_hide_it))
+      fresh.others.insert(static_cast<std::uint32_t>(hash));
+  }
   recorded_.clear();
   if (old != records.end()) records.erase(old);
   if (!fresh.passed.empty()) records.push_back(std::move(fresh));

@@ -11,6 +11,9 @@
 
 namespace collcheck {
 
+// The batches of the edges and of steered cases rank from here on.
+constexpr std::uint64_t first_undrawn_order = std::uint64_t{1} << 40;
+
 // The first `count` cases of a series, or all if it has fewer. Throws InputError if the target has no such series.
 using CasesOfSeries = std::function<void(const Target&, const CaseSeries&, std::size_t count,
                                          const std::function<void(const Case&)>& visit)>;
@@ -33,7 +36,7 @@ class PassHistory {
 
   // From now on it keeps each case's outcome, for `write`. A shard runs one case in `stride`.
   void start_recording(std::uint64_t stride) { stride_ = stride; }
-  void note_outcome(const Case& c, bool passed);
+  void note_outcome(const Case& c, bool passed, bool is_of_series);
 
   // Brings the results' record of this series up to date. Cases that did not run stay as they were.
   void write(const Target& target);
@@ -42,7 +45,8 @@ class PassHistory {
   // What the records say of one target.
   struct Recorded {
     std::unordered_map<std::uint64_t, const std::string*> origins;  // of passed cases, by the hash of their line
-    bool fits = false;                                              // one of them is of this run's very cases
+    std::unordered_map<std::uint32_t, const std::string*> origins_of_others;  // by a part of that hash
+    bool fits = false;                                                        // one of them is of this run's very cases
     const PassRecord* misfit = nullptr;  // one of this run's seed, engine and tool that is not
     bool has_known_fault = false;        // an entry has covered a failure
   };
@@ -61,6 +65,7 @@ class PassHistory {
   std::map<std::string, Recorded> recorded_;                                 // by target
   std::map<std::string, std::unordered_map<std::uint64_t, bool>> outcomes_;  // likewise
   std::map<std::string, std::uint64_t> cases_run_;
+  std::map<std::string, std::vector<Case>> others_;  // outside the series
 };
 
 }  // namespace collcheck

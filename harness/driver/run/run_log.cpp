@@ -110,7 +110,7 @@ void RunLog::record(std::size_t tally_index, const Target& target, std::span<con
       record_faults(binding_of(target), of_binding->first, of_binding->second,
                     {stable_hash(target.name.text()) + order, position});
     }
-    history_.note_outcome(c, verdict.passed());
+    history_.note_outcome(c, verdict.passed(), order < first_undrawn_order);
     if (!verdict.refusal.empty()) {
       tally.count(verdict.refusal);
       continue;

@@ -9,6 +9,7 @@
 
 #include "driver/results/results.hpp"
 #include "driver/run/checker.hpp"
+#include "driver/run/pass_history.hpp"
 
 namespace collcheck {
 

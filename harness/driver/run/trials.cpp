@@ -13,9 +13,9 @@ void Trials::price_like(const Case& c, const Fault& fault) {
   if (ends_its_process) price_ = std::max(price_, target_.engine->process_cost);
   // Each of these is as much work as dozens of cases. Wrong ops are cheap, but come by the dozen.
   const bool needs_growth = target_.name.family->is_real_library && has(signature_.kind, KindFact::accumulates);
-  if (fault.symptom.timed_out || target_.name.runs_siblings() || needs_growth || fault.symptom.is_of_op)
+  if (target_.name.runs_siblings() || needs_growth || fault.symptom.is_of_op)
     price_ = std::max(price_, EngineRow::dear);
-  if (is_heavy(c) && !c.call.huge) price_ = 3 * EngineRow::dear;
+  if (fault.symptom.timed_out || (is_heavy(c) && !c.call.huge)) price_ = 3 * EngineRow::dear;
 }
 
 std::size_t Trials::affordable(const Case& c) const {

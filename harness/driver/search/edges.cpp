@@ -23,7 +23,7 @@ constexpr auto special_edges = std::to_array<const char*>({
     "ranks=67 count=3",
 
     "ranks=131 root=999",
-    "ranks=259",
+    "ranks=259 send=sync",  // SimGrid takes quadratic time over eager messages that are under way together
     "ranks=2 count=3 huge=yes reach=offset",
     "ranks=2 count=3 huge=yes reach=offset root=1 displs=reversed",
     // Tags and counters.
@@ -53,6 +53,22 @@ constexpr auto special_edges = std::to_array<const char*>({
     "nodes=0,0,1,1 count=5 buffers=bottom type=resized(indexed(1@1,int),4,8) root=1 in_place=yes",
     "ranks=3 count=5 displs=negative",
     "nodes=0,0,1,1 count=5 displs=negative root=1 in_place=yes",
+    "nodes=0,0,1,1 counts=3,1,5 displs=overlapping",
+    "ranks=3 count=67 type=double extreme_values=yes",
+    "nodes=0,0,1,1 count=67 type=float extreme_values=yes op=max in_place=yes",
+    "ranks=2 count=67 type=double extreme_values=yes op=min root=1",
+    "ranks=3 count=5 type=contiguous(4,int) alt_type=int",
+    "nodes=0,0,1,1 count=5 type=contiguous(4,int) alt_type=int alt_on=odd_ranks root=1",
+    // A library may set up its algorithm for shared memory only after some calls.
+    "nodes=0,0,0,0 count=3 calls=8 type=indexed(1@1,int) root=1",
+    "nodes=0,0,0,0 count=3 calls=8 type=vector(2,1,2,int) in_place=yes",
+});
+
+// They take the place of all others under --set huge=yes. Their elements are bytes, so those reach 2^31 too.
+constexpr auto huge_edges = std::to_array<const char*>({
+    "nodes=0,0,0 type=unsigned_char reach=last",
+    "nodes=0,0 type=unsigned_char reach=block large_count=yes",
+    "nodes=0,0 type=contiguous(2,unsigned_char) reach=block",
 });
 
 class EdgeList {
@@ -65,12 +81,21 @@ class EdgeList {
             [](std::span<const Case> cases) { return cases.empty() ? std::nullopt : std::optional<std::size_t>(0); },
             admissible)) {}
 
+  std::vector<Case> huge() && {
+    for (const char* keys : huge_edges) {
+      for (const char* in_place : {"no", "yes"})
+        try_to_add(changed(fmt::format("{} huge=yes in_place={}", keys, in_place)));
+    }
+    return std::move(edges_);
+  }
+
   std::vector<Case> all() && {
     add_plain_combinations();
     for (const char* keys : special_edges) add(changed(keys));
     const Case crowded = changed("ranks=67 count=3 root=999 in_place=yes");
     add(with_nodes(crowded, std::vector<int>(crowded.nodes.size())));
     if (plainest_.call.operation.form != Form::persistent && plainest_.call.operation->moves_data()) add_sequences();
+    if (plainest_.target.family->is_real_library && plainest_.target.text().ends_with("/allreduce/default")) add_ops();
     return std::move(edges_);
   }
 
@@ -79,15 +104,18 @@ class EdgeList {
   [[nodiscard]] Case changed(const std::string& keys) const {
     Case c = plainest_;
     for (const std::string& word : split_words(keys)) {
-      if (const auto [key, value] = parse_word(word); key->applies(c.target)) key->parse(c, value);
+      const auto [key, value] = parse_word(word);
+      if (key->applies(c.target)) key->parse(c, value);
+      if (key->name == "count") c.call.counts.clear();
+      if (key->name == "type") c.call = with_type(c.call, c.call.type);
     }
     c.call.root = std::min(c.call.root, c.comm_size() - 1);
-    c.call = with_type(c.call, c.call.type);
     return c;
   }
 
   // A restriction often asks for a power of two of ranks, or for a count that the ranks divide.
-  void add(const Case& wanted) {
+  void add(Case wanted) {
+    if (!admissible_(changed("send=sync"))) wanted.send = plainest_.send;
     std::vector<int> rounded(std::bit_ceil(wanted.nodes.size()));
     for (std::size_t rank = 0; rank < rounded.size(); ++rank)
       rounded[rank] = wanted.nodes[std::min(rank, wanted.nodes.size() - 1)];
@@ -112,17 +140,13 @@ class EdgeList {
   }
 
   void add_plain_combinations() {
-    constexpr int share_of_largest = 4;
+    // The last is just past the largest eager message.
+    constexpr std::array counts = {0, 1, 37, 1031, 16411};
     for (const char* nodes : {"0", "0,1", "0,0", "0,1,2", "0,0,1,1", "0,1,0,1,1", "0,0,0,0,0,0,1,1"}) {
       for (const char* others : {"root=0", "root=999", "root=0 in_place=yes", "root=999 in_place=yes"}) {
         for (const int calls : {1, 8}) {
-          const Case c = changed(fmt::format("nodes={} {} calls={}", nodes, others, calls));
-          const int most = std::max(1, affordable_count(c.call, c.shape(), calls) / share_of_largest);
-          for (const int count : {0, 1, 37, 1031, most}) {
-            Case sized = c;
-            if (c.call.operation->moves_data()) sized.call = with_count(c.call, std::min(count, most));
-            add(sized);
-          }
+          for (const int count : counts)
+            add(changed(fmt::format("nodes={} {} calls={} count={}", nodes, others, calls, count)));
         }
       }
     }
@@ -142,6 +166,18 @@ class EdgeList {
     add(types);
   }
 
+  // A real library has a function for each predefined op on each predefined type. The count is past the widest vector
+  // instruction, with a rest.
+  void add_ops() {
+    for (const Scalar& scalar : all_scalars()) {
+      Case c = changed("nodes=0,0 count=131");
+      c.call.type = Datatype(scalar);
+      for (const Op op : legal_ops(c.call.type)) {
+        if (!is_user_op(c.call.op = op)) try_to_add(c);
+      }
+    }
+  }
+
   const Generator& generator_;
   const Admissible& admissible_;
   Case plainest_;
@@ -151,8 +187,9 @@ class EdgeList {
 
 }  // namespace
 
-std::vector<Case> edges_of(const Generator& generator, const Admissible& admissible) {
-  return EdgeList(generator, admissible).all();
+std::vector<Case> edges_of(const Generator& generator, const Admissible& admissible, bool are_huge) {
+  EdgeList list(generator, admissible);
+  return are_huge ? std::move(list).huge() : std::move(list).all();
 }
 
 }  // namespace collcheck

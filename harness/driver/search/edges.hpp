@@ -9,6 +9,6 @@
 namespace collcheck {
 
 // Each is the plainest admissible case with a few keys changed. One that is not admissible is left out.
-std::vector<Case> edges_of(const Generator& generator, const Admissible& admissible);
+std::vector<Case> edges_of(const Generator& generator, const Admissible& admissible, bool are_huge = false);
 
 }  // namespace collcheck

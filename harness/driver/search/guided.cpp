@@ -19,10 +19,12 @@ constexpr std::size_t studied_a_round = 6;
 constexpr std::size_t comparisons_a_case = 6;
 constexpr std::size_t most_planned = 4000;
 
-// Of a search that is not timed. The work is that of its heavy cases.
+// Of a search that is not timed.
 constexpr std::uint64_t most_rounds = 16;
 constexpr std::uint64_t rounds_of_patience = 2;
-constexpr std::int64_t most_heavy_work = 3'000'000;
+
+// Cases of no more work than this are free. The others come out of one budget.
+constexpr std::int64_t small_work = 2000;
 
 // Another case's call, world or circumstances.
 Case crossed(Random& random, Case c, const Case& other) {
@@ -51,10 +53,11 @@ Case crossed(Random& random, Case c, const Case& other) {
 }  // namespace
 
 GuidedSearch::GuidedSearch(Generator generator, Admissible admissible, std::optional<double> seconds,
-                           std::uint64_t seed, Shard shard, Corpus corpus)
+                           std::int64_t budget, std::uint64_t seed, Shard shard, Corpus corpus)
     : generator_(std::move(generator)),
       admissible_(std::move(admissible)),
       seconds_(seconds),
+      budget_(budget),
       seed_(seed),
       shard_(shard),
       corpus_(std::move(corpus)),
@@ -65,13 +68,13 @@ GuidedSearch::GuidedSearch(Generator generator, Admissible admissible, std::opti
   next_generated_ += corpus_.stored().size() * stride * shard.count;
 }
 
-// Heavy cases come out of one budget, of which this one may use up no more than the share.
+// This one may use up no more than the share of the budget.
 bool GuidedSearch::can_afford(const Case& c, std::int64_t share) {
   if (!is_valid(c) || !admissible_(c)) return false;
-  if (!is_heavy(c)) return true;
-  const auto budget = static_cast<std::int64_t>(seconds_ ? clock_.seconds() * 1e6 / 2 : 0) + most_heavy_work;
-  if (heavy_work_ + work_of(c) > budget / share) return false;
-  heavy_work_ += work_of(c);
+  if (work_of(c) <= small_work) return true;
+  const auto budget = static_cast<std::int64_t>(seconds_ ? clock_.seconds() * 1e6 / 2 : 0) + budget_;
+  if (spent_ + work_of(c) > budget / share) return false;
+  spent_ += work_of(c);
   return true;
 }
 
@@ -82,7 +85,8 @@ std::vector<Case> GuidedSearch::next_cases(std::uint64_t round) {
   for (; cases.size() < round_size - generated_a_round && !planned_.empty(); planned_.pop_front()) {
     if (can_afford(planned_.front(), 1)) cases.push_back(std::move(planned_.front()));
   }
-  const auto steered = std::ssize(cases);
+  const std::size_t steered = cases.size();
+  std::vector<std::int64_t> most_work(steered);
   while (cases.size() < round_size - generated_a_round && !kept_.empty()) {
     // The latest have got furthest.
     const Case& parent =
@@ -92,13 +96,18 @@ std::vector<Case> GuidedSearch::next_cases(std::uint64_t round) {
       cases.push_back(crossed(random, parent, generator_.at(random.next())));
       if (!neighbours.empty()) cases.push_back(random.pick(neighbours));
     }
+    // Only a comparison is a reason to grow.
+    most_work.resize(cases.size(), std::max(small_work, 2 * work_of(parent)));
   }
   constexpr std::int64_t share_of_variants = 4;
-  cases.erase(std::remove_if(cases.begin() + steered, cases.end(),
-                             [&](const Case& c) { return !can_afford(c, share_of_variants); }),
-              cases.end());
-  for (std::size_t left = generated_a_round; left > 0; --left, next_generated_ += shard_.count)
-    cases.push_back(generator_.at(next_generated_));
+  std::erase_if(cases, [&, next = std::size_t{0}](const Case& c) mutable {
+    const std::size_t index = next++;
+    return index >= steered && (work_of(c) > most_work[index] || !can_afford(c, share_of_variants));
+  });
+  // Beside a timed search, no other runs the large ones.
+  for (std::size_t left = generated_a_round; left > 0; --left, next_generated_ += shard_.count) {
+    if (Case c = generator_.at(next_generated_); seconds_ || work_of(c) <= small_work) cases.push_back(std::move(c));
+  }
   return cases;
 }
 
@@ -142,7 +151,7 @@ void GuidedSearch::plan_steering(const Attributed& result) {
 }
 
 void GuidedSearch::run_round(const Examine& examine, std::uint64_t round) {
-  constexpr std::uint64_t first_order = std::uint64_t{1} << 41;
+  constexpr std::uint64_t first_order = 2 * first_undrawn_order;
   for (const bool studying : {false, true}) {
     const std::vector<Attributed> results =
         examine(studying ? next_to_study(round) : next_cases(round), first_order + 2 * round + (studying ? 1 : 0),

@@ -19,8 +19,8 @@ class GuidedSearch : public Search {
  public:
   // Without `seconds` it is one job, whose cases depend on nothing but the code and the seed. That ends when it stops
   // gaining, or has done its share of work.
-  GuidedSearch(Generator generator, Admissible admissible, std::optional<double> seconds, std::uint64_t seed,
-               Shard shard, Corpus corpus);
+  GuidedSearch(Generator generator, Admissible admissible, std::optional<double> seconds, std::int64_t budget,
+               std::uint64_t seed, Shard shard, Corpus corpus);
 
   Job next() override;
   void conclude(Tally& tally, Results& results) override;
@@ -36,6 +36,7 @@ class GuidedSearch : public Search {
   Generator generator_;
   Admissible admissible_;
   std::optional<double> seconds_;
+  std::int64_t budget_;  // in the unit of work_of
   std::uint64_t seed_;
   Shard shard_;
   Corpus corpus_;
@@ -44,7 +45,7 @@ class GuidedSearch : public Search {
 
   std::mutex mutex_;  // guards all below
   std::uint64_t next_generated_;
-  std::int64_t heavy_work_ = 0;
+  std::int64_t spent_ = 0;
   std::uint64_t last_gain_ = 0;  // the round that has reached something new, or met a new comparison
   std::unordered_set<std::uint32_t> features_;
   std::vector<Case> kept_;

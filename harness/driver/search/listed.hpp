@@ -15,13 +15,12 @@ class ListedSearch : public Search {
   }
 
   Job next() override {
-    constexpr std::uint64_t first_order = std::uint64_t{1} << 40;
     constexpr std::size_t batch = 150;
     if (next_ == cases_.size()) return {};
     const std::size_t end = std::min(next_ + batch, cases_.size());
     const std::size_t first = std::exchange(next_, end);
     return [=, this](const Examine& examine) {
-      examine(std::span(cases_).subspan(first, end - first), first_order + first, {});
+      examine(std::span(cases_).subspan(first, end - first), first_undrawn_order + first, {});
     };
   }
 

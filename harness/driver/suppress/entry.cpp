@@ -63,7 +63,10 @@ PassRecord parse_record(const std::vector<std::string>& words) {
   series.tool = static_cast<Tool>(parse_choice(words[3], "tool", tool_names));
   if (lower_case(words[4]) != exhaustive_word) series.seed = parse_number(words[4], "the seed", 0, INT64_MAX);
   record.draws = static_cast<std::uint32_t>(parse_number(words[6], "the hash", 0, UINT32_MAX));
-  record.passed = parse_runs(words[7]);
+  const std::vector<std::string_view> lists = split(words[7], '+');
+  record.passed = parse_runs(lists.front());
+  for (const std::string_view hash : std::span(lists).subspan(1))
+    record.others.insert(static_cast<std::uint32_t>(parse_number(hash, "a passed case's hash", 0, UINT32_MAX)));
   if (std::ssize(record.passed) != parse_number(words[5], "the number of cases", 1, PassRecord::most_cases))
     throw InputError("the list of passed cases does not have {} in it; write the file again", words[5]);
   series.settings.assign(words.begin() + first_setting, words.end());
@@ -171,6 +174,7 @@ std::string PassRecord::line() const {
       fmt::format("{} {} {} {} {} {} {} {}", record_word, target.text(), series.engine->name, name_of(series.tool),
                   series.seed ? std::to_string(*series.seed) : std::string(exhaustive_word), passed.size(), draws,
                   print_runs(passed));
+  for (const std::uint32_t hash : others) text += fmt::format("+{}", hash);
   for (const std::string& setting : series.settings) text += " " + setting;
   return text;
 }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,9 +32,10 @@ struct PassRecord {
 
   TargetName target;
   CaseSeries series;
-  std::uint32_t draws = 0;   // a hash of the cases' lines, to tell when the series has come to mean other cases
-  std::vector<bool> passed;  // by a case's number in the series
-  std::string origin;        // "file:line"
+  std::uint32_t draws = 0;         // a hash of the cases' lines, to tell when the series has come to mean other cases
+  std::vector<bool> passed;        // by a case's number in the series
+  std::set<std::uint32_t> others;  // hashes of edges and steered cases that passed, which have no steady number
+  std::string origin;              // "file:line"
   bool is_shipped = false;
 
   [[nodiscard]] std::string line() const;

@@ -178,10 +178,10 @@ class RankProgram {
 
   bool test_unstarted(MPI_Request& request) {
     int flag = 0;
-    if (!succeeded(host_.invoke([&] { return completion_functions.test(&request, &flag, MPI_STATUS_IGNORE); })))
-      return false;
-    if (flag == 0)
-      host_.report({Kind::wrong_result, rank_, "has a request that is not complete before its first start"});
+    MPI_Status status{};
+    if (!succeeded(host_.invoke([&] { return completion_functions.test(&request, &flag, &status); }))) return false;
+    if (flag == 0 || status.MPI_TAG != MPI_ANY_TAG)
+      host_.report({Kind::wrong_result, rank_, "has a request that is not complete and empty before its first start"});
     return true;
   }
 
@@ -268,7 +268,7 @@ class RankProgram {
   bool complete_round(bool is_last) {
     if (pending_.empty()) return complete_pending();
     // An entry's statements need the communicator for their clean-up.
-    if (case_.history == History::freed && is_last && !host_.entry()->code().has_steps) {
+    if (case_.history == History::freed && is_last && (host_.entry() == nullptr || !host_.entry()->code().has_steps)) {
       MPI_Comm handle = comm_;
       host_.invoke([&] { return MPI_Comm_free(&comm_); });
       host_.note_freed(handle);
@@ -376,7 +376,9 @@ bool run_after_prelude(RankProgram& program, const Case& c, MPI_Comm comm, std::
   if (!RankProgram(preludes[static_cast<std::size_t>(half)], host, StartOrder::free, true).run(earlier, 1))
     return false;
   host.rendezvous();
-  if (c.history == History::parent && host.invoke([&] { return MPI_Comm_dup(earlier, &later); }) != MPI_SUCCESS) {
+  // Loaded code may have a callback for that. A library would run its algorithms on arguments that are not the case's.
+  const auto duplicate = [&] { return MPI_Comm_dup(earlier, &later); };
+  if (c.history == History::parent && (host.entry() != nullptr ? host.invoke(duplicate) : duplicate()) != MPI_SUCCESS) {
     host.report({Kind::error_return, rank, "keeps the caller from duplicating a communicator that it has used"});
     return false;
   }

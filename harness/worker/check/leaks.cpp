@@ -89,11 +89,14 @@ void Leaks::add(Symptom symptom, std::size_t bytes, bool is_kept) {
 }
 
 void Leaks::add(const Witness& witness, const Remains& remains) {
+  const auto counts = [&](const Allocation* block) {
+    const bool is_of_library = block->name == library_block.data();
+    return grown_ ? is_of_library && grown_->contains(witness.reporter->stack_of(block->allocated)) : !is_of_library;
+  };
+  if (remains.resources.empty() && std::ranges::none_of(remains.blocks, counts)) return;
   const Reachable reach(remains);
   for (const Allocation* block : remains.blocks) {
-    const bool is_of_library = block->name == library_block.data();
-    if (grown_ ? !is_of_library || !grown_->contains(witness.reporter->stack_of(block->allocated)) : is_of_library)
-      continue;
+    if (!counts(block)) continue;
     const std::string what = "never frees " + plural(static_cast<std::int64_t>(block->size), "byte");
     Symptom symptom = symptom_about(witness, Kind::leak, what, block, Role::allocated, {});
     symptom.trail = remains.trail;

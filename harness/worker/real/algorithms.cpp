@@ -60,7 +60,17 @@ constexpr auto parameter_rows = std::to_array<ParameterRow>({
     {"*", "*tree", "MPIR_CVAR_{0}_TREE_PIPELINE_CHUNK_SIZE", segment_sizes},
     {"*", "*tree", "MPIR_CVAR_{0}_TREE_BUFFER_PER_CHILD", off_or_on},
     {"*", "tsp_ring", "MPIR_CVAR_{0}_RING_CHUNK_SIZE", segment_sizes},
+    {"*", "*tree", "MPIR_CVAR_{0}_IS_NON_BLOCKING", off_or_on},
+    {"*", "pipelined_tree", "MPIR_CVAR_{0}_RECV_PRE_POST", off_or_on},
     {"*", "*recexch*", "MPIR_CVAR_{0}_@(RECEXCH|SCATTERV|ALLGATHERV_RECEXCH)_KVAL", radixes},
+    {"*", "k_reduce_scatter_allgather", "MPIR_CVAR_{0}_RECEXCH_KVAL", radixes},
+    {"*", "tsp_scatterv_ring_allgatherv", "MPIR_CVAR_{0}_SCATTERV_KVAL", radixes},
+    {"*", "recexch*|k_reduce_scatter_allgather", "MPIR_CVAR_{0}_RECEXCH_SINGLE_PHASE_RECV", off_or_on},
+    {"*", "*k_dissemination", "MPIR_CVAR_{0}_DISSEM_KVAL", radixes},
+    {"*", "recursive_multiplying", "MPIR_CVAR_{0}_RECURSIVE_MULTIPLYING_KVAL", radixes},
+    {"*", "pairwise_sendrecv_replace", "MPIR_CVAR_{0}_PAIRWISE_NEW", off_or_on},
+    {"*", "release_gather", "MPIR_CVAR_{1}_INTRANODE_TREE_KVAL?(_LARGE)", radixes},
+    {"*", "release_gather", "MPIR_CVAR_{1}_INTRANODE_NUM_CELLS", "2 4 8"},
     {"*", "tsp_brucks|k_brucks", "MPIR_CVAR_{0}_BRUCKS_KVAL", radixes},
     {"*", "tsp_brucks", "MPIR_CVAR_{0}_BRUCKS_BUFFER_PER_NBR", off_or_on},
     {"*", "tsp_scattered", "MPIR_CVAR_{0}_SCATTERED_BATCH_SIZE", "1 2 3 4"},
@@ -68,6 +78,21 @@ constexpr auto parameter_rows = std::to_array<ParameterRow>({
     {"alltoall*", "scattered|sched_permuted_sendrecv|sched_blocked", "MPIR_CVAR_ALLTOALL_THROTTLE", "0 1 2 3"},
     {"allgatherv", "ring|sched_ring", "MPIR_CVAR_ALLGATHERV_PIPELINE_MSG_SIZE", segment_sizes},
 });
+
+// What both libraries' names say of a variable that no row has. Any forced algorithm of its operation may read it.
+constexpr auto conventions = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"*_@(kval|radix|fanout)", radixes},
+    {"*_@(chunk_size|segmentsize|segment_size|segsize)", segment_sizes},
+    {"*_tree_type", "kary knomial_1 knomial_2"},
+});
+
+// Variables that are known, and left as they are: they choose among algorithms, describe hardware or size buffers, or
+// Open MPI has them for every collective whether or not one is read.
+constexpr std::string_view settled_variables =
+    "*_@(algorithm|composition|device_collective|ccl|min_procs|threshold|msg|msg_size|algorithm_count)|*_@(topo|"
+    "dynamic|shm_per|intranode)_*|"
+    "*_algorithm_@(segmentsize|*_fanout|max_requests)|*_@(cache_per_leader|local_copy_offsets|max_requests|skip_dt_"
+    "decision)";
 
 // A value that forces the target is the default.
 void add_values(const std::string& variable, std::string_view words, const std::vector<Control>& forced,
@@ -85,22 +110,51 @@ bool fits(std::string_view pattern, const std::string& name) {
   return fnmatch(fmt::format("@({})", pattern).c_str(), name.c_str(), FNM_EXTMATCH | FNM_CASEFOLD) == 0;
 }
 
+// A persistent collective is built like the nonblocking one.
+std::string name_in_variables(Operation operation) {
+  return Operation{operation.collective, std::min(operation.form, Form::nonblocking)}.name();
+}
+
+// The longest name in it counts, since that of reduce_scatter starts with that of reduce.
+std::string operation_in(const std::string& variable) {
+  std::string longest;
+  for (const Operation operation : all_operations()) {
+    const std::string name = name_in_variables(operation);
+    const bool has_it = lower_case(variable).find(name) != std::string::npos &&
+                        fits(fmt::format("@(MPIR_CVAR|coll_+([a-z0-9]))_{}_*", name), variable);
+    if (has_it && name.size() > longest.size()) longest = name;
+  }
+  return longest;
+}
+
 // The control variables that tune each target for which the greeting has controls, and the values that they may take.
-void add_parameters(Greeting& greeting) {
-  std::vector<std::string> variables = all_variable_names();
-  std::erase_if(variables,
-                [](const std::string& name) { return !name.starts_with(is_open_mpi ? "coll_" : "MPIR_CVAR_"); });
+void add_parameters(const std::vector<std::string>& variables, Greeting& greeting) {
+  std::set<std::string> unknown(variables.begin(), variables.end());
   for (const auto& [name, forced] : greeting.controls) {
     const TargetName target = TargetName::parse(name);
     const std::string collective(target.operation->name);
-    // A persistent collective is built like the nonblocking one.
-    const std::string operation = target.operation.form == Form::blocking ? collective : "i" + collective;
     for (const ParameterRow& row : parameter_rows) {
-      if (!fits(row.collectives, collective) || !fits(row.algorithms, target.algorithm)) continue;
-      const std::string pattern = fmt::format(fmt::runtime(row.variables), operation, collective);
+      if (!fits(row.collectives, collective)) continue;
+      const std::string pattern =
+          fmt::format(fmt::runtime(row.variables), name_in_variables(target.operation), collective);
       for (const std::string& variable : variables) {
-        if (fits(pattern, variable)) add_values(variable, row.values, forced, greeting.parameters[name]);
+        if (!fits(pattern, variable)) continue;
+        if (fits(row.algorithms, target.algorithm)) add_values(variable, row.values, forced, greeting.parameters[name]);
+        unknown.erase(variable);
       }
+    }
+  }
+  for (const std::string& variable : unknown) {
+    const std::string operation = fits(settled_variables, variable) ? "" : operation_in(variable);
+    if (operation.empty()) continue;
+    const auto* convention =
+        std::ranges::find_if(conventions, [&](const auto& row) { return fits(row.first, variable); });
+    for (const Operation form : all_operations()) {
+      if (name_in_variables(form) == operation) greeting.unknown[form.name()].push_back(variable);
+    }
+    for (const auto& [name, forced] : greeting.controls) {
+      if (convention != conventions.end() && name_in_variables(TargetName::parse(name).operation) == operation)
+        add_values(variable, convention->second, forced, greeting.parameters[name]);
     }
   }
 }
@@ -113,8 +167,11 @@ struct ComponentRow {
   std::string_view switch_on;  // a variable that it needs at 1
 };
 
-// From ompi/mca/coll of 4.1, since Open MPI does not say which component has served a call. `default` runs the others:
-// tuned, libnbc, self for one rank and inter for two groups.
+// `default` runs the first four. The others are for GPUs and failed processes, and hand all else on.
+constexpr std::string_view untargeted_components = "tuned|libnbc|self|inter|cuda|accelerator|ftagree|monitoring";
+constexpr std::string_view blocking_operations = "!(i*|*_init|neighbor_*)";
+
+// From ompi/mca/coll, since Open MPI does not say which component has served a call.
 constexpr auto component_rows = std::to_array<ComponentRow>({
     {"han", "barrier", "nodes>=2", "shared_node=yes"},
     {"han", "allreduce", "nodes>=2", "shared_node=yes noncommutative=no"},
@@ -123,7 +180,9 @@ constexpr auto component_rows = std::to_array<ComponentRow>({
     {"adapt", "bcast|ibcast", "ranks>=2"},
     {"adapt", "reduce|ireduce", "ranks>=2", "noncommutative=no"},
     {"sm", "barrier|bcast|reduce|allreduce", "ranks>=2 nodes<=1"},
-    {"basic", "!(i*|*_init|neighbor_*)"},
+    {"xhc", "barrier|bcast|reduce|allreduce", "ranks>=2 nodes<=1"},
+    {"acoll", "barrier|bcast|?(all)reduce|?(all)gather|alltoall", "ranks>=2", "", "coll_acoll_comm_size_thresh"},
+    {"basic", blocking_operations},
     {"sync", "bcast|gather?(v)|scatter?(v)|reduce|reduce_scatter|scan|exscan", "", "", "coll_sync_barrier_before"},
 });
 
@@ -134,19 +193,31 @@ std::string target_named(Operation operation, const std::string& algorithm) {
 // Under it, the component is the first to be asked.
 Control top_priority(const std::string& component) { return {fmt::format("coll_{}_priority", component), 100, "100"}; }
 
-// Those of Open MPI's components that the installation has, as targets for the operations that the greeting lists.
-void add_components(Greeting& greeting) {
+// As a target for each of its operations that the greeting lists.
+void add_component(const ComponentRow& row, bool is_known, Greeting& greeting) {
+  const std::string name(row.name);
+  const std::string switch_on(row.switch_on);
+  for (auto& [operation, algorithms] : greeting.algorithms) {
+    if (!fits(row.operations, operation)) continue;
+    algorithms.push_back(name);
+    if (!is_known) greeting.unknown[operation].push_back("the component " + name);
+    const std::string target = target_named(Operation::named(operation), name);
+    greeting.components[target] = {std::string(row.to_take), std::string(row.to_keep)};
+    greeting.controls[target] = {top_priority(name)};
+    if (variable_named(switch_on).exists()) greeting.controls[target].push_back(control_of(switch_on, "1"));
+  }
+}
+
+// Each of Open MPI's components has a priority, and some have a switch.
+void add_components(const std::vector<std::string>& variables, Greeting& greeting) {
   for (const ComponentRow& row : component_rows) {
-    const std::string name(row.name);
-    if (!is_open_mpi || !variable_named(top_priority(name).variable).exists()) continue;
-    for (auto& [operation, algorithms] : greeting.algorithms) {
-      if (!fits(row.operations, operation)) continue;
-      algorithms.push_back(name);
-      const std::string target = target_named(Operation::named(operation), name);
-      greeting.components[target] = {std::string(row.to_take), std::string(row.to_keep)};
-      greeting.controls[target] = {top_priority(name)};
-      if (!row.switch_on.empty()) greeting.controls[target].push_back(control_of(std::string(row.switch_on), "1"));
-    }
+    if (contains(variables, top_priority(std::string(row.name)).variable)) add_component(row, true, greeting);
+  }
+  for (const std::string& variable : variables) {
+    if (!fits("coll_+([a-z0-9])_priority", variable)) continue;
+    const std::string name(split(variable, '_').at(1));
+    if (!contains(component_rows, name, &ComponentRow::name) && !fits(untargeted_components, name))
+      add_component({name, blocking_operations, "", "", fmt::format("coll_{}_enable", name)}, false, greeting);
   }
 }
 
@@ -228,15 +299,19 @@ std::vector<Control> open_mpi_choices(const std::string& name) {
   return choices;
 }
 
-// Both libraries build a persistent collective as they build the nonblocking one.
+std::string mpich_variable(Operation operation, std::string_view ending) {
+  std::string name = fmt::format("MPIR_CVAR_{}_{}", name_in_variables(operation), ending);
+  std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::toupper(letter); });
+  return name;
+}
+
 std::vector<Control> choices_for(Operation operation) {
-  const bool blocks = operation.form == Form::blocking;
-  std::string name = Operation{operation.collective, blocks ? Form::blocking : Form::nonblocking}.name();
-  if (is_open_mpi) return open_mpi_choices(fmt::format("coll_{}_{}_algorithm", blocks ? "tuned" : "libnbc", name));
-  std::transform(name.begin(), name.end(), name.begin(), [](unsigned char letter) { return std::toupper(letter); });
-  std::vector<Control> choices = mpich_choices(fmt::format("MPIR_CVAR_{}_INTRA_ALGORITHM", name));
+  if (is_open_mpi)
+    return open_mpi_choices(fmt::format("coll_{}_{}_algorithm", operation.form == Form::blocking ? "tuned" : "libnbc",
+                                        name_in_variables(operation)));
+  std::vector<Control> choices = mpich_choices(mpich_variable(operation, "INTRA_ALGORITHM"));
   if (operation->scope != Scope::any) return choices;
-  append(choices, mpich_choices(fmt::format("MPIR_CVAR_{}_INTER_ALGORITHM", name)));
+  append(choices, mpich_choices(mpich_variable(operation, "INTER_ALGORITHM")));
   return choices;
 }
 
@@ -258,6 +333,26 @@ void add_algorithms(Operation operation, Greeting& greeting) {
     controls.push_back(mpich_choice("MPIR_CVAR_DEVICE_COLLECTIVES", "none"));
     controls.push_back(mpich_choice("MPIR_CVAR_COLLECTIVE_FALLBACK", "print"));
   }
+}
+
+// MPICH's device has algorithms for the ranks of one node, and compositions that join those to the ones between nodes.
+void add_device_algorithms(Operation operation, Greeting& greeting) {
+  const auto add = [&](const std::string& name, std::vector<Control> controls, const char* to_take) {
+    greeting.algorithms[operation.name()].push_back(name);
+    controls.push_back(mpich_choice("MPIR_CVAR_COLLECTIVE_FALLBACK", "print"));
+    greeting.controls[target_named(operation, name)] = std::move(controls);
+    greeting.components[target_named(operation, name)] = {to_take};
+  };
+  for (const Control& choice : mpich_choices(mpich_variable(operation, "POSIX_INTRA_ALGORITHM"))) {
+    // Otherwise a communicator's first calls would go elsewhere.
+    const Control at_once{"MPIR_CVAR_POSIX_NUM_COLLS_THRESHOLD", 0, "0"};
+    if (choice.word != "auto")
+      add(choice.word, {choice, at_once}, operation->name == "allreduce" ? "ranks>=2 nodes<=1" : "shared_node=yes");
+  }
+  const std::string variable = mpich_variable(operation, "COMPOSITION");
+  const std::string listing = in_child_process([&] { return variable_named(variable).description; });
+  for (int number = 1; listing.find(fmt::format("{} ", number)) != std::string::npos; ++number)
+    add(fmt::format("composition_{}", number), {{variable, number, std::to_string(number)}}, "");
 }
 
 // "MPICH Version: 4.0.2 ...", or "Open MPI v4.1.4, ..."
@@ -289,10 +384,14 @@ Greeting describe_library() {
   Greeting greeting{std::filesystem::canonical(library.dli_fname), library_version()};
   for (const Operation operation : all_operations()) {
     if (library_function(operation) != nullptr) add_algorithms(operation, greeting);
+    if (!is_open_mpi && operation.form != Form::persistent) add_device_algorithms(operation, greeting);
   }
-  add_components(greeting);
   // Last, since MPICH reads its environment only once, and this makes it do so.
-  add_parameters(greeting);
+  std::vector<std::string> variables = all_variable_names();
+  std::erase_if(variables,
+                [](const std::string& name) { return !name.starts_with(is_open_mpi ? "coll_" : "MPIR_CVAR_"); });
+  add_components(variables, greeting);
+  add_parameters(variables, greeting);
   check_variables();
   return greeting;
 }

@@ -145,7 +145,7 @@ void run_library_case(const Case& c, const Order& order, ProcessHost& host) {
   host.run({order.options.repeat});
   activity.shows_output = false;
   // What takes further runs is left to cases of the usual size.
-  if (!c.call.huge && !c.fail) {
+  if (!c.call.huge && !c.fail && c.rounds == 1) {
     take_turns(c, host);
     look_for_leaks(c, order, host, growth);
   }

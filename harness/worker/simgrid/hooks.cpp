@@ -1,10 +1,10 @@
 #include "worker/simgrid/hooks.hpp"
 
-#include <capstone.h>
 #include <dlfcn.h>
 #include <sys/mman.h>
 #include <unwind.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstddef>
@@ -13,6 +13,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "common/basics/decoder.hpp"
 #include "common/basics/errors.hpp"
 #include "common/basics/text.hpp"
 #include "common/reference/fold.hpp"
@@ -40,51 +41,31 @@ void overwrite(std::byte* place, const T& value, int protection_after) {
   protect(protection_after);
 }
 
-// There is one, which lasts as long as the process.
-class InstructionReader {
- public:
-  InstructionReader() {
-    if (const cs_err error = cs_open(CS_ARCH_X86, CS_MODE_64, &handle_); error != CS_ERR_OK)
-      throw HarnessError("Capstone cannot read x86-64 code: {}", cs_strerror(error));
-    cs_option(handle_, CS_OPT_DETAIL, CS_OPT_ON);
-    instruction_ = cs_malloc(handle_);
-  }
-
-  // Whether the instruction that ends there calls the function, jumps to it or takes its address.
-  bool is_reference(std::byte* end, const void* function) {
-    const auto* start = static_cast<const std::byte*>(_Unwind_FindEnclosingFunction(end));
-    if (start == nullptr) return false;  // padding
-    // Reading falls into step within a few instructions, and whole functions would take a quarter of a second.
-    constexpr std::ptrdiff_t run_up = 64;
-    if (end - start > run_up && read(end - run_up, end) && refers_to(function, end)) return true;
-    if (read(start, end)) return refers_to(function, end);
-    throw HarnessError("cannot read SimGrid's instructions before {}, so a call might go unwatched",
-                       static_cast<void*>(end));
-  }
-
- private:
-  // Up to the instruction that holds the last byte.
-  bool read(const std::byte* from, const std::byte* end) {
-    constexpr std::size_t longest_instruction = 15;
-    const auto* bytes = reinterpret_cast<const std::uint8_t*>(from);
-    std::size_t size = static_cast<std::size_t>(end - from) + longest_instruction;
-    for (auto address = reinterpret_cast<std::uint64_t>(from); address < reinterpret_cast<std::uint64_t>(end);) {
-      if (!cs_disasm_iter(handle_, &bytes, &size, &address, instruction_)) return false;
-    }
-    return true;
-  }
-
-  [[nodiscard]] bool refers_to(const void* function, const std::byte* end) const {
-    if (instruction_->address + instruction_->size != reinterpret_cast<std::uint64_t>(end)) return false;
-    const cs_x86_op* operands = instruction_->detail->x86.operands;
-    if (instruction_->id == X86_INS_LEA) return operands[1].mem.base == X86_REG_RIP;
-    return instruction_->size > sizeof(Distance) && cs_insn_group(handle_, instruction_, CS_GRP_BRANCH_RELATIVE) &&
+// Whether the instruction that ends there calls the function, jumps to it or takes its address.
+bool is_reference(Decoder& decoder, std::byte* end, const void* function) {
+  const auto* start = static_cast<const std::byte*>(_Unwind_FindEnclosingFunction(end));
+  if (start == nullptr) return false;  // padding
+  constexpr std::size_t longest_instruction = 15;
+  const cs_insn* last = nullptr;
+  const auto refers_if_read = [&](const std::byte* at) {
+    while (at < end && (last = decoder.first_of({reinterpret_cast<const char*>(at), longest_instruction},
+                                                reinterpret_cast<std::uint64_t>(at))) != nullptr)
+      at += last->size;
+    if (at != end) return false;
+    const cs_x86_op* operands = last->detail->x86.operands;
+    if (last->id == X86_INS_LEA) return operands[1].mem.base == X86_REG_RIP;
+    return last->size > sizeof(Distance) &&
+           std::count(last->detail->groups, last->detail->groups + last->detail->groups_count, CS_GRP_BRANCH_RELATIVE) >
+               0 &&
            operands[0].imm == reinterpret_cast<std::int64_t>(function);
-  }
-
-  csh handle_ = 0;
-  cs_insn* instruction_ = nullptr;
-};
+  };
+  // Reading falls into step within a few instructions, and whole functions would take a quarter of a second.
+  constexpr std::ptrdiff_t run_up = 64;
+  if ((end - start > run_up && refers_if_read(end - run_up)) || refers_if_read(start)) return true;
+  if (last != nullptr) return false;
+  throw HarnessError("cannot read SimGrid's instructions before {}, so a call might go unwatched",
+                     static_cast<void*>(end));
+}
 
 // Within a Distance of all of the library's code.
 std::span<std::byte> map_near(std::byte* library) {
@@ -132,7 +113,7 @@ class DirectReferences {
     bool found = false;
     for (auto [entry, last] = distances_.equal_range(function); entry != last; ++entry) {
       std::byte* end = entry->second + sizeof(Distance);
-      if (!reader_.is_reference(end, function)) continue;
+      if (!is_reference(decoder_, end, function)) continue;
       overwrite(entry->second, static_cast<Distance>(stub - end), PROT_READ | PROT_EXEC);
       found = true;
     }
@@ -160,7 +141,7 @@ class DirectReferences {
   std::unordered_multimap<const void*, std::byte*> distances_;  // four bytes that may well be something else
   std::unordered_multimap<const void*, std::byte*> addresses_;
   std::span<std::byte> free_stubs_;
-  InstructionReader reader_;
+  Decoder decoder_;
 };
 
 }  // namespace

@@ -43,6 +43,12 @@ std::map<MPI_Request, std::unique_ptr<Exchange>> pending_exchanges;
 int on_finish_parts(MPI_Request* request, int only_test) {
   const auto entry = pending_exchanges.find(*request);
   if (entry == pending_exchanges.end()) return smpi::Request::finish_nbc_requests(request, only_test);
+  // SimGrid would sleep once for each part that it tests.
+  const auto awaits_sender = [](MPI_Request part) {
+    const Transfer* transfer = transfer_of(part);
+    return transfer != nullptr && transfer->receives() && transfer->unmatched;
+  };
+  if (only_test != 0 && std::ranges::any_of(entry->second->requests, awaits_sender)) return 0;
   if (smpi::Request::finish_nbc_requests(request, only_test) == 0) return 0;
   Exchange* exchange = entry->second.get();
   exchange->fold();

@@ -15,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+#include "worker/simgrid/hooks.hpp"
 #include "worker/simgrid/internals.hpp"
 #include "worker/watch/library.hpp"
 
@@ -46,6 +47,7 @@ struct LoadedMpi {
 
   const TypeMap* packed_from = nullptr;  // the type of the message that it is sending a packed copy of
 
+  int probed_rank = 0;  // as its latest probe has named it
   std::shared_ptr<AttachedBuffer> attached;
   Clock clock;
   std::vector<AddedError> added_errors;
@@ -66,7 +68,9 @@ struct Rank : watch::Rank {
 
   LoadedMpi mpi;
 
-  int shared_accesses = 0;  // since its last MPI call
+  std::int64_t idle_yields = 0;  // its share of the world's
+  std::int64_t idle_since = 0;   // the yield at which those began
+  int shared_accesses = 0;       // since its last MPI call
   bool is_spinning = false;
   std::set<std::pair<const void*, const void*>>
       switched_at;  // in this call: a shared address, and the private one before
@@ -89,6 +93,28 @@ struct World : CaseRun {
 // Ranks take turns on one processor, so plain globals do. `running` is null while the simulation kernel runs.
 inline World* world = nullptr;
 inline Rank* running = nullptr;
+
+// Returns the running rank's own count.
+inline std::int64_t count_idle_yield() {
+  const std::int64_t since = ++fired.yields - ++world->idle_yields;
+  if (running == nullptr) return 0;
+  if (std::exchange(running->idle_since, since) != since) running->idle_yields = 0;
+  return ++running->idle_yields;
+}
+
+// A poll that has failed since the last message moved will fail again. So once a rank has waited longer than any other
+// is late, most of its polls are answered here, and only a few let the others run.
+inline bool is_surely_in_vain(std::int64_t& polled_at) {
+  constexpr std::int64_t longer_than_lateness = 120;
+  constexpr std::int64_t polls_a_turn = 61;
+  const std::int64_t since = fired.yields - world->idle_yields;
+  if (polled_at <= since || running->idle_since != since || running->idle_yields < longer_than_lateness ||
+      running->idle_yields % polls_a_turn == 0)
+    return false;
+  count_idle_yield();
+  polled_at = fired.yields;
+  return true;
+}
 
 // After an injected failure, a rank that is left waiting is not to blame for what it holds.
 inline bool is_judged(const Rank& rank) { return !world->gave_up || rank.finished; }

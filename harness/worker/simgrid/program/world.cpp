@@ -41,7 +41,7 @@ namespace s4u = simgrid::s4u;
 
 bool has_unchecked_flags = true;
 
-// Polls by each rank with no message moving. A late rank keeps the others waiting for about a hundred.
+// Polls by one rank with no message moving. A late rank keeps the others waiting for about a hundred.
 constexpr std::int64_t most_idle_yields = 3000;
 
 // Leaked blocks stay where they are; past this many bytes of them a fresh process is cheaper.
@@ -177,8 +177,7 @@ Symptom describe_standstill(Kind kind) {
 // Every switch from one rank to another passes through here.
 void on_yield(simgrid::kernel::actor::ActorImpl* self) {
   if (live_threads > 0) cannot_simulate("threads that outlive a switch of ranks");
-  ++fired.yields;
-  if (++world->idle_yields > most_idle_yields * world->c.world_size()) on_standstill(Kind::hang);
+  if (count_idle_yield() > most_idle_yields) on_standstill(Kind::hang);
   if (memory_tool) report_tool_errors();
   const Scoped<Rank*> nobody(running, nullptr);
   self->yield();

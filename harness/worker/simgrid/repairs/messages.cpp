@@ -152,17 +152,25 @@ int buffer_detach(void* buffer, int* size) {
 }
 
 int iprobe(int from, int tag, MPI_Comm comm, int* flag, MPI_Status* status) {
+  Transfer* latest = running->latest_probe.get();
+  const bool is_same =
+      latest != nullptr && latest->tag == tag && latest->communicator == comm->id() && running->mpi.probed_rank == from;
+  running->mpi.probed_rank = from;
+  *flag = 0;
+  if (is_same && is_surely_in_vain(latest->polled_at)) return MPI_SUCCESS;
   MPI_Status found = repaired::status_from_nobody;
   const int code = MPI_Iprobe(from, tag, comm, flag, &found);
+  if (*flag != 0 && running->latest_probe) running->latest_probe->polled_at = 0;
   if (*flag != 0 && status != MPI_STATUS_IGNORE) *status = found;
   return code;
 }
 
 // SimGrid's own polls for ever, so a deadlock would look like a hang.
 int probe(int from, int tag, MPI_Comm comm, MPI_Status* status) {
-  constexpr std::int64_t hopeless_yields_a_rank = 1500;
-  for (int flag = 0; flag == 0; iprobe(from, tag, comm, &flag, status)) {
-    if (world->idle_yields > hopeless_yields_a_rank * world->c.world_size()) simgrid::s4u::this_actor::suspend();
+  constexpr std::int64_t hopeless_yields = 2900;
+  for (int flag = 0; iprobe(from, tag, comm, &flag, status), flag == 0;) {
+    if (running->idle_yields > hopeless_yields && running->idle_since == fired.yields - world->idle_yields)
+      simgrid::s4u::this_actor::suspend();
   }
   return MPI_SUCCESS;
 }

@@ -61,6 +61,8 @@ bool is_over(MPI_Request handle) {
     return false;
   }
   if (request == MPI_REQUEST_NULL || endings.contains(request)) return true;
+  if (Transfer* transfer = transfer_of(request); transfer != nullptr && is_surely_in_vain(transfer->polled_at))
+    return false;
   request->ref();
   MPI_Request tested = request;
   Ending ending{};
