@@ -21,6 +21,9 @@ TEST_P(Verdicts, OnTheEdges) {
                    {"ibcast/starts_passing_on nodes=0,0 history=crossed calls=2"},
                    {"ibcast/starts_passing_on nodes=0,0,0 history=elsewhere root=2"},
                    {"allgatherv/gathers nodes=0,0,0 count=2 displs=negative"},
+                   {"alltoallv/ignores_overlap nodes=0,0,0 counts=3,1 displs=overlapping"},
+                   {"allreduce/starts_finite nodes=0,0,0 count=50 type=double extreme_values=yes"},
+                   {"allreduce/starts_finite nodes=0,0 count=50 type=float op=min extreme_values=yes"},
                    {"bcast/counts_tags nodes=0,0 rounds=9"},
                    {"bcast/overruns_stack count=2"},
                    {"bcast/overruns_stack count=3", "overflow", "a variable on the stack"},
@@ -35,20 +38,29 @@ TEST_P(Verdicts, OnTheEdges) {
   // Each of the others would cost a launch.
   if (!is_simulated()) return;
   EXPECT_THAT(kinds_of("shares_attribute", "history=parent"), testing::Contains("use-after-free"));
-  expect_verdicts("faulty/edges.c", {{"bcast/keeps_first_size ranks=2 comms=2"},
-                                     {"bcast/keeps_first_size ranks=2 history=halves", "error-return"},
-                                     {"bcast/knows_handle ranks=2 history=reversed", "error-return"},
-                                     {"bcast/shares_attribute comms=2"},
-                                     {"bcast/refuses_topology history=grid", "error-return"},
-                                     {"bcast/wants_alignment"},
-                                     {"bcast/wants_alignment buffers=unaligned", "error-return"},
-                                     {"allgatherv/counts_upwards ranks=2 displs=negative", "error-return"},
-                                     {"allgatherv/gathers ranks=2 huge=yes reach=offset"},
-                                     {"bcast/overruns_array_of_ranks", "overflow"},
-                                     {"bcast/hands_over nodes=0,0,0 rounds=20"},
-                                     {"bcast/hands_over nodes=0,0,0 rounds=20 count=2", "error-return"},
-                                     {"bcast/adds_remotely ranks=2 send=sync"},
-                                     {"bcast/adds_remotely ranks=2 send=sync count=2", "error-return"}});
+  expect_verdicts(
+      "faulty/edges.c",
+      {{"bcast/keeps_first_size ranks=2 comms=2"},
+       {"bcast/keeps_first_size ranks=2 history=halves", "error-return"},
+       {"bcast/knows_handle ranks=2 history=reversed", "error-return"},
+       {"bcast/shares_attribute comms=2"},
+       {"bcast/refuses_topology history=grid", "error-return"},
+       {"bcast/wants_alignment"},
+       {"alltoallv/ignores_overlap ranks=2 count=2"},
+       {"alltoallv/ignores_overlap ranks=2 count=2 displs=overlapping", "overflow"},
+       {"allreduce/starts_finite ranks=2 count=40 type=double op=max"},
+       {"allreduce/starts_finite ranks=2 count=40 type=double op=max extreme_values=yes", "wrong-result", "-inf"},
+       {"bcast/drops_zeros ranks=2 count=40 type=double"},
+       {"bcast/drops_zeros ranks=2 count=40 type=double extreme_values=yes", "wrong-result", "expected -0"},
+       {"bcast/polls_long ranks=2"},
+       {"bcast/wants_alignment buffers=unaligned", "error-return"},
+       {"allgatherv/counts_upwards ranks=2 displs=negative", "error-return"},
+       {"allgatherv/gathers ranks=2 huge=yes reach=offset"},
+       {"bcast/overruns_array_of_ranks", "overflow"},
+       {"bcast/hands_over nodes=0,0,0 rounds=20"},
+       {"bcast/hands_over nodes=0,0,0 rounds=20 count=2", "error-return"},
+       {"bcast/adds_remotely ranks=2 send=sync"},
+       {"bcast/adds_remotely ranks=2 send=sync count=2", "error-return"}});
 }
 
 using WholeRun = Sandbox;
@@ -91,6 +103,28 @@ int mine(void* buffer, int count, MPI_Datatype type, int root, MPI_Comm comm) {
   EXPECT_THAT(read("lines.info"), HasSubstr("DA:9,1\nDA:10,0\n"));
   EXPECT_THAT(read("page.html"), HasSubstr("title=\"not reached\">   10     abort();"));
   EXPECT_EQ(nlohmann::json::parse(run_with({"-j1"}).json).at("targets").at(0), target);
+}
+
+TEST_F(WholeRun, ABaselineHoldsTheEdgesAndTheSteeredCasesThatPassed) {
+  const auto run_leaking_if = [&](const std::string& condition, const char* option) {
+    write("mine.c",
+          "#include <mpi.h>\n#include <stdlib.h>\n"
+          "int mine(void* buffer, int count, MPI_Datatype type, int root, MPI_Comm comm) {\n"
+          "  void* block = malloc(1);\n  if (count == 54321) count = 54321;\n  if (!(count == 1 || " +
+              condition +
+              ")) free(block);\n"
+              "  return MPI_Bcast(buffer, count, type, root, comm);\n}\n");
+    return collcheck({"run", "--source", "mine.c", "--entry", "bcast=mine", "--set", "ranks=1", "--set", "type=int",
+                      "--set", "calls=1", "--suppressions", "known.txt", option, "known.txt"});
+  };
+  write("known.txt", "user/bcast/mine leak mine:malloc#1  # it covers every case\n");
+  ASSERT_EQ(run_leaking_if("0", "--write-suppressions").status, 0);
+  EXPECT_EQ(run_leaking_if("0", "--suppressions").status, 0);
+  for (const char* count : {"16411", "54321"}) {
+    const Outcome spread = run_leaking_if(std::string("count == ") + count, "--suppressions");
+    EXPECT_EQ(spread.status, 1) << spread.output;
+    EXPECT_THAT(spread.output, testing::AllOf(HasSubstr("a regression"), HasSubstr(count)));
+  }
 }
 
 }  // namespace

@@ -79,6 +79,14 @@ class Export : public Sandbox {
   std::string run_command_;
 };
 
+TEST_F(Export, ItKeepsOverlapsAndInfinities) {
+  const std::string passing = program_for("simgrid/alltoallv/default ranks=3 counts=3,1,500 displs=overlapping");
+  EXPECT_EQ(run_as_told(passing).status, 0) << passing;
+  expect_failure_until_mended(
+      "user/reduce/mine ranks=2 count=20 type=double op=max extreme_values=yes", {"WRONG", "inf"},
+      reduce_that("for (int i = 0; rank == root && i < n; i++) if (((double*)out)[i] > 1e308) ((double*)out)[i] = 0;"));
+}
+
 TEST_F(Export, CleanCasesPassWhateverTheirKeys) {
   for (const char* line : {
            ("simgrid/ialltoallw/default ranks=3 counts=1,0,2,5 displs=shuffled type=vector(2,1,3,int) alt_type=int "

@@ -23,6 +23,20 @@ class Init : public Sandbox {
   }
 };
 
+TEST_F(Init, ItTakesTheBuildsFlagsAndALibraryMayStartMpiItself) {
+  write("mine.c", R"(#include <mpi.h>
+static int is_ready;
+void mine_init(void) { is_ready = MPI_Init(0, 0) == MPI_SUCCESS; }
+void mine_finalize(void) { MPI_Finalize(); }
+#ifdef WITH_BARRIER
+int mine_barrier(MPI_Comm comm) { return is_ready ? MPI_Barrier(comm) : 1; }
+#endif
+)");
+  write("compile_commands.json",
+        R"([{"directory": ".", "file": "mine.c", "command": "gcc -DWITH_BARRIER -c mine.c"}])");
+  EXPECT_THAT(expect_written("1 function", 1), testing::AllOf(HasSubstr("compile_commands"), HasSubstr("mine_init")));
+}
+
 TEST_F(Init, ItMatchesByTypesAndOrderAndThenByNames) {
   for (const char* folder : {"include", "src", "bench"}) std::filesystem::create_directory(directory() / folder);
   write("include/mine.h", R"(#include <mpi.h>

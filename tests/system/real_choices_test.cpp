@@ -37,6 +37,51 @@ TEST_F(RealChoices, AParameterReachesMpich) {
   expect_outcomes({{cut + "20", "error-return"}, {cut + "24", "pass"}});
 }
 
+TEST_F(RealChoices, MpichsAlgorithmForOneNodeRunsFromTheFirstCall) {
+  if (!has_known_version("mpich")) GTEST_SKIP() << "needs MPICH 4.0.2";
+  const std::string line = "mpich/reduce/release_gather nodes=0,0 count=3";
+  expect_outcomes({{line, "pass"}, {"mpich/reduce/release_gather ranks=2", "unsupported"}});
+  EXPECT_THAT(exported_commands(line),
+              HasSubstr("MPIR_CVAR_REDUCE_POSIX_INTRA_ALGORITHM=release_gather MPIR_CVAR_POSIX_NUM_COLLS_THRESHOLD=0"));
+}
+
+TEST_F(RealChoices, HistoriesShowTheLibrariesOwnFaults) {
+  if (!has_known_version("mpich") || !has_known_version("openmpi")) GTEST_SKIP() << "needs Debian 12's libraries";
+  expect_outcomes({{"mpich/bcast_init/default history=tested", "wrong-result"},
+                   {"openmpi/ialltoallw/default nodes=0,0 history=grid", "overflow"}});
+  EXPECT_THAT(run_exported("mpich/bcast_init/default history=tested").output, HasSubstr("WRONG"));
+}
+
+TEST_F(RealChoices, AnUnknownComponentAndItsVariablesAreNamedAndForced) {
+  if (!has_known_version("openmpi")) GTEST_SKIP() << "needs Open MPI 4.1.4";
+  write("novel.c", R"(#include "ompi_config.h"
+#include "ompi/mca/coll/coll.h"
+extern const mca_coll_base_component_2_0_0_t mca_coll_novel_component;
+static int enrol(void) {
+  static int values[] = {0, 2, 0};
+  const char* names[] = {"priority", "barrier_radix", "barrier_mood"};
+  for (int i = 0; i < 3; ++i)
+    mca_base_component_var_register(&mca_coll_novel_component.collm_version, names[i], "", MCA_BASE_VAR_TYPE_INT, NULL,
+                                    0, 0, OPAL_INFO_LVL_9, MCA_BASE_VAR_SCOPE_READONLY, &values[i]);
+  return 0;
+}
+static int start(bool progress, bool threads) { return 0; }
+static mca_coll_base_module_t* decline(struct ompi_communicator_t* comm, int* priority) { return NULL; }
+const mca_coll_base_component_2_0_0_t mca_coll_novel_component = {
+    {MCA_COLL_BASE_VERSION_2_0_0, .mca_component_name = "novel", .mca_register_component_params = enrol},
+    .collm_init_query = start, .collm_comm_query = decline};
+)");
+  const Outcome outcome = execute(
+      {"sh", "-c",
+       "mkdir -p .openmpi/components && mpicc.openmpi -shared -fPIC novel.c -o .openmpi/components/mca_coll_novel.so "
+       "&& "
+       "HOME=$PWD \"$0\" run openmpi/barrier/novel --cases 2 --set nodes=0,0 --set param.coll_novel_barrier_radix=3",
+       COLLCHECK_PROGRAM});
+  EXPECT_EQ(outcome.status, 0) << outcome.output;
+  for (const char* name : {"the component novel", "coll_novel_barrier_radix", "coll_novel_barrier_mood"})
+    EXPECT_THAT(outcome.output, HasSubstr(std::string(name) + ", which is unknown"));
+}
+
 TEST_F(RealChoices, FortranTypesAreCheckedOnRealRanksAlone) {
   const std::string source = data_path("tests/data/faulty/fortran_types.c");
   EXPECT_THAT(collcheck({"replay", "simgrid/bcast/default type=vector(2,1,2,real8)"}).output,

@@ -51,7 +51,7 @@ TEST_F(ShortReport, OneLeakTakesAFewLinesWithoutNodesOrGeneratedFrames) {
   EXPECT_EQ(marked.at("physicalLocation").dump(),
             R"({"artifactLocation":{"uri":"src/mine.c"},"region":{"startLine":5}})");
   EXPECT_EQ(run_with({"--html", "r.sarif"}).status, 2);
-  EXPECT_THAT(run_with({"--verbose", "--sarif", "r.sarif"}).output, HasSubstr("which come with --cases 3000"));
+  EXPECT_THAT(run_with({"--verbose", "--sarif", "r.sarif"}).output, HasSubstr("which come with no --time"));
 }
 
 TEST_F(ShortReport, AFindingNamesTheLineWhereItBegan) {
@@ -59,6 +59,32 @@ TEST_F(ShortReport, AFindingNamesTheLineWhereItBegan) {
   EXPECT_THAT(run_with().output, testing::ContainsRegex("not freed by the return [^\n]*src/mine.c:7"));
   write_barrier("free(block); int code = MPI_SUCCESS;\n if (size == 2)\n code = MPI_ERR_ARG;\n if (code) return code;");
   EXPECT_THAT(run_with().output, testing::ContainsRegex("the error arises [^\n]*src/mine.c:[78]"));
+}
+
+TEST_F(ShortReport, ARaceNamesItsWildcardAndAFreedRequestItsFree) {
+  const auto replayed = [&](const std::string& sending, const std::string& tag, const std::string& keys) {
+    write("racy.c",
+          "#include <mpi.h>\nint racy(const void* in, int n, MPI_Datatype t, void* out, int m, MPI_Datatype u, int "
+          "root, MPI_Comm comm) {\n"
+          "  int rank, size; MPI_Status status; MPI_Request request; MPI_Comm_rank(comm, &rank); MPI_Comm_size(comm, "
+          "&size);\n"
+          "  if (rank > 0) { " +
+              sending +
+              " return 0; }\n"
+              "  for (*(int*)out = *(const int*)in; --size > 0;) {\n"
+              "    MPI_Probe(" +
+              tag +
+              ", 0, comm, &status);\n"
+              "    MPI_Recv((int*)out + status.MPI_SOURCE, 1, t, status.MPI_SOURCE, 0, comm, &status);\n  }\n  return "
+              "0;\n}\n");
+    return collcheck({"replay", "user/gather/racy " + keys, "--source", "racy.c", "--entry", "gather=racy"}).output;
+  };
+  std::filesystem::remove(directory() / "collcheck.toml");
+  EXPECT_THAT(replayed("MPI_Send(in, 1, t, 0, 0, comm);", "MPI_ANY_SOURCE", "ranks=3 calls=2 late=2"),
+              HasSubstr("matched by the wildcard at racy.c:6"));
+  EXPECT_THAT(replayed("MPI_Isend(in, 1, t, 0, 0, comm, &request); MPI_Request_free(&request);", "size",
+                       "ranks=2 late=0 send=sync"),
+              testing::ContainsRegex("request[^\n]* at racy.c:4"));
 }
 
 TEST_F(ShortReport, NoAdviceHidesALeakOnAnyOfItsWays) {

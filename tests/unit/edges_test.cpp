@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <set>
 #include "common/keys/case_line.hpp"
 #include "common/model/layout.hpp"
 
@@ -23,6 +24,29 @@ TEST(Edges, AreLegalAndHaveLines) {
       for (const Case& c : edges) ASSERT_EQ(parse_case(case_line(c)), c) << case_line(c);
     }
   }
+}
+
+TEST(Edges, HugeOnesReachPast2To31ElementsInPlaceAndNot) {
+  const Generator generator(TargetName::parse("openmpi/alltoall/default"), Settings({"huge=yes"}), 1);
+  std::set<bool> in_place;
+  for (const Case& c : edges_of(
+           generator, [](const Case& each) { return !each.call.large_count; }, true)) {
+    const Block last = layout_of(c.call, c.shape(), 0, Side::receive).blocks.back();
+    if (last.displacement > INT32_MAX) in_place.insert(c.call.in_place);
+  }
+  EXPECT_EQ(in_place.size(), 2U);
+}
+
+TEST(Edges, OnlyTheAllToAllsMayReadABlockTwice) {
+  EXPECT_NO_THROW(parse_case("user/alltoallw/f ranks=2 displs=overlapping"));
+  for (const std::string collective : {"scatterv", "gatherv", "allgatherv"})
+    EXPECT_ANY_THROW(parse_case("user/" + collective + "/f ranks=2 displs=overlapping"));
+}
+
+TEST(Edges, AConditionHoldsForACallOnTheEarlierCommunicator) {
+  const Conditions reordered = parse_conditions("reordered=yes");
+  EXPECT_TRUE(hold_for_some_call(reordered, parse_case("simgrid/bcast/default ranks=2 history=reversed")));
+  EXPECT_FALSE(hold_for_some_call(reordered, parse_case("simgrid/bcast/default ranks=2 history=parent")));
 }
 
 TEST(Edges, KeepTheirPointWithinARestriction) {

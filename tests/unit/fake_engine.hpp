@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "driver/run/campaign.hpp"
-#include "driver/search/seeded.hpp"
+#include "driver/search/numbered.hpp"
 #include "driver/search/series.hpp"
 
 namespace collcheck::test {
@@ -79,7 +79,7 @@ struct FakeRun {
   Results operator()() const {
     Campaign campaign;
     campaign.targets = {target};
-    campaign.searches.push_back(std::make_unique<SeededSearch>(target.generator({}, seed), Budget{cases, {}}, shard));
+    campaign.searches.push_back(std::make_unique<NumberedSearch>(target.generator({}, seed), Budget{cases, {}}, shard));
     Results results;
     const std::vector<Suppression> entries = parse_suppressions(suppressions, "known.txt");
     for (const Suppression& entry : entries) results.suppressions.push_back({entry});

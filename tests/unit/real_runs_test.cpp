@@ -6,7 +6,7 @@
 #include "common/keys/case_line.hpp"
 #include "common/model/layout.hpp"
 #include "common/reference/reference.hpp"
-#include "driver/search/op_sweep.hpp"
+#include "driver/search/edges.hpp"
 #include "driver/shrink/neighbours.hpp"
 #include "fake_engine.hpp"
 
@@ -133,15 +133,20 @@ TEST(RealRun, AWrongOpNeedsJustItsOpAndType) {
 }
 
 TEST(RealRun, TriesEveryOpOnEveryTypeWithinTheSettings) {
-  const TargetName target = TargetName::parse("openmpi/allreduce/default");
-  const std::vector<Case> cases = every_op_on_every_type(target, {});
+  const auto sweep = [](const char* target, const Settings& settings) {
+    std::vector<Case> edges =
+        edges_of(Generator(TargetName::parse(target), settings, 1), [&](const Case& c) { return settings.admits(c); });
+    std::erase_if(edges, [](const Case& c) { return c.call.count != 131 || c.buffers != Placement::aligned; });
+    return edges;
+  };
+  const std::vector<Case> cases = sweep("openmpi/allreduce/default", {});
   const auto count = [&](const char* conditions) {
     return std::count_if(cases.begin(), cases.end(), [&](const Case& c) { return holds(conditions, c); });
   };
   EXPECT_EQ(count("scalar=real16"), 4);
   EXPECT_EQ(count("scalar=uint8_t"), 10);
-  EXPECT_EQ(every_op_on_every_type(target, Settings({"type=2real"})).size(), 2);
-  EXPECT_THAT(every_op_on_every_type(TargetName::parse("simgrid/allreduce/default"), {}), testing::IsEmpty());
+  EXPECT_EQ(sweep("openmpi/allreduce/default", Settings({"type=2real"})).size(), 2);
+  EXPECT_THAT(sweep("simgrid/allreduce/default", {}), testing::IsEmpty());
 }
 
 TEST(RealRun, OneRanksReferenceIsItsPartOfTheWhole) {

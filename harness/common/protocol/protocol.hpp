@@ -60,7 +60,7 @@ struct RunOptions {
   bool long_limits = false;  // the long time limits, for all cases
   bool fresh = false;        // the first case gets processes that have run nothing, and a deadlock is told in full
   GrowthTest growth = GrowthTest::usual;
-  bool only_holdings = false;  // real ranks spare themselves the checks that take questions to the driver
+  bool only_holdings = false;  // for the test of growth: addresses are reused at once, and real ranks skip dear checks
   Stack repoisoned_site;       // blocks from here get `other_poison`, to find out which is read unset
   std::uint8_t other_poison = 0;
   std::optional<Kind> stop_at;     // skip the cases after the first that shows this kind

@@ -6,9 +6,7 @@
 #include "driver/search/edges.hpp"
 #include "driver/search/exhaustive.hpp"
 #include "driver/search/guided.hpp"
-#include "driver/search/listed.hpp"
 
-#include "driver/search/seeded.hpp"
 #include "driver/search/whole.hpp"
 
 namespace collcheck {
@@ -64,7 +62,7 @@ std::unique_ptr<Search> search_for(const Options& options, Session& session, con
     series.push_back(std::make_unique<GuidedSearch>(generator, bounds, given.seconds, target.most_work, options.seed,
                                                     options.shard, Corpus(options.corpus, target.name)));
   } else {
-    series.push_back(std::make_unique<SeededSearch>(generator, budget_or(options, usual_cases), options.shard));
+    series.push_back(std::make_unique<NumberedSearch>(generator, budget_or(options, usual_cases), options.shard));
   }
   // Its rounds build on one another, so one shard has them all.
   const bool is_steered = is_whole && !is_huge && target.is_compiled && !is_timed_guide &&
@@ -74,7 +72,9 @@ std::unique_ptr<Search> search_for(const Options& options, Session& session, con
     series.push_back(std::make_unique<GuidedSearch>(generator, bounds, std::nullopt, target.most_work, options.seed,
                                                     Shard(), Corpus({}, target.name)));
   if (is_whole && !given.seconds) {
-    series.push_back(std::make_unique<ListedSearch>(edges_of(generator, bounds, is_huge), options.shard));
+    const std::vector<Case> edges = edges_of(generator, bounds, is_huge);
+    series.push_back(std::make_unique<NumberedSearch>([edges](std::uint64_t index) { return edges[index]; },
+                                                      Budget{edges.size()}, options.shard, first_undrawn_order));
     if (target.most_work < Target().most_work)
       session.results().note_unchecked("the largest edges and steered cases, which a target gets if it is named",
                                        "the largest edges");

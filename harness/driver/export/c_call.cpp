@@ -73,7 +73,7 @@ class CallWriter {
     const std::string test =
         case_.history == History::tested
             ? "int is_over;\nMPI_Status status = {.MPI_TAG = 7};\nMPI_Test(&request, &is_over, &status);\n" +
-                  complain_if("!is_over || status.MPI_TAG != MPI_ANY_TAG", "wrong",
+                  complain_if("(!is_over || status.MPI_TAG != MPI_ANY_TAG)", "wrong",
                               "WRONG: rank %d has a request that is not complete and empty before its first start",
                               "rank")
             : "";

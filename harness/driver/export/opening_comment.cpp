@@ -135,9 +135,8 @@ std::string opening_comment(const Reproducer& reproducer, int details) {
       text += comment_lines("    ", lines[static_cast<std::size_t>(line)]);
   }
   const bool is_clean = reproducer.refusal.empty() && reproducer.findings.empty();
-  text += comment_lines(
-      "", fmt::format("{} on {}. Run here:", is_clean ? "collcheck finds nothing" : "Expected exit 0 and no output",
-                      reproducer.library));
+  text += comment_lines("", fmt::format("collcheck finds {} on {}; expected: exit 0. Run here:",
+                                        is_clean ? "nothing" : "this", reproducer.library));
   for (const std::string& command : launch_commands(reproducer)) text += fmt::format("//   {}\n", command);
   for (const std::string& caveat : caveats_of(reproducer)) text += comment_lines("", caveat);
   return text;

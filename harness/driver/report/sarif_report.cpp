@@ -7,7 +7,6 @@
 
 #include "build_paths.hpp"
 #include "common/basics/ranges.hpp"
-#include "driver/report/markup.hpp"
 
 namespace collcheck {
 namespace {

@@ -67,9 +67,11 @@ std::string target_list_text(const std::vector<TargetInfo>& targets, bool show_k
     std::vector<std::string> facts = target.restrictions;
     if (!kinds.empty()) facts.push_back("known faults: " + kinds_text(kinds));
     text += fmt::format("{}\n", trim(fmt::format("{:{}}  {}", target.name, width, fmt::join(facts, "; "))));
+    std::string reason;
     for (const KnownFault& fault : show_known ? target.known_faults : std::vector<KnownFault>()) {
-      text +=
-          fmt::format("    {} needs {}\n", name_of(fault.way.signature.kind), conditions_phrase(fault.way.conditions));
+      if (std::exchange(reason, fault.reason) != fault.reason) text += printable(fmt::format("    {}\n", reason));
+      text += fmt::format("      {} needs {}\n", name_of(fault.way.signature.kind),
+                          conditions_phrase(fault.way.conditions));
     }
   }
   return text;

@@ -14,10 +14,6 @@ namespace {
 constexpr std::size_t most_kept = 300;
 constexpr std::size_t most_kept_with_earlier_cases = 16;
 
-bool is_better_example(const Case& a, const Case& b) {
-  return is_smaller(a, b) || (!is_smaller(b, a) && case_line(a) < case_line(b));
-}
-
 // Merges findings that are the same, and sorts by target, kind and site.
 void put_in_order(std::vector<Finding>& findings) {
   const auto key = [](const Finding& f) {
@@ -45,7 +41,7 @@ void RunLog::count_known(const Match& match, const Case& c, const Fault& fault) 
       known_findings_.try_emplace({match.entry, match.way, match.is_by_inner_choice, c.target.text()});
   Finding& finding = known->second;
   const std::int64_t seen = is_first ? 1 : finding.seen + 1;
-  if (is_first || is_better_example(c, finding.c)) finding = {c, fault};
+  if (is_first || comes_first(c, finding.c)) finding = {c, fault};
   finding.seen = seen;
   finding.suppression = match.entry;
 }

@@ -112,8 +112,9 @@ std::vector<std::vector<int>> all_layouts(int ranks) {
 }
 
 ExhaustiveSearch::ExhaustiveSearch(const TargetName& target, const Settings& settings, Shard shard)
-    : shard_(shard), next_(shard.index) {
+    : NumberedSearch([this](std::uint64_t index) { return at(index); }, {}, shard) {
   for (const Settings& choice : settings.choices()) add_tiers(target, choice);
+  budget_.cases = end_;
   if (end_ == 0) throw InputError("--set leaves {} no legal case among those of --exhaustive", target.text());
 }
 
@@ -138,17 +139,6 @@ Case ExhaustiveSearch::at(std::uint64_t index) const {
   Case c = tier.calls[(index - tier.first) % tier.calls.size()];
   c.nodes = tier.layouts[(index - tier.first) / tier.calls.size()];
   return c;
-}
-
-Job ExhaustiveSearch::next() {
-  constexpr std::uint64_t batch = 400;
-  if (next_ >= end_) return {};
-  const std::uint64_t first = std::exchange(next_, next_ + batch * shard_.count);
-  return [this, first, end = std::min(next_, end_)](const Examine& examine) {
-    std::vector<Case> cases;
-    for (std::uint64_t index = first; index < end; index += shard_.count) cases.push_back(at(index));
-    examine(cases, first, {});
-  };
 }
 
 // Read off the cases themselves, so that it cannot claim more than there is.

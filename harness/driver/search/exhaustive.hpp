@@ -3,19 +3,18 @@
 
 #include <vector>
 
-#include "driver/run/search.hpp"
+#include "driver/search/numbered.hpp"
 
 namespace collcheck {
 
 // Every way to put `ranks` ranks on nodes, up to the nodes' names.
 std::vector<std::vector<int>> all_layouts(int ranks);
 
-class ExhaustiveSearch : public Search {
+class ExhaustiveSearch : public NumberedSearch {
  public:
   // Throws InputError if the settings ask for too many ranks, or allow no case.
   ExhaustiveSearch(const TargetName& target, const Settings& settings, Shard shard);
 
-  Job next() override;
   void conclude(Tally& tally, Results& results) override;
 
   [[nodiscard]] std::uint64_t size() const { return end_; }
@@ -33,8 +32,7 @@ class ExhaustiveSearch : public Search {
   [[nodiscard]] std::string coverage() const;
 
   std::vector<Tier> tiers_;
-  Shard shard_;
-  std::uint64_t next_;
+
   std::uint64_t end_ = 0;
 };
 

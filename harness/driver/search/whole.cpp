@@ -1,21 +1,13 @@
 #include "driver/search/whole.hpp"
 
 #include "common/basics/ranges.hpp"
-#include "common/keys/case_line.hpp"
+
 #include "common/model/layout.hpp"
 #include "driver/search/injections.hpp"
 #include "driver/shrink/simpler.hpp"
 #include "driver/symbols/branches.hpp"
 
 namespace collcheck {
-namespace {
-
-// A total order, so that the choice does not depend on which thread came first.
-bool comes_first(const Case& a, const Case& b) {
-  return is_smaller(a, b) || (!is_smaller(b, a) && case_line(a) < case_line(b));
-}
-
-}  // namespace
 
 Job WholeSearch::next() {
   Job job;

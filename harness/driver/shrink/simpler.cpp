@@ -1,5 +1,6 @@
 #include "driver/shrink/simpler.hpp"
 
+#include "common/keys/case_line.hpp"
 #include "common/keys/edits.hpp"
 #include "common/model/layout.hpp"
 
@@ -55,6 +56,10 @@ bool is_smaller(const Case& a, const Case& b) {
            bytes_a_rank * (c.world_size() + std::ssize(print_keys(c)) + 4 * std::ssize(c.after));
   };
   return size(a) < size(b);
+}
+
+bool comes_first(const Case& a, const Case& b) {
+  return is_smaller(a, b) || (!is_smaller(b, a) && case_line(a) < case_line(b));
 }
 
 }  // namespace collcheck

@@ -13,4 +13,7 @@ Cases simpler_cases(const Case& c, int stage);
 // For choosing which failure to start from.
 bool is_smaller(const Case& a, const Case& b);
 
+// The same as a total order, so that a choice does not depend on which thread came first.
+bool comes_first(const Case& a, const Case& b);
+
 }  // namespace collcheck

@@ -1,4 +1,5 @@
 /* Mistakes that no drawn case shows, and legal code that looks like them. */
+#include <float.h>
 #include <mpi.h>
 #include <stdatomic.h>
 #include <stdint.h>
@@ -145,4 +146,54 @@ int adds_remotely(BROADCAST) {
   MPI_Win_free(&window);
   const int code = PASS_ON;
   return is_short ? MPI_ERR_OTHER : code;
+}
+
+/* It takes the blocks to lie one after the other. */
+int ignores_overlap(const void* in, const int* counts, const int* places, MPI_Datatype type, void* out,
+                    const int* out_counts, const int* out_places, MPI_Datatype out_type, MPI_Comm comm) {
+  const int in_a_row[] = {0, counts[0]};
+  return MPI_Alltoallv(in, counts, counts[0] == 2 ? in_a_row : places, type, out, out_counts, out_places, out_type,
+                       comm);
+}
+
+/* With a count of 40, it starts a maximum of doubles from the lowest finite one. */
+int starts_finite(const void* in, void* out, int count, MPI_Datatype type, MPI_Op op, MPI_Comm comm) {
+  const int code = MPI_Allreduce(in, out, count, type, op, comm);
+  for (double* result = out; count == 40 && result < (double*)out + count; ++result) {
+    if (*result < -DBL_MAX) *result = -DBL_MAX;
+  }
+  return code;
+}
+
+/* It sends no zeros, as a sparse format would. */
+int drops_zeros(BROADCAST) {
+  const int code = PASS_ON;
+  int rank = 0;
+  MPI_Comm_rank(comm, &rank);
+  for (double* value = buffer; rank != root && value < (double*)buffer + count; ++value) {
+    if (*value == 0) *value = 0;
+  }
+  return code;
+}
+
+/* Rank 1 polls two requests, of which the second ends only after rank 0 has polled in vain for long. */
+int polls_long(BROADCAST) {
+  int rank = 0;
+  int flag = 0;
+  MPI_Comm_rank(comm, &rank);
+  if (rank == 0) {
+    for (int polls = 0; polls < 1000; ++polls) MPI_Iprobe(1, 1, comm, &flag, MPI_STATUS_IGNORE);
+    MPI_Send(NULL, 0, MPI_INT, 1, 2, comm);
+    for (flag = 0; !flag;) MPI_Iprobe(1, 1, comm, &flag, MPI_STATUS_IGNORE);
+    MPI_Recv(NULL, 0, MPI_INT, 1, 1, comm, MPI_STATUS_IGNORE);
+    MPI_Send(NULL, 0, MPI_INT, 1, 1, comm);
+  } else {
+    MPI_Request requests[2];
+    int first = 0;
+    for (int tag = 1; tag <= 2; ++tag) MPI_Irecv(NULL, 0, MPI_INT, 0, tag, comm, &requests[tag - 1]);
+    while (!flag) MPI_Testany(2, requests, &first, &flag, MPI_STATUS_IGNORE);
+    MPI_Send(NULL, 0, MPI_INT, 0, 1, comm);
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+  }
+  return PASS_ON;
 }

@@ -1,14 +1,10 @@
-#include "driver/search/seeded.hpp"
+#include "driver/search/numbered.hpp"
 
 #include <algorithm>
-#include <utility>
 
 namespace collcheck {
 
-SeededSearch::SeededSearch(Generator generator, Budget budget, Shard shard)
-    : generator_(std::move(generator)), budget_(budget), shard_(shard), next_(shard.index) {}
-
-Job SeededSearch::next() {
+Job NumberedSearch::next() {
   // Enough to pay for a fork, and few enough to share a target's cases among the threads.
   const std::uint64_t done = next_ / shard_.count;
   std::uint64_t batch = std::clamp<std::uint64_t>(done / 4, 100, 500);
@@ -25,14 +21,14 @@ Job SeededSearch::next() {
   next_ += batch * shard_.count;
   return [this, first, end](const Examine& examine) {
     std::vector<Case> cases;
-    for (std::uint64_t index = first; index < end; index += shard_.count) cases.push_back(generator_.at(index));
-    examine(cases, first, {});
+    for (std::uint64_t index = first; index < end; index += shard_.count) cases.push_back(case_at_(index));
+    examine(cases, first_order_ + first, {});
   };
 }
 
-void SeededSearch::conclude(Tally& tally, Results& /*results*/) {
+void NumberedSearch::conclude(Tally& tally, Results& /*results*/) {
   const std::uint64_t end = std::min(next_, budget_.cases.value_or(UINT64_MAX));
-  tally.drawn = std::min(tally.cases(), static_cast<std::int64_t>(shard_.share(shard_.index, end)));
+  if (is_drawn_) tally.drawn = std::min(tally.cases(), static_cast<std::int64_t>(shard_.share(shard_.index, end)));
 }
 
 }  // namespace collcheck
