@@ -23,16 +23,21 @@ std::byte* reserve(void* wanted, std::size_t bytes) {
 }
 
 // Far from all that the system places by itself.
-void* address_with(std::uint32_t low_bits) {
-  return reinterpret_cast<void*>(std::uintptr_t{0x4000'0000'0000} + low_bits);
+std::byte* address_with(std::uint32_t low_bits) {
+  return reinterpret_cast<std::byte*>(std::uintptr_t{0x4000'0000'0000} + low_bits);
 }
 
 }  // namespace
 
-Arena::Arena(std::size_t capacity, std::optional<std::uint32_t> low_bits)
-    : capacity_(capacity), base_(reserve(low_bits ? address_with(*low_bits) : nullptr, capacity)), top_(base_) {}
+Arena::Arena(std::size_t capacity, std::optional<std::uint32_t> low_bits, std::size_t moat)
+    : capacity_(capacity),
+      moat_(moat),
+      base_(reserve(low_bits ? address_with(*low_bits) - moat : nullptr, moat + capacity) + moat),
+      top_(base_) {
+  mprotect(base_ - moat, moat, PROT_NONE);
+}
 
-Arena::~Arena() { munmap(base_, capacity_); }
+Arena::~Arena() { munmap(base_ - moat_, moat_ + capacity_); }
 
 std::byte* Arena::take(std::size_t bytes, std::size_t alignment) {
   const std::size_t padding = padding_to(top_, alignment);

@@ -11,8 +11,8 @@ namespace collcheck::alloc {
 class Arena {
  public:
   // Reserves addresses, not memory. `low_bits` are those of the first address, and a whole number of pages; one arena
-  // of a process can have them.
-  explicit Arena(std::size_t capacity, std::optional<std::uint32_t> low_bits = std::nullopt);
+  // of a process can have them. Any access to the `moat` bytes below it is a fault.
+  explicit Arena(std::size_t capacity, std::optional<std::uint32_t> low_bits = std::nullopt, std::size_t moat = 0);
   Arena(const Arena&) = delete;
   Arena& operator=(const Arena&) = delete;
   ~Arena();
@@ -40,6 +40,7 @@ class Arena {
 
  private:
   std::size_t capacity_;
+  std::size_t moat_;
   std::byte* base_;
   std::byte* top_;
 };

@@ -17,6 +17,9 @@ constexpr std::size_t most_mappings = 60'000;
 // Before the first block, so that a pointer shifted far down still lands in the arena.
 constexpr std::size_t lead_bytes = std::size_t{64} << 20;
 
+// As far down as an int reaches in an array of doubles.
+constexpr std::size_t moat_bytes = std::size_t{16} << 30;
+
 constexpr std::size_t small_case_bytes = std::size_t{512} << 10;
 
 // Freed blocks above this height go back to the system, and are then known only by their records.
@@ -62,7 +65,9 @@ bool stays_poisoned(const Allocation& block, const Arena& arena) {
 }  // namespace
 
 TrackingAllocator::TrackingAllocator(std::optional<std::uint32_t> low_bits, std::size_t cap, std::size_t most_addresses)
-    : Heap(cap, &arena_), arena_(std::min(most_addresses, sparse_factor * std::max(cap, usual_cap)), low_bits) {
+    : Heap(cap, &arena_),
+      arena_(std::min(most_addresses, sparse_factor * std::max(cap, usual_cap)), low_bits,
+             most_addresses >= absurd_bytes ? moat_bytes : 0) {
   swept_ = arena_.take(lead_bytes, 1);
   arena_.use_huge_pages(small_case_bytes);
 }

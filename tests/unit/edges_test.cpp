@@ -37,6 +37,12 @@ TEST(Edges, HugeOnesReachPast2To31ElementsInPlaceAndNot) {
   EXPECT_EQ(in_place.size(), 2U);
 }
 
+TEST(Edges, CodeThatTakesOneTypeGetsNoneForEachBuffer) {
+  const auto is_at_bottom = [](const Case& c) { return c.buffers == Placement::bottom; };
+  EXPECT_TRUE(std::ranges::none_of(edges_within("user/allgather/mine", "mixed_types=no"), is_at_bottom));
+  EXPECT_TRUE(std::ranges::any_of(edges_within("user/bcast/mine", "mixed_types=no"), is_at_bottom));
+}
+
 TEST(Edges, OnlyTheAllToAllsMayReadABlockTwice) {
   EXPECT_NO_THROW(parse_case("user/alltoallw/f ranks=2 displs=overlapping"));
   for (const std::string collective : {"scatterv", "gatherv", "allgatherv"})

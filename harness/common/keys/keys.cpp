@@ -112,7 +112,7 @@ Words print_keys(const Case& c) {
 
 std::string keys_help() {
   std::string text;
-  const auto add = [&](const Key& key) { text += fmt::format("  {:<12}{}\n", key.name, key.help); };
+  const auto add = [&](const Key& key) { text += fmt::format("  {:<16}{}\n", key.name, key.help); };
   std::ranges::for_each(all_keys(), add);
   add(key_named("param.NAME"));
   return text;

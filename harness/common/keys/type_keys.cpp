@@ -130,7 +130,11 @@ std::vector<Trait> type_traits() {
   return {
       plain_types_trait(),
       flag_trait(50, "mixed_types", "one signature described by two types", "one type throughout",
-                 [](const Case& c) { return c.call.alt_type.has_value(); }),
+                 [](const Case& c) {
+                   // With MPI_BOTTOM, each side's type holds the address of its own buffer.
+                   return c.call.alt_type ||
+                          (c.buffers == Placement::bottom && c.call.operation->takes(Parameter::sendtype));
+                 }),
       flag_trait(60, "empty_type", "an empty type", "a type that holds data",
                  any_type([](const Datatype& type) { return type.map().size() == 0; })),
       flag_trait(70, "outside_extent", "a type with data outside [0, extent)", "a type with its data in [0, extent)",

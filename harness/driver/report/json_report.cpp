@@ -126,8 +126,10 @@ std::string json_report(const Results& results) {
   }
   for (const SuppressionUse& use : results.suppressions) {
     if (use.in_scope || use.matches > 0)
-      json["suppressions"].push_back(
-          {{"entry", use.entry.line()}, {"origin", use.entry.origin}, {"matches", use.matches}});
+      json["suppressions"].push_back({{"entry", use.entry.line()},
+                                      {"origin", use.entry.origin},
+                                      {"matches", use.matches},
+                                      {"unused", use.is_unused()}});
   }
   for (const TargetPaths& paths : results.paths) json["paths"].push_back(paths_json(results, paths));
   json["skipped"] = Json::array();

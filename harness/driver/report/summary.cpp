@@ -159,7 +159,7 @@ std::string overview_line(const Results& results) {
   return fmt::format("{}{}{}{}. {}{}.", plural(std::ssize(targets), "target"),
                      results.library_title.empty() ? "" : " on " + results.library_title,
                      results.command == "replay" ? "" : fmt::format(", seed {}", results.seed), states,
-                     results.interrupted ? "It was interrupted after " : "", effort);
+                     results.interrupted ? "It was interrupted; " : "", effort);
 }
 
 std::string verdict_line(const Results& results) {

@@ -27,6 +27,10 @@ Message checked_message(const MpiCall& call, bool is_send, std::size_t buffer, s
   message.elements = elements;
   message.type = type;
   if (message.peer == MPI_PROC_NULL) message.elements.count = 0;
+  // Real libraries refuse it even if nothing arrives. With MPI_BOTTOM, the type would hold an address.
+  const bool is_at_null =
+      message.elements.origin == nullptr && message.elements.bytes() > 0 && elements.map->data_range(1).low == 0;
+  require(is_send || !is_at_null, "with a null buffer and a count above 0");
   if (!is_send) check_apart(rank(), {&message.elements, 1});
   return message;
 }

@@ -197,3 +197,15 @@ int polls_long(BROADCAST) {
   }
   return PASS_ON;
 }
+
+int stores_far_below(BROADCAST) {
+  int* block = malloc(8);
+  block[-100000000 * (long)count] = 1;
+  free(block);
+  return PASS_ON;
+}
+
+int receives_into_null(BROADCAST) {
+  MPI_Sendrecv(NULL, 0, type, 0, 0, NULL, count, type, 0, 0, comm, MPI_STATUS_IGNORE); /* receives_into_null */
+  return PASS_ON;
+}
