@@ -53,6 +53,22 @@ TEST(CauseKeys, TwoTypesForOneSignatureAreAnotherTriggerThanGaps) {
   EXPECT_EQ(find_causes(run().findings, symbolizer).size(), 2U);
 }
 
+TEST(CauseKeys, TwoTypesAreAMistakeOfTheirOwnThoughItWasOnlySeenWithGaps) {
+  FakeRun run{[](const Case& c, const FakeProcess& /*process*/) {
+    return showing_at(Kind::overflow, 1, holds("noncontiguous", c));
+  }};
+  run.target.name = TargetName::parse("user/allgather/f");
+  std::vector<Finding> findings = run().findings;
+  ASSERT_EQ(findings.size(), 1U);
+  findings.resize(3, findings.front());
+  findings[1].needs = parse_conditions("lower_bound derived");
+  findings[2].needs = parse_conditions("lower_bound mixed_types");
+  Symbolizer symbolizer;
+  const std::vector<Cause> causes = find_causes(findings, symbolizer);
+  ASSERT_EQ(causes.size(), 2U);
+  EXPECT_THAT(causes.front().findings, UnorderedElementsAre(0, 1));
+}
+
 TEST(CauseKeys, WhichRankWritesFirstIsNeitherACauseNorANeed) {
   const auto behaviour = [](const Case& c, const FakeProcess& /*process*/) {
     return showing_at(Kind::clobber, holds("delays ranks>=2", c) || holds("reordered", c) ? 1 : 2);

@@ -1,20 +1,17 @@
 #pragma once
 
-#include <optional>
-#include <string>
-
 #include "driver/results/results.hpp"
 #include "driver/shrink/triggers.hpp"
 
 namespace collcheck {
 
-// Findings with equal keys have one cause. A spot is a source line, or code addresses where lines are unknown.
+// Findings with equal keys have one cause.
 struct CauseKey {
   const Family* family = nullptr;
   std::optional<Kind> kind;  // none for the many effects of a wrong count, peer or offset
-  std::string spot;
-  std::string block;  // the spot that the block concerned comes from
-  Topics reason;      // what sets it off
+  std::string spot;          // a source line, or else code addresses or a function
+  std::string block;         // the spot that the block concerned comes from
+  Topics trigger;
   std::optional<std::size_t> entry;
 
   auto operator<=>(const CauseKey&) const = default;
@@ -25,13 +22,11 @@ struct Clues {
   Clues(const Finding& of, Symbolizer& symbolizer);
 
   const Finding* finding;
-  Topics needed;               // by its failing cases
-  Topics present;              // in all of them
-  std::string code;            // the function that answers for it
-  bool stands_alone = false;   // it is a mistake by itself, at its own line
+  Topics trigger;              // what its failing cases need
+  Topics present;              // what they all have, needed or not
   std::optional<Frame> frame;  // where it goes wrong, or else where it shows
-  CauseKey in_target;          // equal for the findings of one mistake in that code
-  CauseKey anywhere;           // its cause's key, if it is the most telling of those
+  CauseKey subject;            // what it is about within its target, without a trigger
+  CauseKey key;
 };
 
 }  // namespace collcheck

@@ -28,39 +28,27 @@ bool is_more_telling(const Finding& a, const Finding& b) {
   return rank(a) != rank(b) ? rank(a) < rank(b) : is_smaller(a.c, b.c);
 }
 
-// Whether `later` fails only in cases in which `first` has gone wrong already.
+// Whether `later` has the subject of `first`, and fails only where that is set off.
 bool follows_from(const Clues& later, const Clues& first) {
   const Finding& one = *first.finding;
   const Finding& other = *later.finding;
-  if (one.c.target != other.c.target) return false;
-  // What a case that was not shrunk has in common with another may be an accident.
-  if (!(one.needs && other.needs) && one.c != other.c && !later.stands_alone) return false;
-  if (later.in_target == first.in_target) return true;
-  if (later.code != first.code) return false;
-  const auto is_ones = [&](const Place& place) {
-    return contains(one.fault.symptom.places, place.stack, &Place::stack);
-  };
-  const bool share_a_place = std::ranges::any_of(other.fault.symptom.places, is_ones);
-  const bool has_its_trigger = std::ranges::includes(later.present, first.in_target.reason);
-  if (later.stands_alone || first.stands_alone) {
-    return (row_of(one.kind()).comes_with.contains(other.kind()) ||
-            row_of(other.kind()).comes_with.contains(one.kind())) &&
-           share_a_place && std::ranges::includes(later.present, first.needed);
-  }
-  // A message or a receive that the first fault leaves behind meets a later call.
-  if (later.needed.contains(Theme::timing) && one.kind() != Kind::clobber && one.needs &&
-      hold_for_some_call(*one.needs, other.c))
-    return true;
-  // Wrong data of any cause passes the same lines, so they speak only for a finding whose needs are not sure.
-  const bool is_at_its_place = share_a_place && one.kind() == other.kind();
-  if (has(other.kind(), KindFact::is_of_data) ? is_at_its_place && !other.has_sure_needs
-                                              : is_at_its_place && first.needed.empty())
-    return true;
-  return has_its_trigger && !first.needed.empty() && later.in_target.kind == first.in_target.kind;
+  // What the first fault leaves behind may meet a later call.
+  const bool is_late = later.trigger.contains(Theme::timing) && one.needs && hold_for_some_call(*one.needs, other.c);
+  if (one.c.target != other.c.target || !(is_late || std::ranges::includes(later.present, first.trigger))) return false;
+  // A fault of ordinary cases has no trigger to share.
+  if (later.subject == first.subject)
+    return first.subject.kind || is_late || !first.trigger.empty() || later.trigger.empty();
+  // A block or a handle is one subject, in each of the ways in which one mistake can mishandle it.
+  const bool is_alike =
+      (one.kind() == other.kind() && first.subject.kind && !has(one.kind(), KindFact::stands_alone)) ||
+      row_of(one.kind()).comes_with.contains(other.kind()) || row_of(other.kind()).comes_with.contains(one.kind());
+  return is_alike && std::ranges::any_of(other.fault.symptom.places, [&](const Place& place) {
+           return contains(one.fault.symptom.places, place.stack, &Place::stack);
+         });
 }
 
-// A finding has the key of its first fault, which is the simplest finding that it follows from. That key is taken from
-// the most telling of all that follow from it. Nothing follows from a follower, so there are no chains.
+// A finding has the key of its first fault, which is the simplest finding that it follows from. The line in that key is
+// taken from the most telling of all that follow from it. Nothing follows from a follower, so there are no chains.
 std::vector<CauseKey> keys_of(const std::vector<Finding>& findings, Symbolizer& symbolizer, bool regroup) {
   std::vector<Clues> all;
   for (const Finding& finding : findings) {
@@ -68,22 +56,19 @@ std::vector<CauseKey> keys_of(const std::vector<Finding>& findings, Symbolizer& 
   }
   std::ranges::stable_sort(all, {}, [](const Clues& each) {
     const bool is_unsure = !each.finding->has_sure_needs;
-    return std::tuple(each.needed.contains(Theme::timing), is_unsure, is_unsure && each.needed.empty(),
-                      each.in_target.reason.contains(Theme::many_ranks), each.in_target.reason.size(),
-                      -each.finding->seen);
+    return std::tuple(each.trigger.contains(Theme::timing), is_unsure, is_unsure && each.trigger.empty(),
+                      each.trigger.contains(Theme::many_ranks), each.trigger.size(), -each.finding->seen);
   });
   std::vector<std::vector<const Clues*>> faults;
   for (const Clues& clues : all) {
-    const auto first =
-        std::ranges::find_if(faults, [&](const auto& fault) { return follows_from(clues, *fault.front()); });
+    const auto first = std::ranges::find_if(faults, [&](const auto& fault) { return follows_from(clues, *fault[0]); });
     (first == faults.end() ? faults.emplace_back() : *first).push_back(&clues);
   }
   std::vector<CauseKey> keys(findings.size());
   for (const std::vector<const Clues*>& fault : faults) {
-    CauseKey key = (*std::ranges::min_element(fault, is_more_telling, [](const Clues* each) -> const Finding& {
-                     return *each->finding;
-                   }))->anywhere;
-    if (!key.reason.empty()) key.reason = fault.front()->anywhere.reason;
+    const auto finding_of = [](const Clues* clues) -> const Finding& { return *clues->finding; };
+    CauseKey key = std::ranges::min(fault, is_more_telling, finding_of)->key;
+    if (!key.trigger.empty()) key.trigger = fault.front()->key.trigger;
     for (const Clues* clues : fault) keys[static_cast<std::size_t>(clues->finding - findings.data())] = key;
   }
   // An entry is never divided.
