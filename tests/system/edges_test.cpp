@@ -53,6 +53,7 @@ TEST_P(Verdicts, OnTheEdges) {
        {"bcast/drops_zeros ranks=2 count=40 type=double"},
        {"bcast/drops_zeros ranks=2 count=40 type=double extreme_values=yes", "wrong-result", "expected -0"},
        {"bcast/polls_long ranks=2"},
+       {"bcast/polls_long ranks=2 late=0"},
        {"bcast/stores_far_below", "crash"},
        {"bcast/stores_far_below count=15", "crash"},
        {"bcast/receives_into_null count=0"},

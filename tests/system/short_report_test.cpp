@@ -87,6 +87,17 @@ TEST_F(ShortReport, ARaceNamesItsWildcardAndAFreedRequestItsFree) {
               testing::ContainsRegex("request[^\n]* at racy.c:4"));
 }
 
+TEST_F(ShortReport, RanksSeeANonblockingBarrierEndAtDifferentTimes) {
+  write_barrier(
+      "free(block); int rank, over = 0, early = 0; MPI_Request request; MPI_Comm_rank(comm, &rank);\n"
+      "MPI_Ibarrier(comm, &request);\n"
+      "while (!over && !early) { MPI_Test(&request, &over, MPI_STATUS_IGNORE); if (!over) MPI_Iprobe(MPI_ANY_SOURCE, "
+      "1, comm, &early, MPI_STATUS_IGNORE); }\n"
+      "if (early) abort();\n"
+      "MPI_Sendrecv(0, 0, MPI_INT, (rank + 1) % size, 1, 0, 0, MPI_INT, MPI_ANY_SOURCE, 1, comm, MPI_STATUS_IGNORE);");
+  EXPECT_THAT(run_with({"--set", "calls=1"}).kinds(), testing::ElementsAre("crash"));
+}
+
 TEST_F(ShortReport, NoAdviceHidesALeakOnAnyOfItsWays) {
   const std::string refusal = "if (size < 2 || (size & (size - 1))) return MPI_ERR_SIZE;";
   write_barrier("free(block); " + refusal);

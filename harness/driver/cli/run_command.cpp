@@ -39,7 +39,8 @@ Admissible bounds_of(const Options& options, const Target& target, const Setting
     const bool is_dear_barrier = !c.call.operation->moves_data() && target.engine->has_dear_processes();
     return settings.admits(c) && restriction_broken_by(target, c).empty() && why_out_of_reach(target, c).empty() &&
            !(is_large && (is_cramped || code_bytes * c.nodes.size() > most_bytes_of_copies)) &&
-           (target.named || work_of(c) <= target.most_work) &&
+           (target.name.family->is_users || c.call.huge ||
+            work_of(c) * static_cast<std::int64_t>(target.name.cost()) <= target.most_work) &&
            (!c.call.large_count || target.engine->has_large_counts) &&
            !(is_dear_barrier && c.rounds > most_dear_barriers);
   };

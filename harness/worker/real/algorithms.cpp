@@ -204,7 +204,9 @@ void add_component(const ComponentRow& row, bool is_known, Greeting& greeting) {
     const std::string target = target_named(Operation::named(operation), name);
     greeting.components[target] = {std::string(row.to_take), std::string(row.to_keep)};
     greeting.controls[target] = {top_priority(name)};
-    if (variable_named(switch_on).exists()) greeting.controls[target].push_back(control_of(switch_on, "1"));
+    // One that is switched on later may set itself up on the whole world, in a case that has only some ranks.
+    if (variable_named(switch_on).exists())
+      greeting.controls[target].emplace_back(control_of(switch_on, "1")).is_constant = !is_known;
   }
 }
 

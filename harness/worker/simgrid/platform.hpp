@@ -16,6 +16,6 @@ void set_send_mode(SendMode mode);
 void pause_for(int units);
 
 // Ranks take turns, so one that waits outside a blocking call must do this.
-inline void let_others_run() { pause_for(64); }
+inline void let_others_run(int polls = 1) { pause_for(64 * polls); }
 
 }  // namespace collcheck::sim

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 
+#include "common/basics/random.hpp"
 #include "worker/simgrid/hooks.hpp"
 #include "worker/simgrid/transfers.hpp"
 #include "worker/simgrid/type_repair.hpp"
@@ -35,6 +36,10 @@ struct Exchange : watch::PlainCollective {
   }
 
   MPI_Op applied_op;
+  // Ranks learn of the end at different times, so one may start its next call while another still polls.
+  int late_tests =
+      Random({watch::value_of(world->c.data), watch::value_of(running->process), watch::value_of(running->call)})
+          .below(4);
   std::vector<MPI_Request> requests;
 };
 
@@ -43,13 +48,16 @@ std::map<MPI_Request, std::unique_ptr<Exchange>> pending_exchanges;
 int on_finish_parts(MPI_Request* request, int only_test) {
   const auto entry = pending_exchanges.find(*request);
   if (entry == pending_exchanges.end()) return smpi::Request::finish_nbc_requests(request, only_test);
-  // SimGrid would sleep once for each part that it tests.
-  const auto awaits_sender = [](MPI_Request part) {
+  // A test would sleep once for each part, so it is left for the sends that may or may not need their receives.
+  bool awaits_receiver = false;
+  for (MPI_Request part : only_test != 0 ? entry->second->requests : std::vector<MPI_Request>()) {
     const Transfer* transfer = transfer_of(part);
-    return transfer != nullptr && transfer->receives() && transfer->unmatched;
-  };
-  if (only_test != 0 && std::ranges::any_of(entry->second->requests, awaits_sender)) return 0;
-  if (smpi::Request::finish_nbc_requests(request, only_test) == 0) return 0;
+    if (transfer == nullptr || !transfer->unmatched) continue;
+    if (transfer->receives()) return 0;
+    awaits_receiver = true;
+  }
+  if (only_test != 0 && entry->second->late_tests-- > 0) return 0;
+  if (smpi::Request::finish_nbc_requests(request, static_cast<int>(awaits_receiver)) == 0) return 0;
   Exchange* exchange = entry->second.get();
   exchange->fold();
   for (MPI_Request& part : exchange->requests) release_request(&part);

@@ -102,20 +102,6 @@ inline std::int64_t count_idle_yield() {
   return ++running->idle_yields;
 }
 
-// A poll that has failed since the last message moved will fail again. So once a rank has waited longer than any other
-// is late, most of its polls are answered here, and only a few let the others run.
-inline bool is_surely_in_vain(std::int64_t& polled_at) {
-  constexpr std::int64_t longer_than_lateness = 120;
-  constexpr std::int64_t polls_a_turn = 61;
-  const std::int64_t since = fired.yields - world->idle_yields;
-  if (polled_at <= since || running->idle_since != since || running->idle_yields < longer_than_lateness ||
-      running->idle_yields % polls_a_turn == 0)
-    return false;
-  count_idle_yield();
-  polled_at = fired.yields;
-  return true;
-}
-
 // After an injected failure, a rank that is left waiting is not to blame for what it holds.
 inline bool is_judged(const Rank& rank) { return !world->gave_up || rank.finished; }
 

@@ -298,4 +298,18 @@ void report_open_requests() {
   for (auto& [site, symptom] : leaks) report(std::move(symptom));
 }
 
+bool is_surely_in_vain(std::int64_t& polled_at) {
+  constexpr std::int64_t longer_than_lateness = 300;
+  constexpr std::int64_t polls_a_turn = 61;
+  const std::int64_t since = fired.yields - world->idle_yields;
+  if (polled_at <= since || running->idle_since != since || running->idle_yields < longer_than_lateness) return false;
+  if (running->idle_yields % polls_a_turn == 0) {
+    let_others_run(polls_a_turn);
+    return false;
+  }
+  count_idle_yield();
+  polled_at = fired.yields;
+  return true;
+}
+
 }  // namespace collcheck::sim

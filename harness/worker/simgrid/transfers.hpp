@@ -21,4 +21,8 @@ void release_request(MPI_Request* request);
 // Reports messages that nobody received, and the requests of stock code that nobody completed.
 void report_open_requests();
 
+// A poll that has failed since the last message moved will fail again. So once a rank has waited longer than any other
+// is late, most of its polls are answered here, and a few let the others run for as long as all would have.
+bool is_surely_in_vain(std::int64_t& polled_at);
+
 }  // namespace collcheck::sim

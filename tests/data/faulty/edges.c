@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define BROADCAST void *buffer, int count, MPI_Datatype type, int root, MPI_Comm comm
 #define PASS_ON MPI_Bcast(buffer, count, type, root, comm)
@@ -176,13 +177,14 @@ int drops_zeros(BROADCAST) {
   return code;
 }
 
-/* Rank 1 polls two requests, of which the second ends only after rank 0 has polled in vain for long. */
+/* Rank 1 polls two requests, of which the second ends only after rank 0 has polled in vain and slept for long. */
 int polls_long(BROADCAST) {
   int rank = 0;
   int flag = 0;
   MPI_Comm_rank(comm, &rank);
   if (rank == 0) {
     for (int polls = 0; polls < 1000; ++polls) MPI_Iprobe(1, 1, comm, &flag, MPI_STATUS_IGNORE);
+    for (int naps = 0; naps < 500; ++naps) usleep(1);
     MPI_Send(NULL, 0, MPI_INT, 1, 2, comm);
     for (flag = 0; !flag;) MPI_Iprobe(1, 1, comm, &flag, MPI_STATUS_IGNORE);
     MPI_Recv(NULL, 0, MPI_INT, 1, 1, comm, MPI_STATUS_IGNORE);
