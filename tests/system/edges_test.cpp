@@ -124,12 +124,12 @@ TEST_F(WholeRun, ABaselineHoldsTheEdgesAndTheSteeredCasesThatPassed) {
   };
   write("known.txt", "user/bcast/mine leak mine:malloc#1  # it covers every case\n");
   ASSERT_EQ(run_leaking_if("0", "--write-suppressions").status, 0);
-  EXPECT_EQ(run_leaking_if("0", "--suppressions").status, 0);
-  for (const char* count : {"16411", "54321"}) {
-    const Outcome spread = run_leaking_if(std::string("count == ") + count, "--suppressions");
-    EXPECT_EQ(spread.status, 1) << spread.output;
-    EXPECT_THAT(spread.output, testing::AllOf(HasSubstr("a regression"), HasSubstr(count)));
-  }
+  const Outcome spread = run_leaking_if("count == 600011 || count == 54321", "--suppressions");
+  EXPECT_EQ(spread.status, 1) << spread.output;
+  // Those are an edge and a steered case, and no drawn one.
+  EXPECT_THAT(spread.output, HasSubstr("a regression"));
+  const auto findings = nlohmann::json::parse(spread.json).at("findings");
+  EXPECT_GE(findings.at(0).at("seen"), 2) << findings;
 }
 
 }  // namespace

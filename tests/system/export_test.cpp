@@ -132,7 +132,7 @@ TEST_F(Export, AStockLeakShowsUnderAsan) {
   const std::string program =
       expect_failure("simgrid/reduce/mvapich2_two_level nodes=0,1 in_place=yes", {"reduce__mvapich2_two_level"});
   expect_short(program);
-  EXPECT_THAT(program, HasSubstr("//   leak: "));
+  EXPECT_THAT(program, HasSubstr("//   got leak: "));
   EXPECT_THAT(program, Not(HasSubstr("WRONG")));
 }
 

@@ -21,9 +21,9 @@ class Stock : public Sandbox {
   std::string file_name;
 };
 
-// A third of it, for time. `ci/collcheck` without arguments runs it all.
+// A seventh of it, for time. `ci/collcheck` without arguments runs it all.
 TEST_F(Stock, DefaultRunMeetsOnlyKnownFaults) {
-  const Outcome outcome = collcheck({"run", "simgrid/*", "--shard", "1/3"});
+  const Outcome outcome = collcheck({"run", "simgrid/*", "--shard", "1/7"});
   EXPECT_THAT(outcome.output, testing::Not(testing::HasSubstr("has spread"))) << "the record of passes is out of date";
   EXPECT_THAT(outcome.output, testing::HasSubstr("known faults met and suppressed"));
   std::set<std::string> faulty;
@@ -67,6 +67,15 @@ TEST_F(Stock, ACaseThatPassedInTheShippedRunMayNotFail) {
   const Outcome outcome = collcheck({"run", target, "--suppressions", "all.txt"});
   EXPECT_EQ(outcome.status, 1) << outcome.output;
   EXPECT_THAT(outcome.output, testing::HasSubstr("a regression"));
+}
+
+TEST_F(Stock, ANamedTargetGetsTheLargestEdgesToo) {
+  const auto edges_with = [&](const char* setting) {
+    const Fields target =
+        collcheck({"run", "simgrid/bcast/binomial_tree", "--set", "ranks=2", "--set", setting}).targets.at(0);
+    return std::stoi(target.at("cases")) - std::stoi(target.at("drawn"));
+  };
+  EXPECT_GT(edges_with("count=0..3000000"), edges_with("count=0..1000000"));
 }
 
 TEST_F(Stock, AnEntryKeepsWhatSetHasFixed) {

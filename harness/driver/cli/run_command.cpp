@@ -27,22 +27,24 @@ std::uint64_t default_cases(const Target& target, const Settings& settings, Tool
 Admissible bounds_of(const Options& options, const Target& target, const Settings& settings) {
   // Each simulated rank has a copy of the code.
   constexpr std::uintmax_t most_bytes_of_copies = std::uintmax_t{1} << 30;
-  constexpr int most_dear_barriers = 1000;
-  std::error_code absent;
-  const std::uintmax_t code_bytes = std::filesystem::file_size(target.code.library, absent);
+  constexpr int most_dear_rounds = 1000;
+
+  const std::uintmax_t code_bytes = target.code.library.empty() ? 0 : std::filesystem::file_size(target.code.library);
 
   const bool is_cramped = options.tool != Tool::native || address_limit();
 
   return [=, &target](const Case& c) {
     const bool is_large = is_heavy(c) || c.call.huge;
 
-    const bool is_dear_barrier = !c.call.operation->moves_data() && target.engine->has_dear_processes();
+    // There a barrier waits for its late rank, and a library's own tags have no bound that collcheck can lower.
+    const bool has_dear_rounds =
+        target.engine->has_dear_processes() && (!c.call.operation->moves_data() || target.name.family->is_real_library);
     return settings.admits(c) && restriction_broken_by(target, c).empty() && why_out_of_reach(target, c).empty() &&
            !(is_large && (is_cramped || code_bytes * c.nodes.size() > most_bytes_of_copies)) &&
            (target.name.family->is_users || c.call.huge ||
             work_of(c) * static_cast<std::int64_t>(target.name.cost()) <= target.most_work) &&
            (!c.call.large_count || target.engine->has_large_counts) &&
-           !(is_dear_barrier && c.rounds > most_dear_barriers);
+           !(has_dear_rounds && c.rounds > most_dear_rounds);
   };
 }
 

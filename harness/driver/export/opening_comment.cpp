@@ -13,11 +13,15 @@ namespace collcheck {
 namespace {
 
 // Messages quote the checked code's own output. A backslash, or the trigraph for one, could join two lines.
-std::string comment_lines(const std::string& indent, std::string text) {
+std::string harmless(std::string text) {
   std::ranges::replace_if(
       text, [](unsigned char letter) { return letter < ' ' || letter > '~' || letter == '\\'; }, '?');
   for (std::size_t at = 0; (at = text.find("?\?/", at)) != std::string::npos;) text.insert(at + 2, " ");
-  return wrapped("// " + indent + text, "//   " + indent);
+  return text;
+}
+
+std::string comment_lines(const std::string& indent, const std::string& text) {
+  return wrapped("// " + indent + harmless(text), "//   " + indent);
 }
 
 void add_if(std::vector<std::string>& caveats, bool applies, const char* sentence) {
@@ -135,8 +139,8 @@ std::string opening_comment(const Reproducer& reproducer, int details) {
       text += comment_lines("    ", lines[static_cast<std::size_t>(line)]);
   }
   const bool is_clean = reproducer.refusal.empty() && reproducer.findings.empty();
-  text += comment_lines("", fmt::format("collcheck finds {} on {}; expected: exit 0. Run here:",
-                                        is_clean ? "nothing" : "this", reproducer.library));
+  text += fmt::format("// collcheck finds {} on {}; expected: exit 0. Run here:\n", is_clean ? "nothing" : "this",
+                      harmless(reproducer.library));
   for (const std::string& command : launch_commands(reproducer)) text += fmt::format("//   {}\n", command);
   for (const std::string& caveat : caveats_of(reproducer)) text += comment_lines("", caveat);
   return text;

@@ -121,8 +121,7 @@ void watch_case(const Case& c, const RunOptions& options) {
   for (const Call& call : c.after) bytes += static_cast<double>(buffer_bytes(call, c.shape()));
   const double calls = (c.calls + static_cast<double>(c.after.size())) * c.comms *
                        static_cast<double>(std::min<std::int64_t>(options.repeat * c.rounds, 256));
-  const double whole = case_seconds + calls * (bytes * seconds_a_byte + ranks * ranks * seconds_a_message *
-                                                                            static_cast<double>(c.target.cost()));
+  const double whole = case_seconds + calls * (bytes * seconds_a_byte + ranks * ranks * seconds_a_message);
   const double stall = stall_seconds + bytes * seconds_a_byte;
   const double slowdown = memory_tool ? memory_tool->traits.slowdown : 1;
   const auto ticks = [&](double seconds) { return static_cast<int>(std::min(seconds * slowdown / tick_seconds, 1e9)); };
