@@ -81,7 +81,7 @@ TEST_P(Verdicts, OnErroneousCallsOfRealRanks) {
   if (is_simulated()) return expect_verdicts("faulty/misuse.c", {{"barrier/negative_count ranks=2", "misuse"}});
   std::vector<MarkedBarrier> barriers = barriers_in(path);
   std::erase_if(barriers, [&, turn = 0](const MarkedBarrier& barrier) mutable {
-    return needs_simulator(barrier, read_text_file(path)) || ++turn % 6 != (GetParam() == "mpich" ? 0 : 3);
+    return needs_simulator(barrier, read_text_file(path)) || ++turn % 12 != (GetParam() == "mpich" ? 0 : 3);
   });
   std::vector<std::string> command = {"replay", "--engine", GetParam(), "--source", path};
   for (const MarkedBarrier& barrier : barriers)

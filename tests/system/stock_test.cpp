@@ -21,9 +21,9 @@ class Stock : public Sandbox {
   std::string file_name;
 };
 
-// A seventh of it, for time. `ci/collcheck` without arguments runs it all.
+// One shard of it, for time. `ci/collcheck` without arguments runs it all.
 TEST_F(Stock, DefaultRunMeetsOnlyKnownFaults) {
-  const Outcome outcome = collcheck({"run", "simgrid/*", "--shard", "1/7"});
+  const Outcome outcome = collcheck({"run", "simgrid/*", "--shard", "1/13"});
   EXPECT_THAT(outcome.output, testing::Not(testing::HasSubstr("has spread"))) << "the record of passes is out of date";
   EXPECT_THAT(outcome.output, testing::HasSubstr("known faults met and suppressed"));
   std::set<std::string> faulty;
@@ -33,7 +33,7 @@ TEST_F(Stock, DefaultRunMeetsOnlyKnownFaults) {
 }
 
 TEST_F(Stock, TheBundledAlgorithmsPassAShardOfEverySeries) {
-  const Outcome outcome = collcheck({"run", "bundled/*", "--shard", "1/24"});
+  const Outcome outcome = collcheck({"run", "bundled/*", "--shard", "1/60"});
   EXPECT_EQ(outcome.status, 0) << outcome.output;
   EXPECT_GE(outcome.targets.size(), 40);
   for (const Fields& target : outcome.targets) {

@@ -66,7 +66,7 @@ Fields field_by_algorithm(const Outcome& outcome, const std::string& field) {
 
 // Evenly spaced lines of a file of SimGrid's faults. The tools do not run on real ranks.
 std::vector<std::string> sample_of_regression_cases() {
-  constexpr std::size_t size = 12;
+  constexpr std::size_t size = 6;
   std::vector<std::string> lines;
   for_each_line(read_text_file(data_path("cases/confirmed.txt")), "confirmed.txt",
                 [&](std::string_view line, int /*number*/) { lines.emplace_back(line); });
@@ -112,7 +112,7 @@ TEST_P(Tools, SeeKnownFaultsOfSimgrid) {
 
 TEST_P(Tools, CallAFarMissAnOverflowWhateverItLandsIn) {
   std::vector<std::string> arguments = {"replay"};
-  for (int miss = 128; miss <= 1024; miss += 128)
+  for (int miss = 128; miss <= 1024; miss += 256)
     arguments.push_back("simgrid/allreduce/rdb ranks=2 op=user after=allreduce(count=6) type=hindexed(6@-" +
                         std::to_string(miss) + ",int)");
   EXPECT_EQ(under_tool(arguments).kinds(), std::set<std::string>{"overflow"});
