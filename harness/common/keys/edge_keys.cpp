@@ -1,4 +1,4 @@
-// What no drawn case does,  and only the edges ask.
+// What no drawn case does, and only the edges ask.
 #include "common/keys/rows.hpp"
 
 namespace collcheck {

@@ -6,7 +6,6 @@
 #include "driver/search/edges.hpp"
 #include "driver/search/exhaustive.hpp"
 #include "driver/search/guided.hpp"
-
 #include "driver/search/whole.hpp"
 
 namespace collcheck {
@@ -28,14 +27,11 @@ Admissible bounds_of(const Options& options, const Target& target, const Setting
   // Each simulated rank has a copy of the code.
   constexpr std::uintmax_t most_bytes_of_copies = std::uintmax_t{1} << 30;
   constexpr int most_dear_rounds = 1000;
-
   const std::uintmax_t code_bytes = target.code.library.empty() ? 0 : std::filesystem::file_size(target.code.library);
-
   const bool is_cramped = options.tool != Tool::native || address_limit();
 
   return [=, &target](const Case& c) {
     const bool is_large = is_heavy(c) || c.call.huge;
-
     // There a barrier waits for its late rank, and a library's own tags have no bound that collcheck can lower.
     const bool has_dear_rounds =
         target.engine->has_dear_processes() && (!c.call.operation->moves_data() || target.name.family->is_real_library);

@@ -115,7 +115,7 @@ class EdgeList {
 
   // A restriction often asks for a power of two of ranks, or for a count that the ranks divide.
   void add(Case wanted) {
-    if (!admissible_(changed("send=sync"))) wanted.send = plainest_.send;
+    if (!admits_sync_sends_) wanted.send = plainest_.send;
     std::vector<int> rounded(std::bit_ceil(wanted.nodes.size()));
     for (std::size_t rank = 0; rank < rounded.size(); ++rank)
       rounded[rank] = wanted.nodes[std::min(rank, wanted.nodes.size() - 1)];
@@ -181,6 +181,7 @@ class EdgeList {
   const Generator& generator_;
   const Admissible& admissible_;
   Case plainest_;
+  bool admits_sync_sends_ = admissible_(changed("send=sync"));
   std::set<std::string> lines_;
   std::vector<Case> edges_;
 };

@@ -71,10 +71,11 @@ GuidedSearch::GuidedSearch(Generator generator, Admissible admissible, std::opti
 // This one may use up no more than the share of the budget.
 bool GuidedSearch::can_afford(const Case& c, std::int64_t share) {
   if (!is_valid(c) || !admissible_(c)) return false;
-  if (work_of(c) <= small_work) return true;
+  const std::int64_t work = work_of(c);
+  if (work <= small_work) return true;
   const auto budget = static_cast<std::int64_t>(seconds_ ? clock_.seconds() * 1e6 / 2 : 0) + budget_;
-  if (spent_ + work_of(c) > budget / share) return false;
-  spent_ += work_of(c);
+  if (spent_ + work > budget / share) return false;
+  spent_ += work;
   return true;
 }
 

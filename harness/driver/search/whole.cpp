@@ -1,7 +1,6 @@
 #include "driver/search/whole.hpp"
 
 #include "common/basics/ranges.hpp"
-
 #include "common/model/layout.hpp"
 #include "driver/search/injections.hpp"
 #include "driver/shrink/simpler.hpp"

@@ -1,7 +1,6 @@
 #include "driver/symbols/instructions.hpp"
 
 #include <algorithm>
-
 #include <span>
 
 #include "common/basics/decoder.hpp"

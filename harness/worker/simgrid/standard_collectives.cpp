@@ -50,13 +50,15 @@ int on_finish_parts(MPI_Request* request, int only_test) {
   if (entry == pending_exchanges.end()) return smpi::Request::finish_nbc_requests(request, only_test);
   // A test would sleep once for each part, so it is left for the sends that may or may not need their receives.
   bool awaits_receiver = false;
-  for (MPI_Request part : only_test != 0 ? entry->second->requests : std::vector<MPI_Request>()) {
-    const Transfer* transfer = transfer_of(part);
-    if (transfer == nullptr || !transfer->unmatched) continue;
-    if (transfer->receives()) return 0;
-    awaits_receiver = true;
+  if (only_test != 0) {
+    for (MPI_Request part : entry->second->requests) {
+      const Transfer* transfer = transfer_of(part);
+      if (transfer == nullptr || !transfer->unmatched) continue;
+      if (transfer->receives()) return 0;
+      awaits_receiver = true;
+    }
+    if (entry->second->late_tests-- > 0) return 0;
   }
-  if (only_test != 0 && entry->second->late_tests-- > 0) return 0;
   if (smpi::Request::finish_nbc_requests(request, static_cast<int>(awaits_receiver)) == 0) return 0;
   Exchange* exchange = entry->second.get();
   exchange->fold();
