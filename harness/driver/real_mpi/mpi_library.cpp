@@ -248,6 +248,8 @@ std::vector<std::string> imitation_options(const MpiLibrary& library, const Node
 MpiLaunch local_launch(const MpiLibrary& library, const NodeSizes& sizes, const std::filesystem::path& directory) {
   MpiLaunch launch{{library.mpiexec}, one_machine_environment(library), rank_settings};
   launch.environment.push_back("TMPDIR=" + directory.string());
+  // Unless this names a file, MPICH 5 writes one to /tmp for each node, which a job that is killed leaves behind.
+  if (std::getenv("HWLOC_XMLFILE") == nullptr) launch.environment.emplace_back("HWLOC_XMLFILE=/nonexistent");
   append(launch.command, imitation_options(library, sizes, "agent"));
   append(launch.command, library.loopback);
   if (!library.agent_variable.empty()) {
