@@ -73,12 +73,14 @@ struct FakeRun {
   std::string suppressions;  // the text of a file
   bool writes_suppressions = false;
   int threads = 2;
+  double seconds_before_first_looks = 1e9;
   Shard shard;
   Target target{.name = TargetName::parse("user/reduce/f"), .named = true};
 
   Results operator()() const {
     Campaign campaign;
     campaign.targets = {target};
+    campaign.seconds_before_first_looks = seconds_before_first_looks;
     campaign.searches.push_back(std::make_unique<NumberedSearch>(target.generator({}, seed), Budget{cases, {}}, shard));
     Results results;
     const std::vector<Suppression> entries = parse_suppressions(suppressions, "known.txt");

@@ -120,6 +120,22 @@ TEST(Run, AnEngineThatBreaksDownLosesNoFinding) {
   EXPECT_THAT(results.shortfalls(), ElementsAre(HasSubstr("the worker is gone")));
 }
 
+TEST(Run, ALongSearchThatIsCutShortHasShrunkWhatItMet) {
+  bool has_looked = false;
+  FakeRun run{[&](const Case& c, const FakeProcess& process) {
+    has_looked |= process.is_fresh;
+    if (has_looked && process.before.size() > 50) throw HarnessError("the worker is gone");
+    return showing(Kind::leak, c.call.in_place);
+  }};
+  run.threads = 1;
+  run.seconds_before_first_looks = 0;
+  const Results results = run();
+  EXPECT_EQ(results.targets.front().cases(), 100);
+  ASSERT_EQ(results.findings.size(), 1);
+  EXPECT_TRUE(results.findings.front().confirmed);
+  EXPECT_EQ(case_line(results.findings.front().c), "user/reduce/f in_place=yes");
+}
+
 TEST(Run, AFailureGetsTheCasesThatReallyRanBeforeIt) {
   const Behaviour after_three = [](const Case& /*c*/, const FakeProcess& process) {
     return showing(Kind::wrong_result, process.before.size() == 3);

@@ -71,7 +71,6 @@ Attributed BatchRunner::run_foreseen(Checker& checker, const Case& c, const Way&
 }
 
 Refusal BatchRunner::why_left_out(const Case& c) {
-  const std::lock_guard lock(mutex_);
   if (new_ends_.failing.size() >= most_new_hangs)
     return unchecked(fmt::format("left out after {} cases that ran out of time or ended their job; mend that first",
                                  most_new_hangs));
@@ -101,45 +100,39 @@ void BatchRunner::learn_from(std::span<const Attributed> results) {
     ends_within_needs_[moves_no_data(c)].others += static_cast<int>(hold_for_some_call(hang_needs_, c));
 }
 
-// At least the first of the cases.
-std::vector<Attributed> BatchRunner::run_some(Checker& checker, std::span<const Case> cases, RunOptions options) {
+// Gives a result to at least one of the cases at the `open` positions, and takes those that have one away.
+void BatchRunner::run_some(Checker& checker, std::span<const Case> given, RunOptions options,
+                           std::vector<std::size_t>& open, std::vector<Attributed>& results) {
   std::unique_lock lock(mutex_);
   const bool has_new_end = !new_ends_.failing.empty();
-  const bool has_new_hang = has_new_hang_;
-  lock.unlock();
-  if (has_new_end) {
-    if (Refusal refusal = why_left_out(cases.front()); !refusal.empty()) return {left_out(cases.front(), refusal)};
-    cases = cases.first(std::min(cases.size(), cases_between_lessons));
-    cases = {cases.begin(),
-             std::find_if(cases.begin() + 1, cases.end(), [&](const Case& c) { return !why_left_out(c).empty(); })};
-  }
+  std::erase_if(open, [&](std::size_t position) {
+    const Refusal why = has_new_end ? why_left_out(given[position]) : Refusal();
+    if (!why.empty()) results[position] = left_out(given[position], why);
+    return !why.empty();
+  });
   // The peers of a rank that is failed on purpose may well wait for ever.
-  options.patient = !has_new_hang && std::ranges::none_of(cases, [](const Case& c) { return c.fail.has_value(); });
-  std::vector<Attributed> results = checker.check_and_attribute(target_, cases, options);
-  learn_from(results);
-  return results;
+  options.patient = !has_new_hang_ && std::ranges::none_of(given, [](const Case& c) { return c.fail.has_value(); });
+  lock.unlock();
+  const std::span next(open.data(), has_new_end ? std::min(open.size(), cases_between_lessons) : open.size());
+  std::vector<Attributed> ran = checker.check_and_attribute(
+      target_, transformed(next, [&](std::size_t position) { return given[position]; }), options);
+  learn_from(ran);
+  for (std::size_t index = 0; index < ran.size(); ++index) results[open[index]] = std::move(ran[index]);
+  open.erase(open.begin(), open.begin() + std::ssize(ran));
 }
 
 std::vector<Attributed> BatchRunner::run(Checker& checker, std::span<const Case> given, const RunOptions& options) {
+  const std::vector<const Way*> foreseen = transformed(given, [&](const Case& c) { return foreseen_end_of(c); });
   const std::vector<std::size_t> order = running_order(given);
-  std::vector<Case> cases;
-  std::vector<const Way*> foreseen;
-  foreseen.reserve(order.size());
-  for (const std::size_t position : order) foreseen.push_back(foreseen_end_of(cases.emplace_back(given[position])));
+  std::vector<Attributed> results(given.size());
+  std::vector<std::size_t> open = filtered(order, [&](std::size_t position) { return foreseen[position] == nullptr; });
+  while (!open.empty()) run_some(checker, given, options, open, results);
   // These are the batch's own, so that the same cases are left out with any number of threads.
   std::map<std::pair<const Way*, bool>, Ends> known_ends;
-  std::vector<Attributed> results(cases.size());
-  for (std::size_t next = 0; next < cases.size();) {
-    if (const Way* way = foreseen[next]) {
-      results[order[next]] =
-          run_foreseen(checker, cases[next], *way, known_ends[{way, moves_no_data(cases[next])}], options);
-      ++next;
-      continue;
-    }
-    std::size_t end = next;
-    while (end < cases.size() && foreseen[end] == nullptr) ++end;
-    for (Attributed& result : run_some(checker, std::span(cases).subspan(next, end - next), options))
-      results[order[next++]] = std::move(result);
+  for (const std::size_t position : order) {
+    const Case& c = given[position];
+    if (const Way* way = foreseen[position])
+      results[position] = run_foreseen(checker, c, *way, known_ends[{way, moves_no_data(c)}], options);
   }
   return results;
 }

@@ -35,8 +35,9 @@ class BatchRunner {
   [[nodiscard]] const Way* foreseen_end_of(const Case& c);
   [[nodiscard]] std::vector<std::size_t> running_order(std::span<const Case> cases) const;
   Attributed run_foreseen(Checker& checker, const Case& c, const Way& way, Ends& ends, RunOptions options);
-  std::vector<Attributed> run_some(Checker& checker, std::span<const Case> cases, RunOptions options);
-  [[nodiscard]] Refusal why_left_out(const Case& c);
+  void run_some(Checker& checker, std::span<const Case> given, RunOptions options, std::vector<std::size_t>& open,
+                std::vector<Attributed>& results);
+  [[nodiscard]] Refusal why_left_out(const Case& c);  // under the lock
   void learn_from(std::span<const Attributed> results);
 
   const Target& target_;

@@ -19,7 +19,12 @@ namespace {
 class Scheduler {
  public:
   Scheduler(Campaign& campaign, const SuppressionSet& known, PassHistory& history, Results& results, RunLog& log)
-      : campaign_(campaign), known_(known), results_(results), log_(log), running_jobs_(campaign.targets.size()) {
+      : campaign_(campaign),
+        known_(known),
+        results_(results),
+        log_(log),
+        running_jobs_(campaign.targets.size()),
+        clocks_(campaign.targets.size()) {
     for (const Target& target : campaign.targets) runners_.emplace_back(target, known, history, campaign.has_tool);
   }
 
@@ -53,7 +58,9 @@ class Scheduler {
       Job job = campaign_.searches[searching_]->next();
       if (!job) continue;
       ++running_jobs_[searching_];
-      return [this, job = std::move(job), index = searching_](Checker& checker) {
+      const bool is_long = clocks_[searching_].seconds() >= campaign_.seconds_before_first_looks;
+      return [this, is_long, job = std::move(job), index = searching_](Checker& checker) {
+        if (is_long) take_first_looks(checker);
         job([&](std::span<const Case> cases, std::uint64_t order, const RunOptions& options) {
           if (options.only_coverage) return checker.check_and_attribute(campaign_.targets[index], cases, options);
           std::vector<Attributed> batch = runners_[index].run(checker, cases, options);
@@ -66,9 +73,13 @@ class Scheduler {
     return {};
   }
 
+  void take_first_looks(Checker& checker) {
+    for (const auto& [group, failure] : log_.take_unseen())
+      group->first_look = look_into(checker, group->target, campaign_.settings, known_, failure);
+  }
+
   Investigation investigate_group(Checker& checker, const FailureGroup& group) {
-    std::vector<Failure> failures;
-    for (const auto& [order, failure] : group.kept) failures.push_back(failure);
+    std::vector<Failure> failures = transformed(group.kept, [](const auto& kept) { return kept.second; });
     if (!group.regression.empty())
       return investigate_regression(checker, group.target, std::move(failures), group.total, group.regression);
     if (group.fault().symptom.is_of_op) return investigate_ops(checker, group.target, campaign_.settings, failures);
@@ -78,10 +89,8 @@ class Scheduler {
   void investigate_together(Checker& checker, std::map<Signature, FailureGroup*> groups) {
     while (!groups.empty()) {
       FailureGroup& lead = *groups.extract(groups.begin()).mapped();
-      std::vector<Signature> others;
-      others.reserve(groups.size());
-      for (const auto& [signature, group] : groups) others.push_back(signature);
-      Companions companions(checker, lead.target, known_, lead.fault().signature, std::move(others));
+      Companions companions(checker, lead.target, known_, lead.fault().signature,
+                            transformed(groups, [](const auto& other) { return other.first; }));
       Investigation investigation = investigate_group(checker, lead);
       for (Finding& finding : companions.findings_like(investigation)) {
         FailureGroup& group = *groups.extract(finding.fault.signature).mapped();
@@ -158,6 +167,7 @@ class Scheduler {
   Results& results_;
   RunLog& log_;
   std::vector<std::atomic<int>> running_jobs_;  // by target
+  std::vector<Stopwatch> clocks_;               // likewise
   std::deque<BatchRunner> runners_;             // likewise
   std::size_t searching_ = 0;
   std::size_t investigated_ = 0;

@@ -18,6 +18,9 @@ struct Campaign {
   bool show_progress = false;
   bool has_tool = false;
 
+  // A search that lasts longer may be cut short, as by CI's time limit. So it stops to look into what it has met.
+  double seconds_before_first_looks = 10;
+
   // Tries the example of each suppression that the search did not meet, so that "unused" means "mended".
   bool try_examples = false;
   bool trace_known_faults = false;

@@ -375,6 +375,15 @@ Investigation investigate(Checker& checker, const Target& target, const Settings
   return investigator.conclude(failures, total);
 }
 
+std::optional<Finding> look_into(Checker& checker, const Target& target, const Settings& settings,
+                                 const SuppressionSet& known, const Failure& failure) {
+  const Signature& signature = failure.fault.signature;
+  Trials trials(checker, target, signature);
+  trials.price_like(failure.c, failure.fault);
+  const auto is_new = [&](const Case& c) { return settings.admits(c) && !known.match(c, signature); };
+  return diagnose(checker, target, trials.shrink(failure.c, is_new), signature);
+}
+
 Investigation investigate_ops(Checker& checker, const Target& target, const Settings& settings,
                               const std::vector<Failure>& failures) {
   Investigation result;

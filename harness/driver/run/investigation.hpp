@@ -31,6 +31,11 @@ struct Investigation {
 Investigation investigate(Checker& checker, const Target& target, const Settings& settings, const SuppressionSet& known,
                           std::vector<Failure> failures, std::int64_t total);
 
+// The start of that, on one failure: it is shrunk and explained, but its needs stay unknown. Nothing comes of it unless
+// a fresh process shows the fault.
+std::optional<Finding> look_into(Checker& checker, const Target& target, const Settings& settings,
+                                 const SuppressionSet& known, const Failure& failure);
+
 // Of failures that a real library's own predefined ops explain: a finding for each pair of op and type, which is all
 // that it needs.
 Investigation investigate_ops(Checker& checker, const Target& target, const Settings& settings,

@@ -34,6 +34,10 @@ bool FailureGroup::goes_with(const FailureGroup& other) const {
          std::equal(kept.begin(), kept.end(), other.kept.begin(), other.kept.end(), is_same_case);
 }
 
+const Failure& FailureGroup::smallest() const {
+  return std::ranges::min_element(kept, is_smaller, [](const auto& each) { return each.second.c; })->second;
+}
+
 void RunLog::count_known(const Match& match, const Case& c, const Fault& fault) {
   const std::lock_guard lock(mutex_);
   ++results_.suppressions[match.entry].matches;
@@ -126,6 +130,15 @@ std::vector<FailureGroup*> RunLog::take_groups(const TargetName* target) {
   return groups;
 }
 
+std::vector<std::pair<FailureGroup*, Failure>> RunLog::take_unseen() {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::pair<FailureGroup*, Failure>> unseen;
+  for (FailureGroup* group : waiting_) {
+    if (!std::exchange(group->is_seen, true)) unseen.emplace_back(group, group->smallest());
+  }
+  return unseen;
+}
+
 void RunLog::settle(FailureGroup& group, Investigation investigation) {
   const std::lock_guard lock(mutex_);
   group.settled = true;
@@ -174,11 +187,9 @@ std::string RunLog::progress() {
 void RunLog::close() {
   for (const auto& [key, group] : groups_) {
     if (group.settled) continue;
-    const auto smallest =
-        std::ranges::min_element(group.kept, is_smaller, [](const auto& each) { return each.second.c; });
-    Finding& finding = results_.findings.emplace_back(Finding{smallest->second.c, smallest->second.fault});
+    Finding& finding = results_.findings.emplace_back(group.first_look.value_or(
+        Finding{.c = group.smallest().c, .fault = group.smallest().fault, .confirmed = false}));
     finding.seen = group.total;
-    finding.confirmed = false;
     finding.regression = group.regression;
   }
   for (auto& [key, finding] : known_findings_) {

@@ -20,8 +20,11 @@ struct FailureGroup {
   bool settled = false;
   std::string regression;  // not empty: an entry covers them, but they are recorded here as passed
   std::size_t entry = 0;   // that one
+  bool is_seen = false;
+  std::optional<Finding> first_look;  // it stands for the group if the run ends before that is settled
 
   [[nodiscard]] const Fault& fault() const { return kept.begin()->second.fault; }
+  [[nodiscard]] const Failure& smallest() const;
 
   // Both are leaks of one kind, and the search has seen them in the same cases.
   [[nodiscard]] bool goes_with(const FailureGroup& other) const;
@@ -41,6 +44,9 @@ class RunLog {
   // The groups of that target, or of any, that have not been handed out yet.
   std::vector<FailureGroup*> take_groups(const TargetName* target);
   void settle(FailureGroup& group, Investigation investigation);
+
+  // The waiting groups that it has not returned before, each with its smallest failure so far.
+  std::vector<std::pair<FailureGroup*, Failure>> take_unseen();
 
   // By the way of a user's entry, and the target. A shipped entry may well be steady on one machine.
   using UnsteadyWays = std::map<std::pair<const Way*, std::string>, ExcusedAsUnsteady>;

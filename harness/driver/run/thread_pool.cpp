@@ -49,19 +49,13 @@ std::exception_ptr ThreadPool::work(const std::function<Task(bool all_idle)>& ne
     changed.notify_all();
   };
 
-  std::mutex tick_mutex;
-  std::condition_variable_any never;
-  const std::jthread ticker([&](const std::stop_token& stop) {
-    std::unique_lock lock(tick_mutex);
-    while (on_tick &&
-           !never.wait_for(lock, stop, std::chrono::milliseconds(200), [&] { return stop.stop_requested(); }))
-      on_tick();
-  });
-  {
-    std::vector<std::jthread> workers;
-    workers.reserve(static_cast<std::size_t>(threads));
-    for (int started = 0; started < threads; ++started) workers.emplace_back(serve);
-  }
+  std::vector<std::jthread> workers;
+  workers.reserve(static_cast<std::size_t>(threads));
+  for (int started = 0; started < threads; ++started) workers.emplace_back(serve);
+  for (std::unique_lock lock(mutex);
+       on_tick && !changed.wait_for(lock, std::chrono::milliseconds(200), [&] { return over; });)
+    on_tick();
+  workers.clear();
   return error;
 }
 
