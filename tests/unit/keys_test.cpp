@@ -27,12 +27,10 @@ TargetName with_radix() {
 }
 
 TEST(Keys, ANewKeyLeavesTheOthersAsTheyWere) {
-  const Key added{.name = "added",
-                  .applies = always,
-                  .syntax = word_syntax("added", {"no", "yes"}),
-                  .draw = {DrawStage::ranks, [&](Draw& draw, Case& c) {
-                             added.parse(c, draw.random.pick({"no", "yes"}));
-                           }}};
+  const auto draw_added = [](Draw& draw, Case& c) {
+    if (draw.percent(50)) c.words["added"] = "yes";
+  };
+  const Key added{.name = "added", .draw = {DrawStage::ranks, draw_added}};
   const TargetName target = TargetName::parse("simgrid/iallgatherv/default");
   const std::vector<const Key*> before = keys_of(target);
   std::vector<const Key*> after = before;

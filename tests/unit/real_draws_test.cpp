@@ -1,6 +1,4 @@
 // What is drawn for real libraries alone.
-#include "common/keys/real_draws.hpp"
-
 #include <gmock/gmock.h>
 
 #include <algorithm>

@@ -77,13 +77,13 @@ std::vector<std::string> split_words(std::string_view text) {
   for (std::size_t i = 0; i < text.size(); ++i) {
     const char letter = text[i];
     const bool wide_blank = text.substr(i).starts_with(no_break_space);
-    if (wide_blank || blanks.find(letter) != std::string_view::npos) {
+    if (wide_blank || contains(blanks, letter)) {
       i += wide_blank ? no_break_space.size() - 1 : 0;
       after_blank = true;
       continue;
     }
-    const bool continues = !words.empty() && (!after_blank || depth > 0 || joiners.find(letter) != std::string::npos ||
-                                              joiners.find(words.back().back()) != std::string::npos);
+    const bool continues = !words.empty() && (!after_blank || depth > 0 || contains(joiners, letter) ||
+                                              contains(joiners, words.back().back()));
     if (!continues) words.emplace_back();
     words.back() += letter;
     depth += static_cast<int>(letter == '(') - static_cast<int>(letter == ')');

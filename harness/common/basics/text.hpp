@@ -23,6 +23,9 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 std::vector<std::string> split_words(std::string_view text);
 
 std::int64_t parse_number(std::string_view text, std::string_view what, std::int64_t low, std::int64_t high);
+inline int parse_int(std::string_view text, std::string_view what, int low, int high) {
+  return static_cast<int>(parse_number(text, what, low, high));
+}
 
 // "unknown key 'cuont'; did you mean 'count'?", or a list of the choices if none is near.
 std::string unknown_name(std::string_view what, std::string_view name, const std::vector<std::string>& choices);
@@ -33,6 +36,12 @@ std::size_t parse_choice(std::string_view name, std::string_view what, const std
 template <class Rows>
 std::vector<std::string> names_in(const Rows& rows) {
   return transformed(rows, [](const auto& row) { return std::string(row.name); });
+}
+
+template <class Table>
+const auto& row_named(const Table& rows, std::string_view name, std::string_view what) {
+  const auto* exact = find_by(rows, name, &Table::value_type::name);
+  return exact != nullptr ? *exact : rows[parse_choice(name, what, names_in(rows))];
 }
 
 std::string demangle(std::string_view name);

@@ -6,17 +6,14 @@ namespace collcheck {
 namespace {
 
 void draw_unpinned(const DrawPlan& plan, bool only_call, Case& c) {
-  std::vector<const Key*> keys(plan.keys.begin(), plan.keys.end());
-  std::erase_if(keys, [&](const Key* key) {
-    return !key->draw.run || (only_call && !key->syntax.of_call) ||
-           (plan.settings.pins(key->name) && !key->draw.runs_if_pinned);
-  });
-  std::ranges::stable_sort(keys, [](const Key* a, const Key* b) { return a->draw.stage < b->draw.stage; });
-  for (const Key* key : keys) {
-    const auto redraws = plan.redraws.find(key);
-    Draw draw{plan, Random({plan.seed, stable_hash(key->name), redraws == plan.redraws.end() ? 0 : redraws->second}),
-              plan.settings.bounds(key->name)};
-    key->draw.run(draw, c);
+  for (int stage = 0; stage <= static_cast<int>(DrawStage::finish); ++stage) {
+    for (const Key* key : plan.keys) {
+      if (key->draw.stage != static_cast<DrawStage>(stage) || !key->draw.run) continue;
+      if ((only_call && !key->syntax.of_call) || (plan.settings.pins(key->name) && !key->only_adds_cases)) continue;
+      const Random random({plan.seed, stable_hash(key->name), plan.redraws.contains(key) ? plan.redraws.at(key) : 0});
+      Draw draw{random, plan, plan.settings.engine_of(c.target), plan.settings.bounds(key->name)};
+      key->draw.run(draw, c);
+    }
   }
 }
 
@@ -24,7 +21,7 @@ void draw_unpinned(const DrawPlan& plan, bool only_call, Case& c) {
 
 int Draw::rank(const Case& c) {
   const Bounds ranks = bounds.value_or(Bounds{0, INT32_MAX});
-  return random.between(ranks.low, std::clamp(c.comm_size() - 1, ranks.low, ranks.high));
+  return between(ranks.low, std::clamp(c.comm_size() - 1, ranks.low, ranks.high));
 }
 
 void draw_keys(const DrawPlan& plan, Case& c) {

@@ -31,25 +31,43 @@ struct DrawPlan {
 };
 
 // One key's turn. Its stream follows from the seed and its own name, so no other key can disturb it.
-struct Draw {
+struct Draw : Random {
   const DrawPlan& plan;
-  Random random;
+  const EngineRow& engine;
   std::optional<Bounds> bounds;  // from --set
 
   // Never in a plain case.
-  bool strays(int percent) { return !plan.plain && random.percent(percent); }
+  bool strays(int chance) { return !plan.plain && percent(chance); }
 
   // Within --set's bounds, if there are any.
-  int bounded_or(int usual) { return bounds ? random.between(bounds->low, bounds->high) : usual; }
+  int bounded_or(int usual) { return bounds ? between(bounds->low, bounds->high) : usual; }
 
   // A rank of the communicator, within those bounds.
   int rank(const Case& c);
+
+  [[nodiscard]] bool is_set(const std::string& key) const { return plan.settings.has(key); }
+  [[nodiscard]] int least_count() const { return plan.settings.bounds("count").value_or(Bounds{}).low; }
+
+  // A real library changes its algorithm with the rank count and the size. So a few of its cases are wide, with more
+  // ranks than usual, or large. On the simulator no number is taken from a stream to decide either.
+  [[nodiscard]] bool is_wide(const Case& c) const { return engine.is_wide(c.world_size()); }
 };
+
+// Whether the library picks the algorithm. It has far fewer rules for the forms other than the blocking one.
+inline bool is_chosen_by_library(const TargetName& target) {
+  return !target.family->is_loaded() && target.algorithm == "default" && target.operation.form == Form::blocking;
+}
 
 // Writes what --set pins into a case that has only its target, and draws the rest.
 void draw_keys(const DrawPlan& plan, Case& c);
 
 // Likewise for `c.call` alone, on the communicator that `c` has.
 void draw_call(const DrawPlan& plan, Case& c);
+
+// Any number of its elements can lie in one buffer without overlap.
+Datatype random_derived_type(Random& random);
+
+// Two ways to describe one signature: an element of the first is a whole number of elements of the second.
+std::pair<Datatype, Datatype> random_matching_types(Random& random);
 
 }  // namespace collcheck

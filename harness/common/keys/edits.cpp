@@ -1,10 +1,11 @@
 #include "common/keys/edits.hpp"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <utility>
 
-#include "common/keys/random_world.hpp"
+#include "common/basics/ranges.hpp"
 #include "common/model/layout.hpp"
 #include "common/model/limits.hpp"
 
@@ -26,10 +27,7 @@ void fit_grid(std::vector<Topology::Axis>& axes, int ranks) {
 void move_ranks(Case& c, const std::function<int(int)>& new_rank) {
   if (c.intercomm) c.first_group = std::max(1, new_rank(c.first_group));
   fit_grid(c.topology.axes, c.comm_size());
-  for (auto& [from, to] : c.topology.pairs) {
-    from = new_rank(from);
-    to = new_rank(to);
-  }
+  for (auto& edge : c.topology.pairs) edge = {new_rank(edge.first), new_rank(edge.second)};
   edit_calls(c, [&](Call& call) { call.root = new_rank(call.root); });
   if (c.late) c.late = new_rank(*c.late);
   if (c.fail) c.fail->rank = new_rank(c.fail->rank);
@@ -69,9 +67,10 @@ Case with_ranks(const Case& c, const std::function<bool(int rank)>& keep) {
     if (stays[world_rank]) smaller.nodes.push_back(c.nodes[world_rank]);
   }
   renumber_nodes(smaller.nodes);
-  smaller.members.clear();
-  for (const int rank : c.comm == CommKind::listed ? kept : std::vector<int>()) {
-    smaller.members.push_back(static_cast<int>(std::count(stays.begin(), stays.begin() + c.world_rank_of(rank), true)));
+  if (c.comm == CommKind::listed) {
+    smaller.members = transformed(kept, [&](int rank) {
+      return static_cast<int>(std::count(stays.begin(), stays.begin() + c.world_rank_of(rank), true));
+    });
   }
   edit_calls(smaller, [&](Call& call) { call.counts = counts_among(call, c.comm_size(), kept); });
   move_ranks(smaller, [&](int rank) {
@@ -79,6 +78,11 @@ Case with_ranks(const Case& c, const std::function<bool(int rank)>& keep) {
         std::min(std::lower_bound(kept.begin(), kept.end(), rank) - kept.begin(), std::ssize(kept) - 1));
   });
   return smaller;
+}
+
+void renumber_nodes(std::vector<int>& nodes) {
+  std::map<int, int> numbers;
+  for (int& node : nodes) node = numbers.try_emplace(node, static_cast<int>(numbers.size())).first->second;
 }
 
 Case with_nodes(const Case& c, std::vector<int> nodes) {
@@ -97,9 +101,8 @@ std::vector<Case> preludes_of(const Case& c) {
   std::vector<Case> preludes;
   const int ranks = c.comm_size();
   const int middle = c.history == History::halves ? ranks / 2 : ranks;
-  for (const auto& [first, end] : {std::pair(0, middle), std::pair(middle, ranks)}) {
-    if (!c.has_prelude() || first == end) continue;
-    const RankRange part{first, end};
+  for (const RankRange part : {RankRange{0, middle}, RankRange{middle, ranks}}) {
+    if (!c.has_prelude() || part.size() == 0) continue;
     Case& prelude = preludes.emplace_back(c.target);
     prelude.call = with_ranks(c, [&](int rank) { return part.contains(rank); }).call;
     std::tie(prelude.nodes, prelude.words, prelude.send, prelude.tags) = std::tie(c.nodes, c.words, c.send, c.tags);
@@ -145,15 +148,16 @@ Call with_count(Call call, int count) {
 }
 
 const std::vector<Datatype>& model_types() {
-  static const std::vector<Datatype> types = [] {
-    std::vector<Datatype> list;
-    for (const char* text :
-         {"int", "contiguous(2,int)", "resized(int,0,8)", "vector(2,1,2,int)", "indexed(1@1,int)", "indexed(1@-1,int)",
-          "resized(int,-4,8)", "contiguous(0,int)", "resized(vector(2,1,3,int),0,8)"}) {
-      list.push_back(Datatype::parse(text));
-    }
-    return list;
-  }();
+  const auto texts = {"int",
+                      "contiguous(2,int)",
+                      "resized(int,0,8)",
+                      "vector(2,1,2,int)",
+                      "indexed(1@1,int)",
+                      "indexed(1@-1,int)",
+                      "resized(int,-4,8)",
+                      "contiguous(0,int)",
+                      "resized(vector(2,1,3,int),0,8)"};
+  static const std::vector<Datatype> types = transformed(texts, Datatype::parse);
   return types;
 }
 

@@ -14,6 +14,9 @@ void edit_calls(Case& c, const std::function<void(Call&)>& edit);
 // Only the communicator's ranks for which `keep` holds. Roots, groups and edges move along with them.
 Case with_ranks(const Case& c, const std::function<bool(int rank)>& keep);
 
+// Numbers the nodes as they first appear.
+void renumber_nodes(std::vector<int>& nodes);
+
 // A world with that layout, and a communicator of all of it.
 Case with_nodes(const Case& c, std::vector<int> nodes);
 

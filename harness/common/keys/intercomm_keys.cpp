@@ -1,7 +1,4 @@
 // Collectives between two groups.
-#include <algorithm>
-#include <set>
-
 #include "common/keys/rows.hpp"
 
 namespace collcheck {
@@ -26,47 +23,17 @@ Cases as_one_group(Case c) {
   return {c};
 }
 
-// Nothing tries a case on two groups that was not drawn so, since the code may not claim to work there.
-Key intercomm_key() {
-  return {.name = "intercomm",
-          .help = "yes: the communicator's ranks form two groups, and the calls are made between them",
-          .applies = spans_groups,
-          .syntax = choice_syntax("intercomm", &Case::intercomm),
-          .draw = {DrawStage::plan, draw_intercomm},
-          .shrink = {ShrinkStage::wholesale, as_one_group},
-          .dropping = Dropping::alone,
-          .traits = {flag_trait(8, "intercomm", "an intercommunicator", "an intracommunicator",
-                                [](const Case& c) { return c.intercomm; })}};
-}
-
 void draw_first_group(Draw& draw, Case& c) {
-  if (c.intercomm) c.first_group = draw.bounded_or(draw.random.between(1, std::max(1, c.comm_size() - 1)));
+  if (c.intercomm) c.first_group = draw.bounded_or(draw.between(1, std::max(1, c.comm_size() - 1)));
 }
 
 Cases other_groups(const Case& c) {
   const int ranks = c.comm_size();
-  Cases cases;
-  for (const int size : c.intercomm ? std::set{1, 2, ranks / 2, ranks - 1} : std::set<int>())
-    cases.emplace_back(c).first_group = std::max(1, size);
-  return cases;
+  return c.intercomm ? with_each(c, &Case::first_group, std::set{1, 2, ranks / 2, ranks - 1}) : Cases();
 }
 
-Key first_group_key() {
-  return {.name = "first_group",
-          .help = "how many of an intercommunicator's ranks, from rank 0, form its first group",
-          .applies = spans_groups,
-          .syntax = number_syntax("first_group", &Case::first_group, 1, limits::ranks),
-          .draw = {DrawStage::plan, draw_first_group},
-          .dropping = Dropping::alone,
-          .neighbours = other_groups,
-          .traits = {flag_trait(384, "idle_ranks", "a rank that passes MPI_PROC_NULL for the root",
-                                "no rank that passes MPI_PROC_NULL for the root",
-                                [](const Case& c) {
-                                  return c.intercomm && c.call.operation->has_root() &&
-                                         c.shape().group_of(c.call.root).size() > 1;
-                                }),
-                     flag_trait(385, "unequal_groups", "groups of unequal size", "no groups of unequal size",
-                                [](const Case& c) { return c.intercomm && 2 * c.first_group != c.comm_size(); })}};
+bool has_idle_ranks(const Case& c) {
+  return c.intercomm && c.call.operation->has_root() && c.shape().group_of(c.call.root).size() > 1;
 }
 
 bool has_a_count_each_way(const TargetName& target) {
@@ -76,37 +43,46 @@ bool has_a_count_each_way(const TargetName& target) {
 }
 
 void draw_back_count(Draw& draw, Case& c) {
-  const int least = draw.plan.settings.bounds("count").value_or(Bounds{}).low;
-  if (!c.intercomm || c.call.count <= least || !draw.random.percent(50)) return;
-  c.call.back_count = draw.random.percent(40) ? least : draw.random.between(least, c.call.count - 1);
+  const int least = draw.least_count();
+  if (!c.intercomm || c.call.count <= least || !draw.percent(50)) return;
+  c.call.back_count = draw.percent(40) ? least : draw.between(least, c.call.count - 1);
 }
 
 Calls same_count_each_way(const Call& call) {
-  if (!call.back_count) return {};
-  Calls calls(2, call);
-  calls.front().back_count.reset();
-  calls.back().back_count = std::min(*call.back_count, 1);
-  return calls;
-}
-
-Key back_count_key() {
-  return {
-      .name = "back_count",
-      .help = "instead of count, for the blocks that an intercommunicator's second group sends",
-      .applies = has_a_count_each_way,
-      .syntax = member_syntax(
-          &Call::back_count,
-          [](std::string_view text) { return static_cast<int>(parse_number(text, "back_count", 0, limits::count)); },
-          [](std::optional<int> count) { return std::to_string(*count); }),
-      .draw = {.run = draw_back_count},
-      .shrink = for_each_call(ShrinkStage::counts, same_count_each_way),
-      .traits = {flag_trait(161, "unequal_ways", "another count from the second group than from the first",
-                            "the same count each way",
-                            [](const Case& c) { return c.call.back_count.value_or(c.call.count) != c.call.count; })}};
+  return call.back_count ? with_each(call, &Call::back_count, {std::nullopt, std::min(*call.back_count, 1)}) : Calls();
 }
 
 }  // namespace
 
-std::vector<Key> intercomm_keys() { return {intercomm_key(), first_group_key(), back_count_key()}; }
+void add_intercomm_keys(Rows& rows) {
+  // Nothing tries a case on two groups that was not drawn so, since the code may not claim to work there.
+  rows.choice("intercomm", "yes: the communicator's ranks form two groups, and the calls are made between them",
+              &Case::intercomm)
+      .only_for(spans_groups)
+      .drawn(DrawStage::plan, draw_intercomm)
+      .shrunk(ShrinkStage::wholesale, as_one_group)
+      .dropped(Dropping::alone)
+      .flag(8, "intercomm", "an intercommunicator", "an intracommunicator");
+
+  rows.number("first_group", "how many of an intercommunicator's ranks, from rank 0, form its first group",
+              &Case::first_group, 1, limits::ranks)
+      .only_for(spans_groups)
+      .drawn(DrawStage::plan, draw_first_group)
+      .dropped(Dropping::alone)
+      .tried_near(other_groups)
+      .flag(384, "idle_ranks", "a rank that passes MPI_PROC_NULL for the root",
+            "no rank that passes MPI_PROC_NULL for the root", has_idle_ranks)
+      .flag(385, "unequal_groups", "groups of unequal size", "no groups of unequal size",
+            [](const Case& c) { return c.intercomm && 2 * c.first_group != c.comm_size(); });
+
+  rows.number("back_count", "instead of count, for the blocks that an intercommunicator's second group sends",
+              &Call::back_count, 0, limits::count)
+      .only_for(has_a_count_each_way)
+      .ranged(nullptr)
+      .drawn(draw_back_count)
+      .shrunk(ShrinkStage::counts, same_count_each_way)
+      .flag(161, "unequal_ways", "another count from the second group than from the first", "the same count each way",
+            [](const Case& c) { return c.call.back_count.value_or(c.call.count) != c.call.count; });
+}
 
 }  // namespace collcheck

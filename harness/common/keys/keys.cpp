@@ -1,51 +1,40 @@
+// Finding the rows of the table, and reading and printing a case line by them.
 #include "common/keys/keys.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <map>
 #include <mutex>
 
-#include "common/basics/errors.hpp"
-#include "common/basics/text.hpp"
+#include "common/keys/case_line.hpp"
 #include "common/keys/rows.hpp"
 
 namespace collcheck {
 namespace {
 
-void claim_traits(Key& key) {
-  for (Trait& trait : key.traits) trait.key = &key;
-}
-
 // Rows for parameters are made as they are named, and stay.
-const Key& parameter_named(std::string_view name) {
+const Key& parameter_named(const std::string& name) {
   static std::mutex mutex;
-  static std::map<std::string, Key, std::less<>> keys;
+  static std::map<std::string, std::vector<Key>> keys;
   const std::lock_guard lock(mutex);
-  if (const auto found = keys.find(name); found != keys.end()) return found->second;
-  Key& key = keys.emplace(name, parameter_key(name)).first->second;
-  claim_traits(key);
-  return key;
+  if (const auto found = keys.find(name); found != keys.end()) return found->second.front();
+  Rows rows;
+  add_parameter_key(rows, name);
+  return (keys[name] = rows.finish()).front();
 }
-
-bool names_parameter(std::string_view name) { return lower_case(name).starts_with(parameter_prefix); }
 
 // Of its row; parameters come last.
 std::pair<std::ptrdiff_t, std::string_view> place_of(const Key* key) {
-  return {names_parameter(key->name) ? std::ssize(all_keys()) : key - all_keys().data(), key->name};
+  return {key->name.starts_with(parameter_prefix) ? std::ssize(all_keys()) : key - all_keys().data(), key->name};
 }
 
 }  // namespace
 
 const std::vector<Key>& all_keys() {
   static const std::vector<Key> keys = [] {
-    std::vector<Key> all;
-    for (const auto group : {world_keys, topology_keys, block_keys, intercomm_keys, huge_keys, type_keys, usage_keys,
-                             edge_keys, selection_keys, disturbance_keys}) {
-      for (Key& key : group()) all.push_back(std::move(key));
-    }
-    std::ranges::for_each(all, claim_traits);
-    return all;
+    Rows rows;
+    for (const auto add : {add_world_keys, add_topology_keys, add_block_keys, add_intercomm_keys, add_huge_keys,
+                           add_type_keys, add_usage_keys, add_selection_keys, add_disturbance_keys})
+      add(rows);
+    return rows.finish();
   }();
   return keys;
 }
@@ -61,14 +50,13 @@ std::vector<const Key*> keys_of(const TargetName& target) {
 }
 
 const Key& key_named(std::string_view name) {
-  static const Words names = names_in(all_keys());
-  if (!names_parameter(name)) return all_keys()[parse_choice(name, "key", names)];
+  if (!lower_case(name).starts_with(parameter_prefix)) return row_named(all_keys(), name, "key");
   return parameter_named(fmt::format("{}{}", parameter_prefix, name.substr(parameter_prefix.size())));
 }
 
 bool is_key(std::string_view name) {
-  const auto has_name = [lower = lower_case(name)](const Key& key) { return key.name == lower; };
-  return names_parameter(name) || std::ranges::any_of(all_keys(), has_name);
+  const std::string lower = lower_case(name);
+  return lower.starts_with(parameter_prefix) || contains(all_keys(), lower, &Key::name);
 }
 
 std::pair<const Key*, std::string_view> parse_word(std::string_view word) {
@@ -78,9 +66,8 @@ std::pair<const Key*, std::string_view> parse_word(std::string_view word) {
 }
 
 void parse_keys(Case& c, const Words& words) {
-  std::vector<std::pair<const Key*, std::string_view>> given;
-  std::transform(words.begin(), words.end(), std::back_inserter(given), parse_word);
-  std::ranges::stable_sort(given, [](const auto& a, const auto& b) { return place_of(a.first) < place_of(b.first); });
+  auto given = transformed(words, parse_word);
+  std::ranges::stable_sort(given, {}, [](const auto& word) { return place_of(word.first); });
   const Key* previous = nullptr;
   for (const auto& [key, value] : given) {
     if (key == previous && !key->syntax.repeats) throw InputError("{} is given twice", key->name);
@@ -105,7 +92,7 @@ Words print_keys(const Case& c) {
     for (const std::string& value : key.print(c)) words.push_back(key.name + "=" + value);
   }
   for (const auto& [name, value] : c.words) {
-    if (names_parameter(name)) words.push_back(fmt::format("{}={}", name, value));
+    if (name.starts_with(parameter_prefix)) words.push_back(fmt::format("{}={}", name, value));
   }
   return words;
 }
@@ -116,6 +103,22 @@ std::string keys_help() {
   std::ranges::for_each(all_keys(), add);
   add(key_named("param.NAME"));
   return text;
+}
+
+Case parse_case(std::string_view line) {
+  Words words = split_words(line.substr(0, line.find('#')));
+  if (words.empty()) throw InputError("the case line is empty");
+  Case c(TargetName::parse(words.front()));
+  words.erase(words.begin());
+  parse_keys(c, words);
+  validate(c);
+  return c;
+}
+
+std::string case_line(const Case& c) {
+  std::string line = c.target.text();
+  for (const std::string& word : print_keys(c)) line.append(" ").append(word);
+  return line;
 }
 
 }  // namespace collcheck

@@ -15,6 +15,7 @@ struct Draw;
 
 using Cases = std::vector<Case>;
 using Words = std::vector<std::string>;
+using Changes = std::function<Cases(const Case&)>;
 
 // A key's value as text.
 struct Syntax {
@@ -33,7 +34,6 @@ enum class DrawStage { ranks, plan, history, arguments, types, amounts, circumst
 struct DrawStep {
   DrawStage stage = DrawStage::circumstances;
   std::function<void(Draw&, Case&)> run;
-  bool runs_if_pinned = false;
 };
 
 // What is tried first when a case is shrunk.
@@ -41,7 +41,7 @@ enum class ShrinkStage { wholesale, counts, ranks, defaults, circumstances, type
 
 struct ShrinkStep {
   ShrinkStage stage = ShrinkStage::circumstances;
-  std::function<Cases(const Case&)> simpler;  // boldest first; some may be illegal
+  Changes simpler;  // boldest first; some may be illegal
 };
 
 // Shrinking tries a key's default in any case, unless this says otherwise.
@@ -50,17 +50,19 @@ enum class Dropping { with_others, alone, never };
 struct Key {
   std::string name;
   std::string_view help;
-  std::function<bool(const TargetName&)> applies;
+  std::function<bool(const TargetName&)> applies = [](const TargetName&) { return true; };
   Syntax syntax;
   DrawStep draw;
   ShrinkStep shrink;
   Dropping dropping = Dropping::with_others;
-  bool pin_binds = true;  // otherwise --set only adds cases, and shrinking may leave them for the usual ones
+
+  // Its pin adds a sort of case, which its draw then shapes. Shrinking may leave those for the usual ones.
+  bool only_adds_cases = false;
 
   // To learn what a fault needs, its case is tried with these values, with these changes, and with what a random case
   // has for the key.
   Words alternatives;
-  std::function<Cases(const Case&)> neighbours;
+  Changes neighbours;
   std::function<void(Case&, const Case& donor)> graft;
 
   std::vector<Trait> traits;

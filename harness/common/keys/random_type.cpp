@@ -1,6 +1,5 @@
-#include "common/keys/random_type.hpp"
-
 #include "common/basics/ranges.hpp"
+#include "common/keys/draw.hpp"
 
 namespace collcheck {
 namespace {

@@ -2,20 +2,71 @@
 
 namespace collcheck {
 
-Syntax word_syntax(const std::string& name, const Words& choices) {
-  return {[=](Case& c, std::string_view text) {
-            const std::string word =
-                choices.empty() ? std::string(text) : choices[parse_choice(text, name + " value", choices)];
-            c.words[name] = word;
-            if (word == (choices.empty() ? "" : choices.front())) c.words.erase(name);
-          },
-          [=](const Case& c) { return c.words.contains(name) ? Words{c.words.at(name)} : Words(); }};
+Rows& Rows::key(const std::string& name, std::string_view help, Syntax syntax) {
+  keys_.push_back({.name = name, .help = help, .syntax = std::move(syntax)});
+  return *this;
+}
+
+Rows& Rows::shrunk(ShrinkStage stage, const std::function<Calls(const Call&)>& simpler) {
+  return shrunk(stage, [=](const Case& c) {
+    const auto instead_of = [&](const Call& call) { return call.operation->moves_data() ? simpler(call) : Calls(); };
+    Cases cases = with_each(c, &Case::call, instead_of(c.call));
+    for (std::size_t index = 0; index < c.after.size(); ++index) {
+      for (const Call& call : instead_of(c.after[index])) cases.emplace_back(c).after[index] = call;
+    }
+    return cases;
+  });
+}
+
+Rows& Rows::trait(Trait added) {
+  latest().traits.push_back(std::move(added));
+  return *this;
+}
+
+Rows& Rows::flag(int order, const char* name, std::string_view yes, std::string_view no, const CaseTest& test) {
+  return trait({.name = name, .order = order, .phrase = yes, .negative_phrase = no, .number = test ? test : is_given_});
+}
+
+Rows& Rows::amount(int order, const std::string& name, std::string_view noun, decltype(Trait::number) number,
+                   std::string_view where, std::int64_t negligible) {
+  return trait({name, order, Trait::Type::number, noun, "", where, negligible, std::move(number)});
+}
+
+Rows& Rows::word(int order, const char* plain) {
+  const auto value = [=, print = latest().syntax.print](const Case& c) {
+    const Words values = print(c);
+    return values.empty() ? plain : values.front();
+  };
+  const auto spelling = [=, parse = latest().syntax.parse](std::string_view typed) {
+    Case holder;
+    if (typed != plain) parse(holder, typed);
+    return value(holder);
+  };
+  return word(order, latest().name, value, spelling);
+}
+
+Rows& Rows::word(int order, const std::string& name, decltype(Trait::word) value, decltype(Trait::spelling) spelling) {
+  return trait({name, order, Trait::Type::word, "", "", "", 0, {}, std::move(value), std::move(spelling)});
+}
+
+std::vector<Key> Rows::finish() {
+  for (Key& row : keys_) {
+    for (Trait& each : row.traits) each.key = &row;
+  }
+  return std::move(keys_);
+}
+
+std::vector<int> divisors_of(int number, int low, int high) {
+  std::vector<int> divisors;
+  for (int divisor = low; divisor <= high; ++divisor) {
+    if (number % divisor == 0) divisors.push_back(divisor);
+  }
+  return divisors;
 }
 
 std::vector<int> parse_list(std::string_view text, std::string_view what, int high) {
-  std::vector<int> numbers;
-  for (const std::string_view item : split(text, ','))
-    numbers.push_back(static_cast<int>(parse_number(item, what, 0, high)));
+  const auto parse = [&](std::string_view item) { return parse_int(item, what, 0, high); };
+  std::vector<int> numbers = transformed(split(text, ','), parse);
   if (std::ssize(numbers) > limits::ranks) throw InputError("a list is past the limit of {} entries", limits::ranks);
   return numbers;
 }
@@ -36,52 +87,6 @@ std::pair<std::string_view, Words> parse_group(std::string_view text) {
 std::string print_group(std::string_view name, const Case& c) {
   const Words words = print_keys(c);
   return words.empty() ? std::string(name) : fmt::format("{}({})", name, fmt::join(words, ";"));
-}
-
-ShrinkStep for_each_call(ShrinkStage stage, Calls (*simpler)(const Call&)) {
-  return {stage, [=](const Case& c) {
-            Cases cases;
-            for (const Call& call : c.call.operation->moves_data() ? simpler(c.call) : Calls())
-              cases.emplace_back(c).call = call;
-            for (std::size_t index = 0; index < c.after.size(); ++index) {
-              if (!c.after[index].operation->moves_data()) continue;
-              for (const Call& call : simpler(c.after[index])) cases.emplace_back(c).after[index] = call;
-            }
-            return cases;
-          }};
-}
-
-Trait flag_trait(int order, const char* name, std::string_view yes, std::string_view no, CaseTest test) {
-  return {.name = name,
-          .order = order,
-          .type = Trait::Type::flag,
-          .phrase = yes,
-          .negative_phrase = no,
-          .number = std::move(test)};
-}
-
-Trait number_trait(int order, std::string name, std::string_view noun, std::function<std::int64_t(const Case&)> number,
-                   std::string_view where, std::int64_t negligible) {
-  return {.name = std::move(name),
-          .order = order,
-          .type = Trait::Type::number,
-          .phrase = noun,
-          .where = where,
-          .negligible = negligible,
-          .number = std::move(number)};
-}
-
-Trait word_trait(int order, std::string name, const Syntax& syntax, const char* plain) {
-  const auto word = [=](const Case& c) {
-    const Words values = syntax.print(c);
-    return values.empty() ? plain : values.front();
-  };
-  const auto spelling = [=](std::string_view typed) {
-    Case holder;
-    if (typed != plain) syntax.parse(holder, typed);
-    return word(holder);
-  };
-  return {.name = std::move(name), .order = order, .type = Trait::Type::word, .word = word, .spelling = spelling};
 }
 
 }  // namespace collcheck

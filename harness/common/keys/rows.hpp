@@ -1,81 +1,143 @@
-// What the rows of the table of keys are made of. The rows are in the files named *_keys.cpp.
+// How the rows of the table of keys are written. The rows are in the files named *_keys.cpp.
 #pragma once
 
 #include <fmt/format.h>
+
+#include <set>
 
 #include "common/basics/errors.hpp"
 #include "common/basics/text.hpp"
 #include "common/keys/draw.hpp"
 #include "common/keys/edits.hpp"
-#include "common/keys/keys.hpp"
+#include "common/model/layout.hpp"
 #include "common/model/limits.hpp"
 
 namespace collcheck {
 
-std::vector<Key> world_keys();
-std::vector<Key> topology_keys();
-std::vector<Key> block_keys();
-std::vector<Key> intercomm_keys();
-std::vector<Key> huge_keys();
-std::vector<Key> type_keys();
-std::vector<Key> usage_keys();
-std::vector<Key> edge_keys();
-std::vector<Key> selection_keys();
-std::vector<Key> disturbance_keys();
-Key parameter_key(std::string_view word);
-
 using Calls = std::vector<Call>;
+using CaseTest = std::function<bool(const Case&)>;
 
-inline bool always(const TargetName& /*target*/) { return true; }
 inline bool has_data(const TargetName& target) { return target.operation->moves_data(); }
 
-// Of a Case or its Call.
-template <class AnyCase, class T, class Owner>
-auto& member_of(AnyCase& c, T Owner::*member) {
-  if constexpr (std::is_same_v<Owner, Call>) {
-    return c.call.*member;
+// The member may be one of the case's own call.
+template <class Whole, class T, class Owner>
+auto& member_of(Whole& whole, T Owner::*member) {
+  if constexpr (std::is_base_of_v<Owner, Whole>) {
+    return whole.*member;
   } else {
-    return c.*member;
+    return whole.call.*member;
   }
 }
 
-template <class T, class Owner, class Parse, class Print>
-Syntax member_syntax(T Owner::*member, Parse parse, Print print) {
-  return {[=](Case& c, std::string_view text) { member_of(c, member) = parse(text); },
-          [=, plain = Owner().*member](const Case& c) {
-            return member_of(c, member) == plain ? Words() : Words{print(member_of(c, member))};
-          },
-          std::is_same_v<Owner, Call>};
-}
-
-template <class Owner>
-Syntax number_syntax(const char* name, int Owner::*member, int low, int high) {
-  Syntax syntax = member_syntax(
-      member, [=](std::string_view text) { return static_cast<int>(parse_number(text, name, low, high)); },
-      [](int number) { return std::to_string(number); });
-  syntax.numbers = [=](const Case& c) { return std::vector{member_of(c, member)}; };
-  return syntax;
-}
-
-// For an enum or a bool: `words` are in the order of its values.
 template <class T, class Owner>
-Syntax choice_syntax(const char* name, T Owner::*member, const Words& words = {"no", "yes"}) {
-  return member_syntax(
-      member,
-      [=, what = fmt::format("{} value", name)](std::string_view text) {
-        return static_cast<T>(parse_choice(text, what, words));
-      },
-      [=](T value) { return words[static_cast<std::size_t>(value)]; });
+CaseTest member_is(T Owner::*member, T value) {
+  return [=](const Case& c) { return member_of(c, member) == value; };
 }
 
-// For a key that is kept in Case::words, and so needs no member. The first choice is the default; with none, any word
-// goes.
-Syntax word_syntax(const std::string& name, const Words& choices = {});
-
-template <class T, class Owner>
-auto copying(T Owner::*member) {
-  return [=](Case& c, const Case& donor) { member_of(c, member) = member_of(donor, member); };
+// A copy of a case or a call for each of the values.
+template <class Whole, class T, class Owner, class Values = std::vector<T>>
+std::vector<Whole> with_each(const Whole& whole, T Owner::*member, const Values& values) {
+  std::vector<Whole> copies;
+  for (const T& value : values) member_of(copies.emplace_back(whole), member) = value;
+  return copies;
 }
+
+// Writes rows. Each starts with one of the first four methods, and the others fill in the latest row's fields.
+class Rows {
+ public:
+  Rows& key(const std::string& name, std::string_view help, Syntax syntax);
+
+  // For a key that is one member of a Case or its Call, whose initial value is the default.
+  template <class T, class Owner, class Parse, class Print>
+  Rows& member(const char* name, std::string_view help, T Owner::*field, Parse parse, Print print) {
+    const auto is_given = [=, plain = Owner().*field](const Case& c) { return member_of(c, field) != plain; };
+    is_given_ = is_given;
+    copy_ = [=](Case& c, const Case& donor) { member_of(c, field) = member_of(donor, field); };
+    return key(name, help,
+               {[=](Case& c, std::string_view text) { member_of(c, field) = parse(text); },
+                [=](const Case& c) { return is_given(c) ? Words{std::invoke(print, member_of(c, field))} : Words(); },
+                std::is_same_v<Owner, Call>});
+  }
+
+  // For an int, or an optional one.
+  template <class T, class Owner>
+  Rows& number(const char* name, std::string_view help, T Owner::*field, int low, int high) {
+    const auto parse = [=](std::string_view text) { return parse_int(text, name, low, high); };
+    return member(name, help, field, parse, [](std::optional<int> value) { return std::to_string(*value); })
+        .ranged([=](const Case& c) { return std::vector{std::optional<int>(member_of(c, field)).value_or(-1)}; });
+  }
+
+  // For an enum or a bool: `words` are in the order of its values.
+  template <class T, class Owner>
+  Rows& choice(const char* name, std::string_view help, T Owner::*field, const Words& words = {"no", "yes"}) {
+    const std::string what = fmt::format("{} value", name);
+    const auto parse = [=](std::string_view text) { return static_cast<T>(parse_choice(text, what, words)); };
+    return member(name, help, field, parse, [=](T value) { return words[static_cast<std::size_t>(value)]; });
+  }
+
+  Rows& only_for(decltype(Key::applies) test) { return set(latest().applies, std::move(test)); }
+  Rows& ranged(decltype(Syntax::numbers) numbers) { return set(latest().syntax.numbers, std::move(numbers)); }
+  Rows& drawn(DrawStage stage, decltype(DrawStep::run) run) { return set(latest().draw, {stage, std::move(run)}); }
+  Rows& drawn(decltype(DrawStep::run) run) { return drawn(DrawStage::circumstances, std::move(run)); }
+  Rows& only_adds_cases() { return set(latest().only_adds_cases, true); }
+  Rows& dropped(Dropping how) { return set(latest().dropping, how); }
+  Rows& tried_as(Words values) { return set(latest().alternatives, std::move(values)); }
+  Rows& tried_near(Changes neighbours) { return set(latest().neighbours, std::move(neighbours)); }
+  Rows& grafted(decltype(Key::graft) graft) { return set(latest().graft, std::move(graft)); }
+  Rows& grafted_as_it_is() { return grafted(copy_); }
+  Rows& shrunk(ShrinkStage stage, Changes simpler) { return set(latest().shrink, {stage, std::move(simpler)}); }
+
+  // Simplifies the case's own call, and each after= call.
+  Rows& shrunk(ShrinkStage stage, const std::function<Calls(const Call&)>& simpler);
+
+  // To each of the steps that is lower than the value.
+  template <class T, class Owner>
+  Rows& shrunk(ShrinkStage stage, T Owner::*field, const std::vector<T>& steps) {
+    return shrunk(stage, [=](const Owner& whole) {
+      return with_each(whole, field, filtered(steps, [&](T step) { return step < whole.*field; }));
+    });
+  }
+
+  // Each of these adds a trait. A flag without a test says that the row's member is not at its default. A word is the
+  // key's value as the case line spells it, or else `plain`.
+  Rows& flag(int order, const char* name, std::string_view yes, std::string_view no, const CaseTest& test = {});
+  Rows& amount(int order, const std::string& name, std::string_view noun, decltype(Trait::number) number,
+               std::string_view where = "", std::int64_t negligible = 0);
+  Rows& word(int order, const char* plain);
+  Rows& word(int order, const std::string& name, decltype(Trait::word) value, decltype(Trait::spelling) spelling);
+  Rows& never_inferred() { return set(latest().traits.back().is_inferred, false); }
+
+  // The rows, whose traits then point to them.
+  std::vector<Key> finish();
+
+ private:
+  Key& latest() { return keys_.back(); }
+  Rows& trait(Trait added);
+
+  template <class T>
+  Rows& set(T& field, T value) {
+    field = std::move(value);
+    return *this;
+  }
+
+  std::vector<Key> keys_;
+  CaseTest is_given_;          // of the latest row that is a member
+  decltype(Key::graft) copy_;  // likewise
+};
+
+void add_world_keys(Rows& rows);
+void add_topology_keys(Rows& rows);
+void add_block_keys(Rows& rows);
+void add_intercomm_keys(Rows& rows);
+void add_huge_keys(Rows& rows);
+void add_type_keys(Rows& rows);
+void add_usage_keys(Rows& rows);
+void add_selection_keys(Rows& rows);
+void add_disturbance_keys(Rows& rows);
+void add_parameter_key(Rows& rows, const std::string& name);
+
+// From `low` to `high`.
+std::vector<int> divisors_of(int number, int low, int high);
 
 std::vector<int> parse_list(std::string_view text, std::string_view what, int high);
 std::string print_list(const std::vector<int>& numbers);
@@ -83,17 +145,5 @@ std::string print_list(const std::vector<int>& numbers);
 // NAME(KEY=VALUE;...), where the parentheses may be left out.
 std::pair<std::string_view, Words> parse_group(std::string_view text);
 std::string print_group(std::string_view name, const Case& c);
-
-// Simplifies the case's own call, and each after= call.
-ShrinkStep for_each_call(ShrinkStage stage, Calls (*simpler)(const Call&));
-
-// `order` is a trait's place among all: those that explain most to a reader come first.
-using CaseTest = std::function<bool(const Case&)>;
-Trait flag_trait(int order, const char* name, std::string_view yes, std::string_view no, CaseTest test);
-Trait number_trait(int order, std::string name, std::string_view noun, std::function<std::int64_t(const Case&)> number,
-                   std::string_view where = "", std::int64_t negligible = 0);
-
-// The value of a key, as the case line spells it.
-Trait word_trait(int order, std::string name, const Syntax& syntax, const char* plain);
 
 }  // namespace collcheck

@@ -9,7 +9,6 @@
 #include "common/basics/errors.hpp"
 #include "common/basics/text.hpp"
 #include "common/keys/keys.hpp"
-#include "common/keys/real_draws.hpp"
 
 namespace collcheck {
 namespace {
@@ -72,14 +71,11 @@ Settings::Settings(const std::vector<std::string>& assignments, const EngineRow&
 }
 
 Conditions Settings::conditions_on(const TargetName& target) const {
-  Conditions conditions = conditions_;
-  std::erase_if(conditions, [&](const Condition& condition) { return !condition.trait->key->applies(target); });
-  return conditions;
+  return filtered(conditions_, [&](const Condition& condition) { return condition.trait->key->applies(target); });
 }
 
 std::optional<Bounds> Settings::bounds(const std::string& key) const {
-  const auto found = bounds_.find(key);
-  return found == bounds_.end() ? std::nullopt : std::optional(found->second);
+  return bounds_.contains(key) ? std::optional(bounds_.at(key)) : std::nullopt;
 }
 
 Call Settings::pinned_call(const TargetName& target) const {
@@ -124,12 +120,14 @@ bool Settings::admits(const Case& c) const {
     const Key& key = key_named(pin.first);
     if (key.name == "nodes") return c.nodes == case_with(key, pin.second).nodes;
     Case pinned(c.target);
-    return !apply(key.name, pinned) || key.print(c) == key.print(pinned) || (!key.pin_binds && key.print(c).empty());
+    return !apply(key.name, pinned) || key.print(c) == key.print(pinned) ||
+           (key.only_adds_cases && key.print(c).empty());
   };
   const auto bound_holds = [&](const auto& bound) {
-    std::vector<int> numbers = key_named(bound.first).syntax.numbers(c);
-    if (bound.first == "ranks" && has("comm")) numbers.pop_back();
-    return !key_named(bound.first).applies(c.target) ||
+    const Key& key = key_named(bound.first);
+    std::vector<int> numbers = key.syntax.numbers(c);
+    if (key.name == "ranks" && has("comm")) numbers.pop_back();
+    return !key.applies(c.target) ||
            std::ranges::all_of(numbers, [&](int number) { return bound.second.contains(number); });
   };
   return std::ranges::all_of(pins_, pin_holds) && std::ranges::all_of(bounds_, bound_holds);

@@ -18,6 +18,14 @@ struct Bounds {
   [[nodiscard]] bool contains(int number) const { return low <= number && number <= high; }
 };
 
+// So that one job of real ranks can serve all wide cases.
+constexpr std::size_t most_wide_nodes = 2;
+
+// Each segment is a message between processes that share cores. The largest count that the case's parameters cut into
+// no more than `segments`.
+int count_within_segments(const Case& c, int segments);
+constexpr int most_drawn_segments = 64;
+
 class Settings {
  public:
   Settings() = default;

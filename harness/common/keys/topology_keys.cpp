@@ -1,7 +1,4 @@
 // Who is whose neighbour.
-#include <set>
-
-#include "common/basics/ranges.hpp"
 #include "common/keys/rows.hpp"
 
 namespace collcheck {
@@ -12,11 +9,7 @@ using Axis = Topology::Axis;
 Topology random_grid(Random& random, int ranks) {
   Topology grid;
   for (int left = random.pick({1, 1, 2, 2, 3}); left > 0; --left) {
-    std::vector<int> divisors;
-    for (int divisor = left > 1 ? 1 : ranks; divisor <= ranks; ++divisor) {
-      if (ranks % divisor == 0) divisors.push_back(divisor);
-    }
-    grid.axes.push_back({random.pick(divisors), random.percent(55)});
+    grid.axes.push_back({random.pick(divisors_of(ranks, left > 1 ? 1 : ranks, ranks)), random.percent(55)});
     ranks /= grid.axes.back().ranks;
   }
   random.shuffle(grid.axes);
@@ -42,20 +35,17 @@ Topology random_graph(Random& random, int ranks) {
 }
 
 void draw_topology(Draw& draw, Case& c) {
-  c.topology = (draw.random.percent(50) ? random_grid : random_graph)(draw.random, c.comm_size());
+  c.topology = (draw.percent(50) ? random_grid : random_graph)(draw, c.comm_size());
 }
 
 Cases plainer_topologies(const Case& c) {
   const Topology& own = c.topology;
   Cases cases;
   if (own.axes.size() > 1) cases.emplace_back(c).topology.axes = {{c.comm_size(), false}};
-  for (std::size_t index = 0; index < own.axes.size(); ++index) {
-    if (own.axes.size() == 1) break;
-    Topology fewer = own;
-    fewer.axes.erase(fewer.axes.begin() + static_cast<std::ptrdiff_t>(index));
+  for (std::size_t index = 0; own.axes.size() > 1 && index < own.axes.size(); ++index) {
     const int ranks = c.comm_size() / own.axes[index].ranks;
-    cases.push_back(with_ranks(c, [&](int rank) { return rank < ranks; }));
-    cases.back().topology = fewer;
+    auto& axes = cases.emplace_back(with_ranks(c, [&](int rank) { return rank < ranks; })).topology.axes = own.axes;
+    axes.erase(axes.begin() + static_cast<std::ptrdiff_t>(index));
   }
   const auto middle = own.pairs.begin() + std::ssize(own.pairs) / 2;
   if (own.pairs.size() > 3) {
@@ -75,10 +65,8 @@ Cases other_topologies(const Case& c) {
   const int ranks = c.comm_size();
   Cases cases;
   const std::vector<Axis> axes = c.topology.axes_for(ranks);
-  for (std::size_t index = 0; index < axes.size(); ++index) {
-    std::vector<Axis>& changed = cases.emplace_back(c).topology.axes = axes;
-    changed[index].is_periodic = !changed[index].is_periodic;
-  }
+  for (std::size_t index = 0; index < axes.size(); ++index)
+    (cases.emplace_back(c).topology.axes = axes)[index].is_periodic = !axes[index].is_periodic;
   cases.emplace_back(c).topology = {.axes = {{ranks, false}}};
   for (const Topology::Kind kind : {Topology::Kind::graph, Topology::Kind::dist_graph}) {
     Topology& same = cases.emplace_back(c).topology = {.kind = kind};
@@ -98,89 +86,59 @@ void take_topology(Case& c, const Case& donor) {
   c.topology = donor.topology;
 }
 
-CaseTest of_topology(bool (*test)(const Topology& topology, int ranks)) {
-  return [=](const Case& c) { return c.call.operation->is_neighbourhood() && test(c.topology, c.comm_size()); };
+CaseTest any_axis(bool (*test)(Axis axis)) {
+  return [=](const Case& c) {
+    return c.call.operation->is_neighbourhood() && std::ranges::any_of(c.topology.axes_for(c.comm_size()), test);
+  };
 }
 
-template <class Item, class Predicate>
-bool has_one(const std::vector<Item>& items, Predicate predicate) {
-  return std::ranges::any_of(items, predicate);
+// The test is given a rank with its destinations and its sources.
+using Ranks = std::vector<int>;
+CaseTest any_rank(bool (*test)(int rank, const Ranks& to, const Ranks& from)) {
+  return [=](const Case& c) {
+    const int ranks = c.call.operation->is_neighbourhood() ? c.comm_size() : 0;
+    for (int rank = 0; rank < ranks; ++rank) {
+      if (test(rank, c.topology.neighbours(ranks, rank, Side::send), c.topology.neighbours(ranks, rank, Side::receive)))
+        return true;
+    }
+    return false;
+  };
 }
 
-bool has_short_ring(const Topology& topology, int ranks) {
-  return has_one(topology.axes_for(ranks), [](Axis axis) { return axis.is_periodic && axis.ranks <= 2; });
-}
-
-bool has_repeated_edge(const Topology& topology, int ranks) {
-  std::set<std::pair<int, int>> seen;
-  return has_one(topology.edges(ranks), [&](const Edge& edge) {
-    return edge.sender != no_rank && edge.receiver != no_rank && !seen.emplace(edge.sender, edge.receiver).second;
-  });
-}
-
-bool has_loop(const Topology& topology, int ranks) {
-  return has_one(topology.edges(ranks), [](const Edge& edge) { return edge.sender == edge.receiver; });
-}
-
-bool has_rim(const Topology& topology, int /*ranks*/) {
-  return has_one(topology.axes, [](Axis axis) { return !axis.is_periodic; });
-}
-
-// Whether the test holds for some rank's numbers of destinations and sources.
-template <class Test>
-bool has_degrees(const Topology& topology, int ranks, Test test) {
-  for (int rank = 0; rank < ranks; ++rank) {
-    if (test(topology.neighbours(ranks, rank, Side::send).size(),
-             topology.neighbours(ranks, rank, Side::receive).size()))
-      return true;
-  }
-  return false;
-}
-
-bool has_isolated_rank(const Topology& topology, int ranks) {
-  return has_degrees(topology, ranks, [](std::size_t out, std::size_t in) { return out == 0 || in == 0; });
-}
-
-bool has_unequal_degrees(const Topology& topology, int ranks) {
-  return has_degrees(topology, ranks, std::not_equal_to());
-}
-
-std::vector<Trait> topology_traits() {
-  return {flag_trait(11, "short_ring", "a periodic dimension of size 1 or 2", "no periodic dimension of size 1 or 2",
-                     of_topology(has_short_ring)),
-          flag_trait(12, "repeated_edges", "two edges from one rank to one rank", "no repeated edge",
-                     of_topology(has_repeated_edge)),
-          flag_trait(13, "self_loops", "a rank that is its own neighbour", "no rank that is its own neighbour",
-                     of_topology(has_loop)),
-          flag_trait(14, "null_neighbours", "a neighbour that is MPI_PROC_NULL", "no neighbour that is MPI_PROC_NULL",
-                     of_topology(has_rim)),
-          flag_trait(16, "isolated_ranks", "a rank with no source or no destination",
-                     "a source and a destination for each rank", of_topology(has_isolated_rank)),
-          flag_trait(17, "unequal_degrees", "a rank with unequal numbers of sources and destinations",
-                     "as many sources as destinations on each rank", of_topology(has_unequal_degrees)),
-          flag_trait(381, "graph", "a graph topology", "a Cartesian topology",
-                     of_topology([](const Topology& topology, int) { return topology.kind != Topology::Kind::cart; })),
-          flag_trait(
-              382, "dist_graph", "a distributed graph", "no distributed graph",
-              of_topology([](const Topology& topology, int) { return topology.kind == Topology::Kind::dist_graph; })),
-          flag_trait(383, "several_dimensions", "a grid of several dimensions", "no grid of several dimensions",
-                     of_topology([](const Topology& topology, int) { return topology.axes.size() > 1; }))};
+bool has_repeated_edge(int /*rank*/, const Ranks& to, const Ranks& /*from*/) {
+  return std::ranges::any_of(to, [&](int other) { return other != no_rank && std::ranges::count(to, other) > 1; });
 }
 
 }  // namespace
 
-std::vector<Key> topology_keys() {
-  return {{.name = "topology",
-           .help = "of a neighbourhood collective: ring, cart(2p,3), graph(0-1,1-1) or dist_graph(0-1,0-1)",
-           .applies = [](const TargetName& target) { return target.operation->is_neighbourhood(); },
-           .syntax = member_syntax(&Case::topology, Topology::parse,
-                                   [](const Topology& topology) { return topology.text(); }),
-           .draw = {DrawStage::plan, draw_topology},
-           .shrink = {ShrinkStage::ranks, plainer_topologies},
-           .dropping = Dropping::alone,
-           .neighbours = other_topologies,
-           .graft = take_topology,
-           .traits = topology_traits()}};
+void add_topology_keys(Rows& rows) {
+  rows.member("topology", "of a neighbourhood collective: ring, cart(2p,3), graph(0-1,1-1) or dist_graph(0-1,0-1)",
+              &Case::topology, Topology::parse, &Topology::text)
+      .only_for([](const TargetName& target) { return target.operation->is_neighbourhood(); })
+      .drawn(DrawStage::plan, draw_topology)
+      .shrunk(ShrinkStage::ranks, plainer_topologies)
+      .dropped(Dropping::alone)
+      .tried_near(other_topologies)
+      .grafted(take_topology)
+      .flag(11, "short_ring", "a periodic dimension of size 1 or 2", "no periodic dimension of size 1 or 2",
+            any_axis([](Axis axis) { return axis.is_periodic && axis.ranks <= 2; }))
+      .flag(12, "repeated_edges", "two edges from one rank to one rank", "no repeated edge",
+            any_rank(has_repeated_edge))
+      .flag(13, "self_loops", "a rank that is its own neighbour", "no rank that is its own neighbour",
+            any_rank([](int rank, const Ranks& to, const Ranks&) { return contains(to, rank); }))
+      .flag(14, "null_neighbours", "a neighbour that is MPI_PROC_NULL", "no neighbour that is MPI_PROC_NULL",
+            any_axis([](Axis axis) { return !axis.is_periodic; }))
+      .flag(16, "isolated_ranks", "a rank with no source or no destination", "a source and a destination for each rank",
+            any_rank([](int, const Ranks& to, const Ranks& from) { return to.empty() || from.empty(); }))
+      .flag(17, "unequal_degrees", "a rank with unequal numbers of sources and destinations",
+            "as many sources as destinations on each rank",
+            any_rank([](int, const Ranks& to, const Ranks& from) { return to.size() != from.size(); }))
+      .flag(381, "graph", "a graph topology", "a Cartesian topology",
+            [](const Case& c) { return c.topology.kind != Topology::Kind::cart; })
+      .flag(382, "dist_graph", "a distributed graph", "no distributed graph",
+            [](const Case& c) { return c.topology.kind == Topology::Kind::dist_graph; })
+      .flag(383, "several_dimensions", "a grid of several dimensions", "no grid of several dimensions",
+            [](const Case& c) { return c.topology.axes.size() > 1; });
 }
 
 }  // namespace collcheck

@@ -16,9 +16,7 @@ const Trait& trait_named(std::string_view name, bool is_compared) {
   if (lower_case(name).starts_with(parameter_prefix)) return key_named(name).traits.at(is_compared ? 1 : 0);
   if (const Trait* trait = find_trait(name)) return *trait;
   Words names;
-  for (const Key& key : all_keys()) {
-    for (const Trait& trait : key.traits) names.push_back(trait.name);
-  }
+  for (const Key& key : all_keys()) append(names, names_in(key.traits));
   throw InputError("{}", unknown_name("condition", name, names));
 }
 
@@ -31,15 +29,13 @@ std::vector<const Trait*> traits_of(const TargetName& target) {
       if (trait.is_inferred) traits.push_back(&trait);
     }
   }
-  std::ranges::stable_sort(traits, [](const Trait* a, const Trait* b) { return a->order < b->order; });
+  std::ranges::stable_sort(traits, {}, &Trait::order);
   return traits;
 }
 
 const Trait* find_trait(std::string_view name) {
   for (const std::string lower = lower_case(name); const Key& key : all_keys()) {
-    for (const Trait& trait : key.traits) {
-      if (trait.name == lower) return &trait;
-    }
+    if (const Trait* trait = find_by(key.traits, lower, &Trait::name)) return trait;
   }
   return nullptr;
 }
@@ -70,8 +66,7 @@ Condition Condition::parse(std::string_view text) {
   } else if (trait.type == Trait::Type::flag) {
     condition.number = static_cast<std::int64_t>(parse_choice(value, trait.name + " value", {"no", "yes"}));
   } else {
-    for (const std::string_view each : split(value, '|'))
-      condition.word += (condition.word.empty() ? "" : "|") + trait.spelling(each);
+    condition.word = fmt::to_string(fmt::join(transformed(split(value, '|'), trait.spelling), "|"));
   }
   return condition;
 }
@@ -136,16 +131,10 @@ bool all_hold(const Conditions& conditions, const Case& c) {
   return std::ranges::all_of(conditions, [&](const Condition& condition) { return condition.holds(c); });
 }
 
-Conditions parse_conditions(std::string_view text) {
-  Conditions conditions;
-  for (const std::string& word : split_words(text)) conditions.push_back(Condition::parse(word));
-  return conditions;
-}
+Conditions parse_conditions(std::string_view text) { return transformed(split_words(text), Condition::parse); }
 
 std::string conditions_text(const Conditions& conditions) {
-  std::vector<std::string> words;
-  for (const Condition& condition : conditions) words.push_back(condition.text());
-  return fmt::to_string(fmt::join(words, " "));
+  return fmt::to_string(fmt::join(transformed(conditions, &Condition::text), " "));
 }
 
 std::string conditions_phrase(const Conditions& conditions, std::string_view separator) {

@@ -1,6 +1,4 @@
 // How the application makes its calls, and what else it does.
-#include <algorithm>
-
 #include "common/keys/rows.hpp"
 
 namespace collcheck {
@@ -8,102 +6,17 @@ namespace {
 
 bool has_request(const TargetName& target) { return target.operation.form != Form::blocking; }
 
-Calls not_in_place(const Call& call) {
-  Calls calls;
-  if (call.in_place) calls.emplace_back(call).in_place = false;
-  return calls;
-}
-
-Key in_place_key() {
-  return {.name = "in_place",
-          .help = "yes or no",
-          .applies = [](const TargetName& target) { return target.operation->in_place != InPlace::never; },
-          .syntax = choice_syntax("in_place", &Call::in_place),
-          .draw = {DrawStage::arguments,
-                   [](Draw& draw, Case& c) { c.call.in_place = draw.random.percent(35) && !c.intercomm; }},
-          .shrink = for_each_call(ShrinkStage::flags, not_in_place),
-          .alternatives = {"yes"},
-          .graft = copying(&Call::in_place),
-          .traits = {flag_trait(10, "in_place", "in_place=yes", "in_place=no",
-                                [](const Case& c) { return c.call.in_place; })}};
-}
-
 void draw_ignored(Draw& draw, Case& c) {
-  if (draw.random.percent(draw.plan.plain ? 20 : 40)) c.call.ignored = draw.strays(50) ? Ignored::junk : Ignored::null;
+  if (draw.percent(draw.plan.plain ? 20 : 40)) c.call.ignored = draw.strays(50) ? Ignored::junk : Ignored::null;
 }
 
-Calls plainer_ignored(const Call& call) {
-  Calls calls;
-  if (call.ignored != Ignored::valid) calls.emplace_back(call).ignored = Ignored::valid;
-  if (call.ignored == Ignored::junk) calls.emplace_back(call).ignored = Ignored::null;
-  return calls;
-}
-
-Key ignored_key() {
-  return {.name = "ignored",
-          .help = "what the arguments that MPI ignores on a rank hold: valid, null or junk",
-          .applies = has_data,
-          .syntax = choice_syntax("ignored", &Call::ignored, {"valid", "null", "junk"}),
-          .draw = {DrawStage::arguments, draw_ignored},
-          .shrink = for_each_call(ShrinkStage::flags, plainer_ignored),
-          .alternatives = {"null", "junk"},
-          .graft = copying(&Call::ignored),
-          .traits = {flag_trait(20, "null_arguments", "null or junk in ignored arguments", "ignored=valid",
-                                [](const Case& c) { return c.call.ignored != Ignored::valid; }),
-                     flag_trait(30, "junk_arguments", "ignored=junk", "no junk in ignored arguments",
-                                [](const Case& c) { return c.call.ignored == Ignored::junk; })}};
-}
-
-Key send_key() {
-  const Syntax syntax = choice_syntax("send", &Case::send, {"eager", "sync"});
-  return {.name = "send",
-          .help = "eager: small sends are buffered; sync: none is",
-          .applies = always,
-          .syntax = syntax,
-          .draw = {.run =
-                       [](Draw& draw, Case& c) {
-                         if (c.target.family->takes_sync_sends && draw.strays(25)) c.send = SendMode::sync;
-                       }},
-          .alternatives = {"sync"},
-          .graft = copying(&Case::send),
-          .traits = {word_trait(200, "send", syntax, "eager")}};
-}
-
-ShrinkStep down_to_two(int Case::*number) {
-  return {.simpler = [=](const Case& c) {
-    Cases cases;
-    if (c.*number > 2) cases.emplace_back(c).*number = 2;
-    return cases;
-  }};
+void draw_send(Draw& draw, Case& c) {
+  if (c.target.family->takes_sync_sends && draw.strays(25)) c.send = SendMode::sync;
 }
 
 void draw_calls(Draw& draw, Case& c) {
   const int percent = c.target.operation.form == Form::persistent ? 80 : draw.plan.plain ? 8 : 20;
-  c.calls = draw.bounded_or(draw.random.percent(percent) ? draw.random.between(2, 3) : 1);
-}
-
-Key calls_key() {
-  return {.name = "calls",
-          .help = "how often the call is made",
-          .applies = always,
-          .syntax = number_syntax("calls", &Case::calls, 1, limits::calls),
-          .draw = {DrawStage::plan, draw_calls},
-          .shrink = down_to_two(&Case::calls),
-          .alternatives = {"2"},
-          .graft = copying(&Case::calls),
-          .traits = {flag_trait(280, "several_calls", "several calls on the communicator", "a single call",
-                                [](const Case& c) { return c.calls > 1 || c.rounds > 1 || !c.after.empty(); })}};
-}
-
-Key comms_key() {
-  return {.name = "comms",
-          .help = "on how many communicators in turn all calls are made",
-          .applies = always,
-          .syntax = number_syntax("comms", &Case::comms, 1, limits::calls),
-          .draw = {.run = [](Draw& draw, Case& c) { c.comms = draw.bounded_or(draw.strays(5) ? 2 : 1); }},
-          .shrink = down_to_two(&Case::comms),
-          .traits = {flag_trait(300, "several_comms", "several communicators in turn", "a single communicator",
-                                [](const Case& c) { return c.comms > 1 || c.has_prelude(); })}};
+  c.calls = draw.bounded_or(draw.percent(percent) ? draw.between(2, 3) : 1);
 }
 
 void parse_after(Case& c, std::string_view text) {
@@ -118,36 +31,32 @@ void parse_after(Case& c, std::string_view text) {
 }
 
 Words print_after(const Case& c) {
-  Words groups;
-  for (const Call& call : c.after) {
+  return transformed(c.after, [](const Call& call) {
     Case holder;
     holder.call = call;
-    groups.push_back(print_group(call.operation.name(), holder));
-  }
-  return groups;
+    return print_group(call.operation.name(), holder);
+  });
 }
 
 // A call of any collective. It is small and plain, so that it brings no faults of its own.
 Call bystander_call(Random& random, const Case& c) {
-  Call call;
-  call.operation = {&classic_collectives[static_cast<std::size_t>(random.below(classic_collectives.size()))]};
+  Call call{{&classic_collectives[static_cast<std::size_t>(random.below(classic_collectives.size()))]}};
   if (call.operation->has_root()) call.root = random.below(static_cast<std::size_t>(c.comm_size()));
   if (call.operation->moves_data()) call.count = random.between(1, 4);
   return call;
 }
 
 void draw_after(Draw& draw, Case& c) {
-  Random& random = draw.random;
-  if (draw.plan.settings.has("calls") || c.has_inner_choice() || !random.percent(12)) return;
-  c.after.resize(static_cast<std::size_t>(random.between(1, 2)));
+  if (draw.is_set("calls") || c.has_inner_choice() || !draw.percent(12)) return;
+  c.after.resize(static_cast<std::size_t>(draw.between(1, 2)));
   for (Call& before : c.after) {
     DrawPlan plan = draw.plan;
-    plan.seed = random.next();
+    plan.seed = draw.next();
     plan.plain = !draw.strays(50);
     Case same = c;
     draw_call(plan, same);
-    const Call other = bystander_call(random, c);
-    const bool is_other = other.operation.collective != c.call.operation.collective && random.percent(30);
+    const Call other = bystander_call(draw, c);
+    const bool is_other = other.operation.collective != c.call.operation.collective && draw.percent(30);
     // after= takes no persistent call, and a blocking one with such arguments is another target's.
     before = is_other || same.call.operation.form == Form::persistent ? other : same.call;
   }
@@ -171,45 +80,12 @@ Cases same_call_before(Case c) {
   return {c};
 }
 
-Key after_key() {
-  return {.name = "after",
-          .help = "a call made first on the same communicator: bcast(root=1;count=4)",
-          .applies = always,
-          .syntax = {.parse = parse_after, .print = print_after, .repeats = true},
-          .draw = {DrawStage::history, draw_after},
-          .shrink = {ShrinkStage::wholesale, only_an_earlier_call},
-          .neighbours = same_call_before,
-          .traits = {flag_trait(290, "mixed_calls", "a different call before it", "no different call before it",
-                                [](const Case& c) { return !c.after.empty(); })}};
+void draw_complete(Draw& draw, Case& c) {
+  if (draw.strays(60)) c.complete = static_cast<Completion>(draw.below(static_cast<int>(Completion::testsome) + 1));
 }
 
-Key complete_key() {
-  const Words ways = {"wait", "waitall", "waitany", "waitsome", "test", "testall", "testany", "testsome"};
-  const Syntax syntax = choice_syntax("complete", &Case::complete, ways);
-  return {.name = "complete",
-          .help = "how requests are completed: wait, waitall, test, testany, ...",
-          .applies = has_request,
-          .syntax = syntax,
-          .draw = {.run =
-                       [count = ways.size()](Draw& draw, Case& c) {
-                         if (draw.strays(60)) c.complete = static_cast<Completion>(draw.random.below(count));
-                       }},
-          .alternatives = {ways.begin() + 1, ways.end()},
-          .graft = copying(&Case::complete),
-          .traits = {word_trait(330, "complete", syntax, "wait")}};
-}
-
-Key free_early_key() {
-  return {.name = "free_early",
-          .help = "yes: the type and op are freed while the call is pending",
-          .applies = [](const TargetName& target) { return has_request(target) && has_data(target); },
-          .syntax = choice_syntax("free_early", &Case::free_early),
-          .draw = {.run =
-                       [](Draw& draw, Case& c) {
-                         c.free_early = (c.call.type.is_derived() || is_user_op(c.call.op)) && draw.strays(30);
-                       }},
-          .traits = {flag_trait(320, "free_early", "free_early=yes", "free_early=no",
-                                [](const Case& c) { return c.free_early; })}};
+void draw_free_early(Draw& draw, Case& c) {
+  c.free_early = (c.call.type.is_derived() || is_user_op(c.call.op)) && draw.strays(30);
 }
 
 // MPI promises that its own collectives keep out of it. Of other code it is asked only with --set.
@@ -219,31 +95,106 @@ void draw_traffic(Draw& draw, Case& c) {
   const auto is_bystander = [&](const Call& call) { return call.operation != c.call.operation; };
   if (!family.has_checked_siblings && std::ranges::any_of(c.after, is_bystander)) return;
   if (!family.is_loaded() && !c.intercomm && draw.strays(10))
-    c.traffic = draw.random.pick({Traffic::receives, Traffic::messages});
+    c.traffic = draw.pick({Traffic::receives, Traffic::messages});
 }
 
-Cases other_traffic(Case c) {
-  if (c.traffic == Traffic::none) return {};
-  c.traffic = c.traffic == Traffic::receives ? Traffic::messages : Traffic::receives;
-  return {c};
-}
-
-Key traffic_key() {
-  const Syntax syntax = choice_syntax("traffic", &Case::traffic, {"none", "receives", "messages"});
-  return {.name = "traffic",
-          .help = "what the application has pending on the communicator: none, receives or messages",
-          .applies = always,
-          .syntax = syntax,
-          .draw = {.run = draw_traffic},
-          .neighbours = other_traffic,
-          .traits = {word_trait(210, "traffic", syntax, "none")}};
+Cases other_traffic(const Case& c) {
+  const Traffic other = c.traffic == Traffic::receives ? Traffic::messages : Traffic::receives;
+  return c.traffic == Traffic::none ? Cases() : with_each(c, &Case::traffic, {other});
 }
 
 }  // namespace
 
-std::vector<Key> usage_keys() {
-  return {in_place_key(), ignored_key(),  send_key(),       calls_key(),  comms_key(),
-          after_key(),    complete_key(), free_early_key(), traffic_key()};
+void add_usage_keys(Rows& rows) {
+  rows.choice("in_place", "yes or no", &Call::in_place)
+      .only_for([](const TargetName& target) { return target.operation->in_place != InPlace::never; })
+      .drawn(DrawStage::arguments, [](Draw& draw, Case& c) { c.call.in_place = draw.percent(35) && !c.intercomm; })
+      .shrunk(ShrinkStage::flags, &Call::in_place, {false})
+      .tried_as({"yes"})
+      .grafted_as_it_is()
+      .flag(10, "in_place", "in_place=yes", "in_place=no");
+
+  rows.choice("ignored", "what the arguments that MPI ignores on a rank hold: valid, null or junk", &Call::ignored,
+              {"valid", "null", "junk"})
+      .only_for(has_data)
+      .drawn(DrawStage::arguments, draw_ignored)
+      .shrunk(ShrinkStage::flags, &Call::ignored, {Ignored::valid, Ignored::null})
+      .tried_as({"null", "junk"})
+      .grafted_as_it_is()
+      .flag(20, "null_arguments", "null or junk in ignored arguments", "ignored=valid")
+      .flag(30, "junk_arguments", "ignored=junk", "no junk in ignored arguments",
+            member_is(&Call::ignored, Ignored::junk));
+
+  rows.choice("send", "eager: small sends are buffered; sync: none is", &Case::send, {"eager", "sync"})
+      .drawn(draw_send)
+      .tried_as({"sync"})
+      .grafted_as_it_is()
+      .word(200, "eager");
+
+  rows.number("calls", "how often the call is made", &Case::calls, 1, limits::calls)
+      .drawn(DrawStage::plan, draw_calls)
+      .shrunk(ShrinkStage::circumstances, &Case::calls, {2})
+      .tried_as({"2"})
+      .grafted_as_it_is()
+      .flag(280, "several_calls", "several calls on the communicator", "a single call",
+            [](const Case& c) { return c.calls > 1 || c.rounds > 1 || !c.after.empty(); });
+
+  rows.number("comms", "on how many communicators in turn all calls are made", &Case::comms, 1, limits::calls)
+      .drawn([](Draw& draw, Case& c) { c.comms = draw.bounded_or(draw.strays(5) ? 2 : 1); })
+      .shrunk(ShrinkStage::circumstances, &Case::comms, {2})
+      .flag(300, "several_comms", "several communicators in turn", "a single communicator",
+            [](const Case& c) { return c.comms > 1 || c.has_prelude(); });
+
+  rows.key("after", "a call made first on the same communicator: bcast(root=1;count=4)",
+           {.parse = parse_after, .print = print_after, .repeats = true})
+      .drawn(DrawStage::history, draw_after)
+      .shrunk(ShrinkStage::wholesale, only_an_earlier_call)
+      .tried_near(same_call_before)
+      .flag(290, "mixed_calls", "a different call before it", "no different call before it",
+            [](const Case& c) { return !c.after.empty(); });
+
+  const Words ways = {"wait", "waitall", "waitany", "waitsome", "test", "testall", "testany", "testsome"};
+  rows.choice("complete", "how requests are completed: wait, waitall, test, testany, ...", &Case::complete, ways)
+      .only_for(has_request)
+      .drawn(draw_complete)
+      .tried_as({ways.begin() + 1, ways.end()})
+      .grafted_as_it_is()
+      .word(330, "wait");
+
+  rows.choice("free_early", "yes: the type and op are freed while the call is pending", &Case::free_early)
+      .only_for([](const TargetName& target) { return has_request(target) && has_data(target); })
+      .drawn(draw_free_early)
+      .flag(320, "free_early", "free_early=yes", "free_early=no");
+
+  rows.choice("traffic", "what the application has pending on the communicator: none, receives or messages",
+              &Case::traffic, {"none", "receives", "messages"})
+      .drawn(draw_traffic)
+      .tried_near(other_traffic)
+      .word(210, "none");
+
+  // The rest are never drawn: only the edges ask for them. Each step lies just past a likely size of a pool or a
+  // counter.
+  rows.number("rounds", "how often the calls are made over, each time after the last are complete", &Case::rounds, 1,
+              limits::rounds)
+      .shrunk(ShrinkStage::wholesale, &Case::rounds, {2, 9, 65, 300, 1100, 4200})
+      .flag(285, "many_calls", "many calls in a row", "few calls");
+
+  rows.choice("extreme_values", "yes: floating-point inputs have infinities and signed zeros", &Call::extreme_values)
+      .only_for(has_data)
+      .flag(145, "extreme_values", "infinities or signed zeros", "finite values other than 0");
+
+  rows.choice("history", "none, reversed, halves, parent, grid, freed, crossed, elsewhere or tested", &Case::history,
+              {"none", "reversed", "halves", "parent", "grid", "freed", "crossed", "elsewhere", "tested"})
+      .shrunk(ShrinkStage::wholesale, preludes_of)
+      .word(305, "none");
+
+  rows.choice("buffers", "aligned, unaligned (aligned only for their elements) or bottom (MPI_BOTTOM)", &Case::buffers,
+              {"aligned", "unaligned", "bottom"})
+      .word(35, "aligned");
+
+  rows.choice("tags", "usual, or least: MPI_TAG_UB is 32767", &Case::tags, {"usual", "least"})
+      .only_for([](const TargetName& target) { return target.family->is_loaded(); })
+      .word(205, "usual");
 }
 
 }  // namespace collcheck

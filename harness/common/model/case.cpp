@@ -32,7 +32,7 @@ std::string TargetName::text() const { return fmt::format("{}/{}/{}", family->na
 
 bool TargetName::is_selector(std::string_view algorithm) {
   const auto selectors = {"default", "mpich", "ompi", "mvapich2", "impi", "automatic"};
-  return std::find(selectors.begin(), selectors.end(), algorithm) != selectors.end();
+  return contains(selectors, algorithm);
 }
 
 int Call::largest_count() const {
@@ -50,10 +50,8 @@ int Case::rank_of(int world_rank) const {
 }
 
 std::vector<int> Case::comm_nodes() const {
-  std::vector<int> of_rank;
-  of_rank.reserve(static_cast<std::size_t>(comm_size()));
-  for (int rank = 0; rank < comm_size(); ++rank) of_rank.push_back(node_of(rank));
-  return of_rank;
+  if (comm != CommKind::listed) return nodes;
+  return transformed(members, [&](int member) { return nodes[static_cast<std::size_t>(member)]; });
 }
 
 std::vector<const Scalar*> Case::scalars() const {
@@ -66,7 +64,7 @@ std::vector<const Scalar*> Case::scalars() const {
     const Datatype type = types.back();
     types.pop_back();
     if (!type.is_derived()) named.push_back(&type.scalar());
-    types.insert(types.end(), type.recipe().members.begin(), type.recipe().members.end());
+    append(types, type.recipe().members);
   }
   return named;
 }
@@ -89,10 +87,8 @@ void validate_types(const Call& call) {
     throw InputError("alt_on=odd_peers needs a type for each peer, which only alltoallw has");
   }
   if (call.operation->reduces() && !is_legal(call.op, call.type)) {
-    std::vector<std::string> legal;
-    for (const Op op : legal_ops(call.type)) legal.push_back(name_of(op));
     throw InputError("op {} is illegal on type {}, which takes {}", name_of(call.op), call.type.text(),
-                     fmt::join(legal, ", "));
+                     fmt::join(transformed(legal_ops(call.type), [](Op op) { return name_of(op); }), ", "));
   }
   if (call.rounding && (call.op != Op::sum || !call.type.can_round() || call.extreme_values))
     throw InputError("rounding=yes needs op=sum on a floating-point type other than real16, and no extreme_values");
@@ -104,6 +100,11 @@ void validate_types(const Call& call) {
 
 void validate_shape(const Case& c) {
   const int ranks = c.comm_size();
+  if (std::set(c.members.begin(), c.members.end()).size() != c.members.size())
+    throw InputError("comm lists a world rank twice");
+  const auto outsider = std::ranges::find_if(c.members, [&](int member) { return member >= c.world_size(); });
+  if (outsider != c.members.end())
+    throw InputError("comm lists rank {}, outside the world of {}", *outsider, plural(c.world_size(), "rank"));
   if (ranks > limits::shaped_ranks && (c.intercomm || c.call.huge || c.call.operation->is_neighbourhood()))
     throw InputError("a topology, two groups and huge=yes are limited to {} ranks", limits::shaped_ranks);
   c.topology.validate(ranks);
@@ -148,14 +149,6 @@ void validate_reach(const Call& call, const CommShape& shape) {
 
 void validate(const Case& c) {
   const int ranks = c.comm_size();
-  if (std::set<int>(c.members.begin(), c.members.end()).size() != c.members.size()) {
-    throw InputError("comm lists a world rank twice");
-  }
-  for (const int member : c.members) {
-    if (member >= c.world_size()) {
-      throw InputError("comm lists rank {}, outside the world of {}", member, plural(c.world_size(), "rank"));
-    }
-  }
   validate_shape(c);
   validate_usage(c);
   if (c.late) require_rank("late rank", *c.late, ranks);

@@ -39,9 +39,11 @@ enum class Parameter {
 struct ParameterList {
   std::array<Parameter, 9> items{};
   std::size_t length = 0;
+  unsigned members = 0;  // a bit for each, since workers ask for every block
 
   constexpr ParameterList(std::initializer_list<Parameter> list) : length(list.size()) {
     std::copy(list.begin(), list.end(), items.begin());
+    for (const Parameter each : list) members |= 1U << static_cast<int>(each);
   }
   [[nodiscard]] constexpr const Parameter* begin() const { return items.data(); }
   [[nodiscard]] constexpr const Parameter* end() const { return items.data() + length; }
@@ -52,8 +54,6 @@ enum class Who { nobody, root, others, all };
 
 // A buffer holds a single block, or one for each peer or neighbour.
 enum class Holds { one, each };
-
-enum class Combine { side_by_side, fold };
 
 // Who may pass MPI_IN_PLACE, and for which buffer.
 enum class InPlace { never, root_for_send, all_for_send, root_for_receive };
@@ -73,7 +73,6 @@ struct Collective {
   Direction send;
   Direction receive;
   Wiring wiring;
-  Combine combine;
   InPlace in_place;
   ParameterList parameters;
   Scope scope = Scope::any;
@@ -81,11 +80,11 @@ struct Collective {
   [[nodiscard]] constexpr const Direction& direction(Side side) const { return side == Side::send ? send : receive; }
   [[nodiscard]] constexpr bool is_neighbourhood() const { return scope == Scope::topology; }
   [[nodiscard]] constexpr bool takes(Parameter parameter) const {
-    return std::find(parameters.begin(), parameters.end(), parameter) != parameters.end();
+    return (parameters.members >> static_cast<int>(parameter) & 1) != 0;
   }
   [[nodiscard]] constexpr bool moves_data() const { return send.who != Who::nobody; }
   [[nodiscard]] constexpr bool has_root() const { return takes(Parameter::root); }
-  [[nodiscard]] constexpr bool reduces() const { return combine == Combine::fold; }
+  [[nodiscard]] constexpr bool reduces() const { return takes(Parameter::op); }
   [[nodiscard]] constexpr bool is_ragged() const {
     return takes(Parameter::sendcounts) || takes(Parameter::recvcounts);
   }
@@ -102,7 +101,6 @@ struct Collective {
 };
 
 inline constexpr auto collectives = [] {
-  using enum Combine;
   using enum Parameter;
   using namespace wiring;
   constexpr Direction none{Who::nobody, Holds::one};
@@ -113,48 +111,48 @@ inline constexpr auto collectives = [] {
   constexpr Direction all_each{Who::all, Holds::each};
   // clang-format off
   return std::to_array<Collective>({
-      {"barrier", none, none, all_to_all, side_by_side, InPlace::never, {comm}},
-      {"bcast", root_one, others_one, root_to_others, side_by_side, InPlace::never,
+      {"barrier", none, none, all_to_all, InPlace::never, {comm}},
+      {"bcast", root_one, others_one, root_to_others, InPlace::never,
        {buffer, count, datatype, root, comm}},
-      {"gather", all_one, root_each, all_to_root, side_by_side, InPlace::root_for_send,
+      {"gather", all_one, root_each, all_to_root, InPlace::root_for_send,
        {sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm}},
-      {"gatherv", all_one, root_each, all_to_root, side_by_side, InPlace::root_for_send,
+      {"gatherv", all_one, root_each, all_to_root, InPlace::root_for_send,
        {sendbuf, sendcount, sendtype, recvbuf, recvcounts, rdispls, recvtype, root, comm}},
-      {"scatter", root_each, all_one, root_to_all, side_by_side, InPlace::root_for_receive,
+      {"scatter", root_each, all_one, root_to_all, InPlace::root_for_receive,
        {sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm}},
-      {"scatterv", root_each, all_one, root_to_all, side_by_side, InPlace::root_for_receive,
+      {"scatterv", root_each, all_one, root_to_all, InPlace::root_for_receive,
        {sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcount, recvtype, root, comm}},
-      {"allgather", all_one, all_each, all_to_all, side_by_side, InPlace::all_for_send,
+      {"allgather", all_one, all_each, all_to_all, InPlace::all_for_send,
        {sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm}},
-      {"allgatherv", all_one, all_each, all_to_all, side_by_side, InPlace::all_for_send,
+      {"allgatherv", all_one, all_each, all_to_all, InPlace::all_for_send,
        {sendbuf, sendcount, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm}},
-      {"alltoall", all_each, all_each, all_to_all, side_by_side, InPlace::all_for_send,
+      {"alltoall", all_each, all_each, all_to_all, InPlace::all_for_send,
        {sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm}},
-      {"alltoallv", all_each, all_each, all_to_all, side_by_side, InPlace::all_for_send,
+      {"alltoallv", all_each, all_each, all_to_all, InPlace::all_for_send,
        {sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm}},
-      {"alltoallw", all_each, all_each, all_to_all, side_by_side, InPlace::all_for_send,
+      {"alltoallw", all_each, all_each, all_to_all, InPlace::all_for_send,
        {sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, comm}},
-      {"reduce", all_one, root_one, all_to_root, fold, InPlace::root_for_send,
+      {"reduce", all_one, root_one, all_to_root, InPlace::root_for_send,
        {sendbuf, recvbuf, count, datatype, op, root, comm}},
-      {"allreduce", all_one, all_one, all_to_all, fold, InPlace::all_for_send,
+      {"allreduce", all_one, all_one, all_to_all, InPlace::all_for_send,
        {sendbuf, recvbuf, count, datatype, op, comm}},
-      {"reduce_scatter", all_each, all_one, all_to_all, fold, InPlace::all_for_send,
+      {"reduce_scatter", all_each, all_one, all_to_all, InPlace::all_for_send,
        {sendbuf, recvbuf, recvcounts, datatype, op, comm}},
-      {"reduce_scatter_block", all_each, all_one, all_to_all, fold, InPlace::all_for_send,
+      {"reduce_scatter_block", all_each, all_one, all_to_all, InPlace::all_for_send,
        {sendbuf, recvbuf, count, datatype, op, comm}},
-      {"scan", all_one, all_one, all_up_to_self, fold, InPlace::all_for_send,
+      {"scan", all_one, all_one, all_up_to_self, InPlace::all_for_send,
        {sendbuf, recvbuf, count, datatype, op, comm}, Scope::intracommunicator},
-      {"exscan", all_one, all_one, all_below_self, fold, InPlace::all_for_send,
+      {"exscan", all_one, all_one, all_below_self, InPlace::all_for_send,
        {sendbuf, recvbuf, count, datatype, op, comm}, Scope::intracommunicator},
-      {"neighbor_allgather", all_one, all_each, to_neighbours, side_by_side, InPlace::never,
+      {"neighbor_allgather", all_one, all_each, to_neighbours, InPlace::never,
        {sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm}, Scope::topology},
-      {"neighbor_allgatherv", all_one, all_each, to_neighbours, side_by_side, InPlace::never,
+      {"neighbor_allgatherv", all_one, all_each, to_neighbours, InPlace::never,
        {sendbuf, sendcount, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm}, Scope::topology},
-      {"neighbor_alltoall", all_each, all_each, to_neighbours, side_by_side, InPlace::never,
+      {"neighbor_alltoall", all_each, all_each, to_neighbours, InPlace::never,
        {sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm}, Scope::topology},
-      {"neighbor_alltoallv", all_each, all_each, to_neighbours, side_by_side, InPlace::never,
+      {"neighbor_alltoallv", all_each, all_each, to_neighbours, InPlace::never,
        {sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm}, Scope::topology},
-      {"neighbor_alltoallw", all_each, all_each, to_neighbours, side_by_side, InPlace::never,
+      {"neighbor_alltoallw", all_each, all_each, to_neighbours, InPlace::never,
        {sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, comm}, Scope::topology},
   });
   // clang-format on

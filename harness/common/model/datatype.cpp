@@ -11,21 +11,18 @@
 
 namespace collcheck {
 
-struct Datatype::Node {
-  Recipe recipe;
-  std::string text;
-  TypeMap map;
-  const Scalar* scalar = nullptr;
-  int depth = 0;
-};
-
 namespace {
 
-const std::vector<std::string>& constructor_names() {
-  static const std::vector<std::string> names = {"contiguous", "vector", "hvector", "indexed",
-                                                 "hindexed",   "struct", "resized"};
-  return names;
+// In the order of Constructor, from `contiguous` on.
+constexpr std::array<std::string_view, 7> constructor_forms = {
+    "contiguous(COUNT,TYPE)",         "vector(COUNT,LENGTH,STRIDE,TYPE)", "hvector(COUNT,LENGTH,BYTES,TYPE)",
+    "indexed(LENGTH@INDEX,...,TYPE)", "hindexed(LENGTH@BYTES,...,TYPE)",  "struct(LENGTH*TYPE@BYTES,...)",
+    "resized(TYPE,LB,EXTENT)"};
+
+std::string_view form_of(Constructor constructor) {
+  return constructor_forms.at(static_cast<std::size_t>(constructor) - 1);
 }
+std::string name_in(std::string_view form) { return std::string(form.substr(0, form.find('('))); }
 
 std::string spell_recipe(const Recipe& recipe) {
   const std::vector<std::int64_t>& numbers = recipe.numbers;
@@ -39,8 +36,7 @@ std::string spell_recipe(const Recipe& recipe) {
   }
   if (!has_blocks) parts.push_back(fmt::to_string(fmt::join(numbers, ",")));
   if (how != Constructor::structure) parts.insert(how == Constructor::resized ? parts.begin() : parts.end(), member);
-  return fmt::format("{}({})", constructor_names()[static_cast<std::size_t>(recipe.constructor) - 1],
-                     fmt::join(parts, ","));
+  return fmt::format("{}({})", name_in(form_of(how)), fmt::join(parts, ","));
 }
 
 void append_within_limits(TypeMap& map, std::int64_t length, std::int64_t displacement, const TypeMap& member) {
@@ -64,28 +60,22 @@ TypeMap map_recipe(const Recipe& recipe) {
   const bool in_elements = recipe.constructor == Constructor::vector || recipe.constructor == Constructor::indexed;
   const std::int64_t unit = in_elements ? member.extent() : 1;
   TypeMap map;
-  switch (recipe.constructor) {
-    case Constructor::resized:
-      if (numbers[1] < 0) throw InputError("its extent is negative");
-      if (numbers[1] % member.alignment() != 0) throw InputError("extent {} misaligns its elements", numbers[1]);
-      map = member;
-      map.resize(numbers[0], numbers[1]);
-      break;
-    case Constructor::contiguous:
-      append_within_limits(map, numbers[0], 0, member);
-      break;
-    case Constructor::vector:
-    case Constructor::hvector:
-      if (numbers[0] < 0) throw InputError("its count is negative");
-      for (std::int64_t i = 0; i < numbers[0]; ++i)
-        append_within_limits(map, numbers[1], i * numbers[2] * unit, member);
-      break;
-    default:
-      for (std::size_t i = 0; i < numbers.size(); i += 2) {
-        const Datatype& type = recipe.members[std::min(i / 2, recipe.members.size() - 1)];
-        append_within_limits(map, numbers[i], numbers[i + 1] * unit, type.map());
-      }
-      if (recipe.constructor == Constructor::structure) map.pad_like_a_struct();
+  if (recipe.constructor == Constructor::resized) {
+    if (numbers[1] < 0) throw InputError("its extent is negative");
+    if (numbers[1] % member.alignment() != 0) throw InputError("extent {} misaligns its elements", numbers[1]);
+    map = member;
+    map.resize(numbers[0], numbers[1]);
+  } else if (recipe.constructor == Constructor::contiguous) {
+    append_within_limits(map, numbers[0], 0, member);
+  } else if (recipe.constructor == Constructor::vector || recipe.constructor == Constructor::hvector) {
+    if (numbers[0] < 0) throw InputError("its count is negative");
+    for (std::int64_t i = 0; i < numbers[0]; ++i) append_within_limits(map, numbers[1], i * numbers[2] * unit, member);
+  } else {
+    for (std::size_t i = 0; i < numbers.size(); i += 2) {
+      const Datatype& type = recipe.members[std::min(i / 2, recipe.members.size() - 1)];
+      append_within_limits(map, numbers[i], numbers[i + 1] * unit, type.map());
+    }
+    if (recipe.constructor == Constructor::structure) map.pad_like_a_struct();
   }
   return map;
 }
@@ -93,12 +83,8 @@ TypeMap map_recipe(const Recipe& recipe) {
 Datatype parse_expression(std::string_view text, int depth);
 
 Recipe parse_arguments(Constructor constructor, const std::vector<std::string_view>& arguments, int depth) {
-  static const std::vector<std::string_view> forms = {
-      "contiguous(COUNT,TYPE)",         "vector(COUNT,LENGTH,STRIDE,TYPE)", "hvector(COUNT,LENGTH,BYTES,TYPE)",
-      "indexed(LENGTH@INDEX,...,TYPE)", "hindexed(LENGTH@BYTES,...,TYPE)",  "struct(LENGTH*TYPE@BYTES,...)",
-      "resized(TYPE,LB,EXTENT)"};
   const auto expect = [&](bool holds) {
-    if (!holds) throw InputError("expected the form {}", forms[static_cast<std::size_t>(constructor) - 1]);
+    if (!holds) throw InputError("expected the form {}", form_of(constructor));
   };
   Recipe recipe{constructor, {}, {}};
   const auto add_number = [&](std::string_view text) {
@@ -138,8 +124,9 @@ Datatype parse_expression(std::string_view text, int depth) {
   if (open == std::string_view::npos) return Datatype(scalar_named(text));
   if (depth >= limits::type_depth) throw InputError("the type is past the nesting limit of {}", limits::type_depth);
   if (text.back() != ')') throw InputError("type '{}' does not end with ')'", text);
+  static const std::vector<std::string> names = transformed(constructor_forms, name_in);
   const auto constructor =
-      static_cast<Constructor>(parse_choice(trim(text.substr(0, open)), "type constructor", constructor_names()) + 1);
+      static_cast<Constructor>(parse_choice(trim(text.substr(0, open)), "type constructor", names) + 1);
   return Datatype(parse_arguments(constructor, split(text.substr(open + 1, text.size() - open - 2), ','), depth));
 }
 
@@ -181,12 +168,6 @@ Datatype::Datatype(Recipe recipe) {
 }
 
 Datatype Datatype::parse(std::string_view text) { return parse_expression(text, 0); }
-
-const std::string& Datatype::text() const { return node_->text; }
-const Recipe& Datatype::recipe() const { return node_->recipe; }
-const TypeMap& Datatype::map() const { return node_->map; }
-const Scalar& Datatype::scalar() const { return *node_->scalar; }
-int Datatype::depth() const { return node_->depth; }
 
 std::int64_t Datatype::elements_of(const Datatype& other) const {
   const std::int64_t size = map().size();

@@ -34,14 +34,14 @@ class Datatype {
   explicit Datatype(Recipe recipe);  // throws InputError past a limit, or for misaligned members
   static Datatype parse(std::string_view text);
 
-  [[nodiscard]] const std::string& text() const;
-  [[nodiscard]] const Recipe& recipe() const;
-  [[nodiscard]] const TypeMap& map() const;
+  [[nodiscard]] const std::string& text() const { return node_->text; }
+  [[nodiscard]] const Recipe& recipe() const { return node_->recipe; }
+  [[nodiscard]] const TypeMap& map() const { return node_->map; }
   [[nodiscard]] bool is_derived() const { return recipe().constructor != Constructor::predefined; }
-  [[nodiscard]] int depth() const;
+  [[nodiscard]] int depth() const { return node_->depth; }
 
   // The predefined type itself, or the first one that the expression names.
-  [[nodiscard]] const Scalar& scalar() const;
+  [[nodiscard]] const Scalar& scalar() const { return *node_->scalar; }
 
   // Whether the inputs of a sum can be made inexact: rounding=yes.
   [[nodiscard]] bool can_round() const {
@@ -54,7 +54,14 @@ class Datatype {
   bool operator==(const Datatype& other) const { return node_ == other.node_ || text() == other.text(); }
 
  private:
-  struct Node;
+  struct Node {
+    Recipe recipe;
+    std::string text;
+    TypeMap map;
+    const Scalar* scalar;
+    int depth;
+  };
+
   std::shared_ptr<const Node> node_;
 };
 

@@ -1,6 +1,7 @@
 // The one table of the kinds of finding. Code asks a kind's row, and does not branch on the kind.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <initializer_list>
@@ -186,14 +187,9 @@ inline constexpr auto kind_rows = [] {
   // clang-format on
 }();
 
-static_assert(
-    [] {
-      for (std::size_t index = 0; index < kind_rows.size(); ++index) {
-        if (kind_rows.at(index).kind != static_cast<Kind>(index)) return false;
-      }
-      return true;
-    }(),
-    "the rows are in the order of Kind");
+static_assert(std::ranges::adjacent_find(kind_rows, std::greater_equal(), &KindRow::kind) == kind_rows.end() &&
+                  kind_rows.back().kind == static_cast<Kind>(kind_rows.size() - 1),
+              "the rows are in the order of Kind");
 
 constexpr const KindRow& row_of(Kind kind) { return kind_rows.at(static_cast<std::size_t>(kind)); }
 constexpr bool has(Kind kind, KindFact fact) { return row_of(kind).facts.contains(fact); }

@@ -96,25 +96,27 @@ void place_blocks(const Call& call, int rank, Side side, Layout& layout) {
   const bool displaced = call.operation->takes(side == Side::send ? Parameter::sdispls : Parameter::rdispls);
   const Displacements style = displaced ? call.displs : Displacements::packed;
   const bool has_gaps = style == Displacements::gaps || style == Displacements::shuffled;
-  std::vector<std::size_t> order(layout.blocks.size());
+  // The blocks in the order of their addresses, unless that is their own.
+  const bool is_reordered = style == Displacements::reversed || style == Displacements::shuffled;
+  std::vector<std::size_t> order(is_reordered ? layout.blocks.size() : 0);
   std::iota(order.begin(), order.end(), 0);
-  if (style == Displacements::reversed) std::reverse(order.begin(), order.end());
-  if (style == Displacements::shuffled) {
+  if (style == Displacements::reversed) std::ranges::reverse(order);
+  if (style == Displacements::shuffled)
     Random({static_cast<std::uint64_t>(rank), static_cast<std::uint64_t>(side)}).shuffle(order);
-  }
 
   std::int64_t next = 0;  // in the unit of a displacement
   for (std::size_t index = 0; style == Displacements::negative && index < layout.blocks.size(); index += 2) {
     const Block& block = layout.blocks[index];
     next -= call.operation->has_type_lists() ? block.type->map().storage_range(block.count).size() : block.count;
   }
-  for (const std::size_t index : order) {
+  for (std::size_t place = 0; place < layout.blocks.size(); ++place) {
+    const std::size_t index = is_reordered ? order[place] : place;
     Block& block = layout.blocks[index];
     const TypeMap& map = block.type->map();
     const ByteRange storage = map.storage_range(block.count);
     const std::int64_t gap = has_gaps ? 1 + static_cast<std::int64_t>(index) % widest_gap : 0;
     if (style == Displacements::overlapping && side == Side::send) next = 0;
-    if (call.reach == Reach::offset && displaced && index == order.back()) {
+    if (call.reach == Reach::offset && displaced && place + 1 == layout.blocks.size()) {
       const std::int64_t unit = call.operation->has_type_lists() ? 1 : std::max<std::int64_t>(1, map.extent());
       next = std::max(next, round_up(huge_threshold, unit) / unit);
     }

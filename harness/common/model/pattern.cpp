@@ -15,7 +15,7 @@ namespace {
 std::vector<std::string> topology_kinds() { return {"cart", "graph", "dist_graph"}; }
 
 int parse_up_to_ranks(std::string_view text, std::string_view what, int low) {
-  return static_cast<int>(parse_number(trim(text), what, low, limits::ranks));
+  return parse_int(trim(text), what, low, limits::ranks);
 }
 
 // Ranks are numbered row by row. Blocks 2d and 2d+1 face down and up axis d, so what is sent down arrives from above,
@@ -42,22 +42,14 @@ std::vector<Edge> grid_edges(const std::vector<Topology::Axis>& axes, int ranks)
 
 }  // namespace
 
-std::vector<Edge> Pattern::edges_into(int receiver) const {
+std::vector<Edge> Pattern::edges_at(int rank, Side side) const {
+  const bool sends = side == Side::send;
   std::vector<Edge> edges;
   for (const EdgeBundle& bundle : bundles) {
-    if (!bundle.receivers.contains(receiver)) continue;
-    for (int sender = bundle.senders.first; sender < bundle.senders.end; ++sender)
-      edges.push_back(edge(bundle, sender, receiver));
-  }
-  return edges;
-}
-
-std::vector<Edge> Pattern::edges_from(int sender) const {
-  std::vector<Edge> edges;
-  for (const EdgeBundle& bundle : bundles) {
-    if (!bundle.senders.contains(sender)) continue;
-    for (int receiver = bundle.receivers.first; receiver < bundle.receivers.end; ++receiver)
-      edges.push_back(edge(bundle, sender, receiver));
+    if (!(sends ? bundle.senders : bundle.receivers).contains(rank)) continue;
+    const RankRange others = sends ? bundle.receivers : bundle.senders;
+    for (int other = others.first; other < others.end; ++other)
+      edges.push_back(sends ? edge(bundle, rank, other) : edge(bundle, other, rank));
   }
   return edges;
 }

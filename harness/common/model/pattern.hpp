@@ -51,8 +51,9 @@ struct Pattern {
   }
 
   // In the order in which a reduction folds them.
-  [[nodiscard]] std::vector<Edge> edges_into(int receiver) const;
-  [[nodiscard]] std::vector<Edge> edges_from(int sender) const;
+  [[nodiscard]] std::vector<Edge> edges_at(int rank, Side side) const;
+  [[nodiscard]] std::vector<Edge> edges_into(int receiver) const { return edges_at(receiver, Side::receive); }
+  [[nodiscard]] std::vector<Edge> edges_from(int sender) const { return edges_at(sender, Side::send); }
 };
 
 // Beyond the rim of a grid: MPI_PROC_NULL.

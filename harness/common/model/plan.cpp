@@ -4,6 +4,7 @@
 #include <array>
 
 #include "common/basics/random.hpp"
+#include "common/basics/ranges.hpp"
 
 namespace collcheck {
 
@@ -49,17 +50,14 @@ Shaping shaping_of(const Case& c, int rank) {
   if (c.topology.kind == Topology::Kind::graph) {
     Shaping graph{Shaping::Into::graph};
     for (int each = 0; each < ranks; ++each) {
-      for (const int other : c.topology.neighbours(ranks, each, Side::send)) graph.second.push_back(other);
+      append(graph.second, c.topology.neighbours(ranks, each, Side::send));
       graph.first.push_back(static_cast<int>(graph.second.size()));
     }
     return graph;
   }
-  Shaping grid{Shaping::Into::grid};
-  for (const Topology::Axis& axis : c.topology.axes_for(ranks)) {
-    grid.first.push_back(axis.ranks);
-    grid.second.push_back(axis.is_periodic ? 1 : 0);
-  }
-  return grid;
+  const std::vector<Topology::Axis> axes = c.topology.axes_for(ranks);
+  return {Shaping::Into::grid, transformed(axes, &Topology::Axis::ranks),
+          transformed(axes, [](Topology::Axis axis) { return axis.is_periodic ? 1 : 0; })};
 }
 
 SideArguments side_arguments(const Case& c, const Call& call, int rank, Side side, const Layout& layout) {

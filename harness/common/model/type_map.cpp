@@ -65,7 +65,7 @@ ByteRange TypeMap::storage_range(std::int64_t count) const {
 
 bool TypeMap::overlaps_itself() const {
   if (size_ == 0) return false;
-  if (size_ > extent()) return true;
+  if (size_ > extent() || runs_.size() == 1) return size_ > extent();
   // Two bytes meet at some count exactly if their offsets are equal modulo the extent.
   std::vector<ByteRange> folded;
   for (const ScalarRun& run : runs_) {

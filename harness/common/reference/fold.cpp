@@ -4,10 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <type_traits>
 
-#include "common/model/type_map.hpp"
+#include "common/basics/ranges.hpp"
 
 namespace collcheck {
 namespace {
@@ -19,44 +20,47 @@ struct Operands {
   std::int64_t bytes;
 };
 
-// The operands come by value, since a store of a byte could change them otherwise, and the loops would not vectorise.
-void fold_bytes(Op op, Operands at, std::int64_t from, std::int64_t to) {
-  const auto each = [&](auto combine) {
-    for (std::int64_t i = from; i < to; ++i)
-      at.out[i] =
-          static_cast<std::byte>(combine(static_cast<unsigned>(at.left[i]), static_cast<unsigned>(at.right[i])));
+// A loop is only vectorised where the compiler sees which input `out` is. The operands come by value, since a store of
+// a byte could change them otherwise.
+template <class T, class Combine>
+void combine_each(Operands at, Field field, Combine combine) {
+  const auto loop = [&](const std::byte* left, const std::byte* right) {
+    for (std::int64_t i = 0; i < at.bytes; i += sizeof(T))
+      store(at.out + i, field, static_cast<T>(combine(load<T>(left + i), load<T>(right + i))));
   };
-  if (op == Op::user) return each([](unsigned a, unsigned b) { return a + b; });
+  at.out == at.left ? loop(at.out, at.right) : loop(at.left, at.out);
+}
+
+void fold_bytes(Op op, const Operands& at, std::int64_t from, std::int64_t bytes) {
+  const auto each = [&](auto combine) {
+    combine_each<std::uint8_t>({at.left + from, at.right + from, at.out + from, bytes}, {}, combine);
+  };
+  if (op == Op::user) return each(std::plus());
   each([](unsigned a, unsigned b) { return (((a >> 4) * (b >> 4)) << 4) | (((a >> 4) * b + a) & 0xF); });
 }
 
 void fold_user(Op op, const Scalar& scalar, const Operands& at) {
   if (!scalar.has_padding()) return fold_bytes(op, at, 0, at.bytes);
   for (std::int64_t start = 0; start < at.bytes; start += scalar.size) {
-    for (const Field& field : scalar.fields)
-      fold_bytes(op, at, start + field.offset, start + field.offset + field.value_bytes);
+    for (const Field& field : scalar.fields) fold_bytes(op, at, start + field.offset, field.value_bytes);
   }
 }
 
 template <class T>
-void fold_numbers(Op op, Field field, Operands at) {
-  const auto each = [&](auto combine) {
-    for (std::int64_t i = 0; i < at.bytes; i += sizeof(T)) {
-      store(at.out + i, field, static_cast<T>(combine(load<T>(at.left + i), load<T>(at.right + i))));
-    }
-  };
+void fold_numbers(Op op, const Field& field, const Operands& at) {
+  const auto each = [&](auto combine) { combine_each<T>(at, field, combine); };
   using Wide = std::conditional_t<std::is_integral_v<T>, std::uint64_t, T>;  // wraps round, and is never promoted
-  if (op == Op::sum) return each([](T a, T b) { return static_cast<Wide>(a) + static_cast<Wide>(b); });
-  if (op == Op::prod) return each([](T a, T b) { return static_cast<Wide>(a) * static_cast<Wide>(b); });
+  if (op == Op::sum) return each([](Wide a, Wide b) { return a + b; });
+  if (op == Op::prod) return each([](Wide a, Wide b) { return a * b; });
   if (op == Op::max) return each([](T a, T b) { return std::max(a, b); });
   if (op == Op::min) return each([](T a, T b) { return std::min(a, b); });
   if constexpr (std::is_integral_v<T>) {
-    if (op == Op::land) return each([](T a, T b) { return a != 0 && b != 0; });
-    if (op == Op::lor) return each([](T a, T b) { return a != 0 || b != 0; });
+    if (op == Op::land) return each(std::logical_and());
+    if (op == Op::lor) return each(std::logical_or());
     if (op == Op::lxor) return each([](T a, T b) { return (a != 0) != (b != 0); });
-    if (op == Op::band) return each([](T a, T b) { return a & b; });
-    if (op == Op::bor) return each([](T a, T b) { return a | b; });
-    each([](T a, T b) { return a ^ b; });
+    if (op == Op::band) return each(std::bit_and());
+    if (op == Op::bor) return each(std::bit_or());
+    each(std::bit_xor());
   }
 }
 
@@ -104,6 +108,7 @@ bool fields_agree(const Field& field, Likeness likeness, int ranks, const std::b
 void fold(Op op, const Scalar& scalar, const std::byte* left, const std::byte* right, std::byte* out,
           std::int64_t count) {
   const Operands at{left, right, out, count * scalar.size};
+  if (out != left && out != right) std::copy_n(right, at.bytes, out);
   if (is_user_op(op)) return fold_user(op, scalar, at);
   visit_field(scalar.fields.front(), [&]<class T>(T) {
     if (scalar.group == TypeGroup::pair)
@@ -136,18 +141,13 @@ std::int64_t first_difference(const Scalar& scalar, Likeness likeness, int ranks
 }
 
 std::string show_value(const Scalar& scalar, const std::byte* at, bool as_bits) {
-  std::vector<std::string> parts;
-  for (const Field& field : scalar.fields) {
-    if (as_bits) {
-      std::string digits = "0x";
-      for (int i = field.value_bytes - 1; i >= 0; --i)
-        digits += fmt::format("{:02x}", static_cast<int>(at[field.offset + i]));
-      parts.push_back(digits);
-    } else {
-      parts.push_back(visit_field(
-          field, [&]<class T>(T) { return fmt::format("{}", +static_cast<Ordinary<T>>(load<T>(at + field.offset))); }));
-    }
-  }
+  const std::vector<std::string> parts = transformed(scalar.fields, [&](const Field& field) {
+    const auto* first = reinterpret_cast<const std::uint8_t*>(at + field.offset);
+    const std::reverse_iterator highest(first + field.value_bytes);
+    if (as_bits) return fmt::format("0x{:02x}", fmt::join(highest, highest + field.value_bytes, ""));
+    return visit_field(
+        field, [&]<class T>(T) { return fmt::to_string(+static_cast<Ordinary<T>>(load<T>(at + field.offset))); });
+  });
   return parts.size() == 1 ? parts.front() : fmt::format("({})", fmt::join(parts, ", "));
 }
 

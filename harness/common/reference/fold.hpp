@@ -11,7 +11,7 @@
 
 namespace collcheck {
 
-// out[i] = left[i] op right[i] for `count` adjacent scalars. `out` may be either input. Padding is left alone.
+// out[i] = left[i] op right[i] for `count` adjacent scalars. `out` may be either input, whose padding then stays.
 //
 // The user ops work on each byte by itself, so they fit every type. `user` adds. `user_noncommutative` reads a byte as
 // the map x -> a x + b modulo 16, with a in its high half, and composes the maps.

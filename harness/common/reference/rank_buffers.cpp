@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "common/basics/random.hpp"
-#include "common/model/type_map.hpp"
+#include "common/basics/ranges.hpp"
 #include "common/reference/fold.hpp"
 
 namespace collcheck {
@@ -62,16 +62,12 @@ const char* why_untouchable(const RankBuffer& buffer, std::int64_t offset) {
 // The opposite of what is expected, so that a result that was never written cannot be right by chance.
 void write_opposite(Likeness likeness, const ScalarRun& run, const std::byte* __restrict expected,
                     std::byte* __restrict out) {
-  if (likeness != Likeness::truth) {
-    return with_size(run.bytes(), [&](auto size) {
-      std::transform(expected, expected + size, out, [](std::byte value) { return ~value; });
-    });
-  }
-  for (std::int64_t at = 0; at < run.bytes(); at += run.scalar->size) {
-    const bool is_false =
-        std::all_of(expected + at, expected + at + run.scalar->size, [](std::byte b) { return b == std::byte{}; });
-    std::memset(out + at, is_false ? 1 : 0, static_cast<std::size_t>(run.scalar->size));
-  }
+  if (likeness != Likeness::truth)
+    return with_size(run.bytes(), [&](auto size) { std::transform(expected, expected + size, out, std::bit_not()); });
+  visit_field(run.scalar->fields.front(), [&]<class T>(T) {
+    for (std::int64_t at = 0; at < run.bytes(); at += sizeof(T))
+      std::memset(out + at, load<T>(expected + at) == 0, sizeof(T));
+  });
 }
 
 bool is_opposite(Likeness likeness, const Scalar& scalar, const std::byte* expected, const std::byte* found) {
@@ -99,10 +95,11 @@ std::vector<std::byte> without_padding(const Scalar& scalar, const std::byte* at
   return value;
 }
 
-std::int64_t data_bytes(const Layout& layout) {
+// Whether every byte of the buffer is data.
+bool has_no_gaps(const Call& call, const Layout& layout) {
   std::int64_t bytes = 0;
   for (const Block& block : layout.blocks) bytes += block.is_idle ? 0 : block.data_bytes();
-  return bytes;
+  return bytes == layout.range.size() && call.displs != Displacements::overlapping;
 }
 
 // A rank without neighbours still passes the count, and MPI allows a null buffer only with a count of 0.
@@ -145,7 +142,7 @@ std::byte RankBuffers::filler(const RankBuffer& buffer) const {
 std::vector<std::span<std::byte>> RankBuffers::unchecked_memory(Side side) const {
   const RankBuffer& own = buffer(side);
   std::vector<Block> blocks = own.layout.blocks;
-  if (side == Side::receive) blocks.insert(blocks.end(), in_place_.blocks.begin(), in_place_.blocks.end());
+  if (side == Side::receive) append(blocks, in_place_.blocks);
   const auto is_sampled = [](const Block& block) { return block.sampled_from > 0; };
   if (own.use == BufferUse::absent || own.use == BufferUse::ignored || std::ranges::none_of(blocks, is_sampled))
     return {};
@@ -167,26 +164,24 @@ std::vector<std::span<std::byte>> RankBuffers::unchecked_memory(Side side) const
 }
 
 void RankBuffers::fill(const Reference& reference) {
+  const Likeness likeness = likeness_of_results(call_);
   for (const RankBuffer* buffer : {&send_, &receive_}) {
     if (buffer->use == BufferUse::absent) continue;
-    if (!call_.huge) std::memset(buffer->memory, static_cast<int>(filler(*buffer)), buffer->size());
+    const bool is_all_input = buffer == &send_ && buffer->use != BufferUse::ignored && has_no_gaps(call_, send_.layout);
+    if (!call_.huge && !is_all_input) std::memset(buffer->memory, static_cast<int>(filler(*buffer)), buffer->size());
     if (buffer->use == BufferUse::ignored) continue;
     for (int index = 0; const Block& block : buffer->layout.blocks) {
       if (buffer == &send_) {
-        put_data(*buffer, block, reference.input(rank_, index++));
+        put_data(send_, block, reference.input(rank_, index++));
       } else if (const std::byte* expected = reference.expected(rank_, index++)) {
-        for_each_run_of(
-            *buffer, block,
-            [&, likeness = likeness_of_results(call_)](const ScalarRun& run, std::byte* at, std::int64_t packed) {
-              write_opposite(likeness, run, expected + packed, at);
-            });
+        for_each_run_of(receive_, block, [&](const ScalarRun& run, std::byte* at, std::int64_t packed) {
+          write_opposite(likeness, run, expected + packed, at);
+        });
       }
     }
   }
   if (receive_.use == BufferUse::absent) return;
-  for (int index = 0; const Block& block : in_place_.blocks) {
-    put_data(receive_, block, reference.input(rank_, index++));
-  }
+  for (int index = 0; const Block& block : in_place_.blocks) put_data(receive_, block, reference.input(rank_, index++));
 }
 
 void RankBuffers::verify_data(const RankBuffer& buffer, const Reference& reference, std::vector<Flaw>& flaws) const {
@@ -202,8 +197,7 @@ void RankBuffers::verify_data(const RankBuffer& buffer, const Reference& referen
   for (int index = 0; index < std::ssize(buffer.layout.blocks); ++index) {
     const Block& block = buffer.layout.blocks[static_cast<std::size_t>(index)];
     const std::byte* expected = is_result ? reference.expected(rank_, index) : reference.input(rank_, index);
-    if (expected == nullptr) continue;
-    if (has_same_bytes(buffer, block, expected)) continue;
+    if (expected == nullptr || has_same_bytes(buffer, block, expected)) continue;
     for_each_run_of(buffer, block, [&](const ScalarRun& run, const std::byte* found, std::int64_t packed) {
       const Scalar& scalar = *run.scalar;
       for (std::int64_t next = 0; next < run.count; ++next) {
@@ -233,7 +227,7 @@ void RankBuffers::verify_data(const RankBuffer& buffer, const Reference& referen
 void RankBuffers::verify_gaps(const RankBuffer& buffer, std::vector<Flaw>& flaws) const {
   const std::byte mark = filler(buffer);
   if (buffer.use != BufferUse::ignored) {
-    if (data_bytes(buffer.layout) == buffer.layout.range.size()) {
+    if (has_no_gaps(call_, buffer.layout)) {
       std::memset(buffer.memory, static_cast<int>(mark), buffer.size());
       return;
     }
@@ -270,7 +264,12 @@ std::uint64_t RankBuffers::result_hash() const {
   std::uint64_t hash = 0;
   for (const Block& block : receive_.layout.blocks) {
     for_each_run_of(receive_, block, [&](const ScalarRun& run, const std::byte* at, std::int64_t) {
-      for (std::int64_t i = 0; i < run.count; ++i) hash = hash_values(*run.scalar, at + i * run.scalar->size, hash);
+      // Scalars without padding are hashed in one go.
+      const Scalar& scalar = *run.scalar;
+      const std::int64_t length = scalar.has_padding() ? scalar.fields.front().value_bytes : run.bytes();
+      for (std::int64_t start = 0; start < run.bytes(); start += scalar.has_padding() ? scalar.size : length)
+        hash = hash * 31 + std::hash<std::string_view>()(
+                               {reinterpret_cast<const char*>(at + start), static_cast<std::size_t>(length)});
     });
   }
   return hash;

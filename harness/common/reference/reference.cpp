@@ -22,7 +22,7 @@ class InputWriter {
  public:
   InputWriter(const Call& call, int ranks, int rank, std::uint64_t seed)
       : reduces_(call.operation->reduces()),
-        op_(call.op),
+        op_(reduces_ ? call.op : Op::max),
         rounding_(call.rounding),
         has_extremes_(call.extreme_values),
         ranks_(ranks),
@@ -72,7 +72,7 @@ class InputWriter {
       store(at, scalar.fields[0], static_cast<T>(own_.pick({-2002, -1001, 0, 1001, 2002})));
       const int index = own_.between(0, 9999);
       scalar.is_fortran ? store(at, scalar.fields[1], static_cast<T>(index)) : store(at, scalar.fields[1], index);
-    } else if (scalar.group == TypeGroup::complex && is(Op::prod)) {
+    } else if (scalar.group == TypeGroup::complex && op_ == Op::prod) {
       constexpr std::array<std::array<int, 2>, 4> turns = {{{0, 1}, {-1, 0}, {0, -1}, {1, 1}}};
       const auto& [real, imaginary] = turns.at(static_cast<std::size_t>(own_.below(is_among_chosen(20) ? 4 : 3)));
       store(at, scalar.fields[0], static_cast<T>(real));
@@ -84,18 +84,17 @@ class InputWriter {
     }
   }
 
-  [[nodiscard]] bool is(Op op) const { return reduces_ && op_ == op; }
-
   // Whether this rank is one of `chosen` that all ranks agree on, afresh for each element.
   bool is_among_chosen(int chosen) {
-    return (rank_ + common_.below(static_cast<std::size_t>(ranks_))) % ranks_ < chosen;
+    const int place = rank_ + common_.below(static_cast<std::size_t>(ranks_));
+    return (place < ranks_ ? place : place - ranks_) < chosen;
   }
 
   // Half of the elements hang on one rank's value.
-  bool truth() {
-    if (!is(Op::land) && !is(Op::lor)) return own_.percent(50);
+  [[gnu::always_inline]] bool truth() {
+    if (op_ != Op::land && op_ != Op::lor) return own_.percent(50);
     const bool decides = is_among_chosen(1) && own_.percent(50);
-    return decides == is(Op::lor);
+    return decides == (op_ == Op::lor);
   }
 
   std::int64_t signed_up_to(std::uint64_t bound) {
@@ -111,13 +110,13 @@ class InputWriter {
     }
     constexpr int digits = std::min(std::numeric_limits<T>::digits, 62);
     constexpr std::uint64_t exact_limit = (std::uint64_t{1} << digits) - 1;
-    if (is(Op::prod)) {
+    if (op_ == Op::prod) {
       if constexpr (std::is_unsigned_v<T>) return static_cast<T>(own_.next() | 1);
       // 7 < 2^3, so that many factors fit.
       return static_cast<T>(is_among_chosen(digits / 3) ? own_.pick({2, 3, 5, 7, -2, -3, -5, -7})
                                                         : own_.pick({-1, -1, -1, 1}));
     }
-    if (is(Op::sum) && !std::is_unsigned_v<T> && !rounding_) {
+    if (op_ == Op::sum && !std::is_unsigned_v<T> && !rounding_) {
       const std::uint64_t share = exact_limit >> std::bit_width(static_cast<unsigned>(ranks_ - 1));
       if (share == 0) return static_cast<T>(is_among_chosen(static_cast<int>(exact_limit)) ? signed_up_to(1) : 0);
       const auto whole = static_cast<T>(signed_up_to(share));
@@ -132,7 +131,7 @@ class InputWriter {
 
   // The ranks agree on each element's sort, so that no sum or product is a NaN.
   template <class T>
-  std::optional<T> extreme() {
+  [[gnu::always_inline]] std::optional<T> extreme() {
     const T sign = common_.percent(50) ? -1 : 1;
     const bool is_alone = is_among_chosen(1);
     switch (common_.below(4)) {
@@ -158,7 +157,7 @@ class InputWriter {
   // Few terms often give one sum in any order. So for the first element each rank draws the terms of all, until the
   // sums that start from ranks 0, 1 and 2 all differ. Three terms have no other sum.
   template <class T>
-  T term_that_rounds() {
+  [[gnu::always_inline]] T term_that_rounds() {
     constexpr int few_ranks = 16;
     if (std::exchange(has_made_a_term_, true) || ranks_ < 3 || ranks_ > few_ranks) return random_term<T>(own_);
     std::vector<T> terms(static_cast<std::size_t>(ranks_));
@@ -171,21 +170,21 @@ class InputWriter {
     return terms[static_cast<std::size_t>(rank_)];
   }
 
-  std::uint64_t integer_bits(std::size_t width) {
-    if (reduces_ && is_logical_op(op_)) {
+  [[gnu::always_inline]] std::uint64_t integer_bits(std::size_t width) {
+    if (is_logical_op(op_)) {
       // Any bit means true, so that a bitwise or a narrowed op shows.
       const int bit = own_.below(width);
       return truth() ? std::uint64_t{1} << bit : 0;
     }
     std::uint64_t bits = own_.next();
-    if (!is(Op::band) && !is(Op::bor)) return bits;
+    if (op_ != Op::band && op_ != Op::bor) return bits;
     // About one rank sets each bit.
     for (int share = 2; share < ranks_ + 1; share *= 2) bits &= own_.next();
-    return is(Op::bor) ? bits : ~bits;
+    return op_ == Op::bor ? bits : ~bits;
   }
 
   bool reduces_;
-  Op op_;
+  Op op_;  // max for data that is only copied, since any value suits that
   bool rounding_;
   bool has_extremes_;
   int ranks_;
@@ -194,15 +193,6 @@ class InputWriter {
   Random own_;
   Random common_;  // the same sequence on every rank
 };
-
-// Fills `packed` with one rank's scalars. A shorter span gets a prefix of the same data, which helps shrinking.
-void make_input(const Call& call, int ranks, int rank, std::uint64_t seed, std::span<std::byte> packed) {
-  InputWriter writer(call, ranks, rank, seed);
-  call.type.map().for_each_packed_run(std::ssize(packed), [&](const ScalarRun& run) {
-    writer.write(*run.scalar,
-                 packed.subspan(static_cast<std::size_t>(run.offset), static_cast<std::size_t>(run.bytes())));
-  });
-}
 
 }  // namespace
 
@@ -221,7 +211,12 @@ Reference::Reference(const Call& call, const CommShape& shape, std::uint64_t see
   // One byte more, so that even empty data has an address.
   inputs_.resize(static_cast<std::size_t>(offsets_.back()) + 1);
   for (int rank = 0; rank < ranks; ++rank) {
-    make_input(call, ranks, rank, seed, {inputs_.data() + offset_of(rank, 0), inputs_.data() + offset_of(rank + 1, 0)});
+    // Less data is a prefix of more, which helps shrinking.
+    InputWriter writer(call, ranks, rank, seed);
+    std::byte* const data = inputs_.data() + offset_of(rank, 0);
+    call.type.map().for_each_packed_run(bytes_of(rank), [&](const ScalarRun& run) {
+      writer.write(*run.scalar, {data + run.offset, data + run.offset + run.bytes()});
+    });
   }
   if (call.operation->reduces()) fold_inputs(ranks);
 }
@@ -231,16 +226,13 @@ std::int64_t Reference::offset_of(int rank, int block) const {
 }
 
 void Reference::fold_inputs(int ranks) {
-  const auto bytes_of = [&](const EdgeBundle& bundle) {
-    return offset_of(bundle.senders.first + 1, 0) - offset_of(bundle.senders.first, 0);
-  };
   std::int64_t all_bytes = 1;
-  for (const EdgeBundle& bundle : pattern_.bundles) all_bytes += bytes_of(bundle);
+  for (const EdgeBundle& bundle : pattern_.bundles) all_bytes += bytes_of(bundle.senders.first);
   folded_.resize(static_cast<std::size_t>(all_bytes));
   results_.assign(static_cast<std::size_t>(ranks), -1);
   RankRange done;
   for (std::byte* total = folded_.data(); const EdgeBundle& bundle : pattern_.bundles) {
-    const std::int64_t bytes = bytes_of(bundle);
+    const std::int64_t bytes = bytes_of(bundle.senders.first);
     // Each result of a scan goes on from the one before.
     const RankRange senders = bundle.senders;
     const bool goes_on = done.end > done.first && done.first == senders.first && done.end <= senders.end;

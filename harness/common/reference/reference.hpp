@@ -27,6 +27,7 @@ class Reference {
  private:
   void fold_inputs(int ranks);
   [[nodiscard]] std::int64_t offset_of(int rank, int block) const;
+  [[nodiscard]] std::int64_t bytes_of(int rank) const { return offset_of(rank + 1, 0) - offset_of(rank, 0); }
 
   const Call& call_;
   Pattern pattern_;

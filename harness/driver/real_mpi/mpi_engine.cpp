@@ -18,7 +18,7 @@
 #include "common/basics/system_limits.hpp"
 #include "common/basics/text.hpp"
 #include "common/keys/case_line.hpp"
-#include "common/keys/real_draws.hpp"
+#include "common/keys/settings.hpp"
 #include "common/model/layout.hpp"
 #include "common/model/limits.hpp"
 #include "common/protocol/overrun.hpp"

@@ -9,7 +9,7 @@
 #include <simgrid/s4u/Engine.hpp>
 #include <simgrid/s4u/Mailbox.hpp>
 
-#include "common/keys/random_world.hpp"
+#include "common/keys/edits.hpp"
 #include "common/model/observation.hpp"
 #include "worker/call/rank_program.hpp"
 #include "worker/loader/captured_output.hpp"
@@ -22,14 +22,13 @@
 #include "worker/simgrid/platform.hpp"
 #include "worker/simgrid/program/library.hpp"
 #include "worker/simgrid/program/rank_host.hpp"
-#include "worker/simgrid/repairs/requests.hpp"
+#include "worker/simgrid/repairs/repairs.hpp"
 #include "worker/simgrid/reporter.hpp"
-#include "worker/simgrid/shared_scratch.hpp"
 #include "worker/simgrid/speedups.hpp"
 #include "worker/simgrid/standard_collectives.hpp"
+#include "worker/simgrid/state.hpp"
 #include "worker/simgrid/stock_algorithms.hpp"
 #include "worker/simgrid/tool_reports.hpp"
-#include "worker/simgrid/transfer.hpp"
 #include "worker/simgrid/transfers.hpp"
 #include "worker/simgrid/type_repair.hpp"
 #include "worker/simgrid/watchdog.hpp"
@@ -40,9 +39,6 @@ namespace {
 namespace s4u = simgrid::s4u;
 
 bool has_unchecked_flags = true;
-
-// Polls by one rank with no message moving. A late rank keeps the others waiting for about a hundred.
-constexpr std::int64_t most_idle_yields = 3000;
 
 // Leaked blocks stay where they are; past this many bytes of them a fresh process is cheaper.
 constexpr std::size_t most_left_behind = std::size_t{128} << 20;
@@ -72,11 +68,12 @@ Leaks with_what_is_left(Leaks leaks) {
 }
 
 void report_leaks(const Leaks& leaks) {
+  const auto report = [](const Symptom& symptom) { reporter().report(symptom); };
   // In stock code a handle lives as long as any request that uses it.
   if (!world->is_stock || !has_open_requests()) std::ranges::for_each(leaks.of_kind(Kind::handle_leak), report);
   std::vector<Symptom> blocks = leaks.of_kind(Kind::leak);
   // A tool does not free the block that a shifted pointer meant, which is no leak as well.
-  if (blocks.empty() || (memory_tool && has_reported(Kind::invalid_free))) return;
+  if (blocks.empty() || (memory_tool && reporter().has_reported(Kind::invalid_free))) return;
   if (memory_tool && !black_box().muted) confirm_leaks(blocks);
   std::ranges::for_each(blocks, report);
 }
@@ -92,11 +89,6 @@ void judge_what_is_left() {
 bool is_of_current_call(const Transfer& transfer) {
   const Frames site = transfer.rank->current_site();
   return site.depth > 0 && std::equal(site.begin(), site.end(), transfer.site.begin(), transfer.site.end());
-}
-
-// Lately: a rank may have tried it for a while, and then turned to something else.
-bool is_polled(const Transfer& transfer, Kind kind) {
-  return kind == Kind::hang && transfer.polled_at > fired.yields - world->idle_yields / 4;
 }
 
 PendingTransfer::Form form_of(const Transfer& transfer) {
@@ -117,18 +109,19 @@ void add_transfers(Symptom& symptom, const std::vector<const Rank*>& inside, std
     return !transfer->unmatched || transfer->rank->rank < 0 || transfer->is_collective();
   });
   if (transfers.size() > most) return;
+  const auto is_waited_in = [&](const Transfer& transfer) {
+    return is_of_current_call(transfer) || (symptom.kind == Kind::hang && is_still_polled(transfer));
+  };
   std::set<const Transfer*> awaited;
   for (const Rank* rank : inside) {
     for (MPI_Request request : rank->awaited) awaited.insert(transfer_of(request));
-    const Transfer* probe = rank->latest_probe.get();
-    if (probe != nullptr && (is_of_current_call(*probe) || is_polled(*probe, symptom.kind))) transfers.push_back(probe);
+    if (rank->latest_probe && is_waited_in(*rank->latest_probe)) transfers.push_back(&*rank->latest_probe);
   }
   std::map<int, int> numbers = {{inside.front()->communicator, 0}};
   for (const Transfer* transfer : transfers) {
     // A buffered send is over for its sender.
     const bool waits =
-        (transfer->active || !transfer->sends()) &&
-        (awaited.contains(transfer) || is_polled(*transfer, symptom.kind) || is_of_current_call(*transfer));
+        (transfer->active || !transfer->sends()) && (awaited.contains(transfer) || is_waited_in(*transfer));
     symptom.pending.push_back({transfer->rank->rank, transfer->sends(), peer_of(*transfer),
                                transfer->tag == MPI_ANY_TAG ? -1 : transfer->tag,
                                numbers.try_emplace(transfer->communicator, numbers.size()).first->second, waits,
@@ -138,12 +131,16 @@ void add_transfers(Symptom& symptom, const std::vector<const Rank*>& inside, std
 
 // What each rank waits for when none can move. The driver makes sense of it.
 Symptom describe_standstill(Kind kind) {
-  Symptom symptom = make_symptom(
-      kind, nullptr, kind == Kind::deadlock ? "waits, and no rank can move" : "polls for ever, and no message moves");
+  Symptom symptom{kind, -1,
+                  kind == Kind::deadlock ? "waits, and no rank can move" : "polls for ever, and no message moves"};
   std::vector<const Rank*> inside;
   std::vector<int> returned;
   for (int index = 0; index < world->c.comm_size(); ++index) {
-    const Rank& rank = world->ranks[static_cast<std::size_t>(world->c.world_rank_of(index))];
+    const Rank& rank = member(index);
+    if (rank.starting_since && world->c.comm_size() > 1) {
+      return rank.symptom(Kind::not_local, "waits for another rank before it returns from starting the collective",
+                          Role::waits, rank.current_site());
+    }
     rank.is_checked() ? inside.push_back(&rank) : returned.push_back(index);
   }
   constexpr std::size_t most_named = 8;
@@ -155,7 +152,7 @@ Symptom describe_standstill(Kind kind) {
   }
   if (inside.empty()) return symptom;
   symptom.rank = inside.front()->rank;
-  add_place(symptom, row_of(kind).role, inside.front()->current_site());
+  inside.front()->add_place(symptom, row_of(kind).role, inside.front()->current_site());
 
   // Thousands of a run's cases may end here, and only a small one is shown without being run again.
   const std::size_t most = world->options.fresh || world->options.trace ? 10'000 : 8;
@@ -169,7 +166,7 @@ Symptom describe_standstill(Kind kind) {
 }
 
 [[noreturn]] void on_standstill(Kind kind) {
-  report(describe_waiting_start().value_or(describe_standstill(kind)));
+  reporter().report(describe_standstill(kind));
   if (world->gave_up) judge_what_is_left();
   end_process();
 }
@@ -177,10 +174,12 @@ Symptom describe_standstill(Kind kind) {
 // Every switch from one rank to another passes through here.
 void on_yield(simgrid::kernel::actor::ActorImpl* self) {
   if (live_threads > 0) cannot_simulate("threads that outlive a switch of ranks");
-  if (count_idle_yield() > most_idle_yields) on_standstill(Kind::hang);
+  tick_off("a switch of ranks");
+  count_yield();
+  if (running != nullptr && idle_yields() > most_idle_yields) on_standstill(Kind::hang);
   if (memory_tool) report_tool_errors();
   const Scoped<Rank*> nobody(running, nullptr);
-  self->yield();
+  if (!answer_at_once(self)) self->yield();
   if (memory_tool) report_tool_errors();
 }
 
@@ -226,12 +225,8 @@ void add_ranks(const Case& c) {
     rank.process = world_rank;
     world->processes.push_back(&rank);
   }
-  for (int rank = 0; rank < c.comm_size(); ++rank) {
-    Rank& member = world->ranks[static_cast<std::size_t>(c.world_rank_of(rank))];
-    member.rank = rank;
-    if (!c.fail || c.fail->rank != rank) continue;
-    member.schedule_for(c.fail->of) = {c.fail->ordinal, c.fail->onward};
-  }
+  for (int rank = 0; rank < c.comm_size(); ++rank) member(rank).rank = rank;
+  if (c.fail) member(c.fail->rank).schedule_for(c.fail->of) = {c.fail->ordinal, c.fail->onward};
 }
 
 void simulate(const Case& c, StartOrder order) {
@@ -262,9 +257,8 @@ struct Doubts {
 
 // `first` are the doubts of the case's first run; null if this is the first.
 Doubts run_once(const Case& c, const RunOptions& options, StartOrder order, const Doubts* first) {
-  const auto is_in_place = [](const Call& call) { return call.in_place; };
   World state(c, options);
-  state.has_in_place_call = c.call.in_place || std::ranges::any_of(c.after, is_in_place);
+  state.has_in_place_call = c.call.in_place || std::ranges::any_of(c.after, &Call::in_place);
   const Scoped current(world, &state);
   if (options.trace) drop_output();
   add_ranks(c);
@@ -292,7 +286,7 @@ Doubts run_once(const Case& c, const RunOptions& options, StartOrder order, cons
   if (first == nullptr) report_trace();
   if (state.gave_up) return {};
   // Under timing= every send may take time. The library's own calls wait, or do not, in the other cases as well.
-  return {can_take_turns(c) && has_a_start_taken_time() && (c.timing == 0 || !state.is_stock), growth};
+  return {can_take_turns(c) && state.has_a_start_taken_time && (c.timing == 0 || !state.is_stock), growth};
 }
 
 }  // namespace
@@ -305,7 +299,7 @@ void prepare_simulator(int most_ranks) {
   hook_memory_of_simgrid();
   hook_library_calls();
   hook_transfers();
-  hook_replay_mode();
+
   hook_stock_algorithms();
   hook_standard_collectives();
   repair_datatypes();

@@ -1,9 +1,19 @@
-#include "common/model/collective.hpp"
-
-#include "common/basics/ranges.hpp"
+// Finds the rows of the tables by the names that people type.
 #include "common/basics/text.hpp"
+#include "common/model/collective.hpp"
+#include "common/model/family.hpp"
+#include "common/model/kind.hpp"
 
 namespace collcheck {
+
+const EngineRow& engine_named(std::string_view name) { return row_named(engines, name, "engine"); }
+const Family& family_named(std::string_view name) { return row_named(families, name, "family"); }
+Kind kind_named(std::string_view name) { return row_named(kind_rows, name, "kind of finding").kind; }
+
+const std::vector<std::string>& kind_names() {
+  static const std::vector<std::string> names = names_in(kind_rows);
+  return names;
+}
 
 const std::vector<Operation>& all_operations() {
   static const std::vector<Operation> all = [] {
@@ -24,14 +34,12 @@ Operation Operation::named(std::string_view name) {
 
 std::string Operation::name() const {
   const std::string plain(collective->name);
-  if (form == Form::persistent) return plain + "_init";
-  return form == Form::nonblocking ? "i" + plain : plain;
+  return form == Form::persistent ? plain + "_init" : form == Form::nonblocking ? "i" + plain : plain;
 }
 
 std::string Operation::mpi_name() const {
-  std::string capitalised = name();
-  capitalised.front() = static_cast<char>(std::toupper(capitalised.front()));
-  return "MPI_" + capitalised;
+  const std::string plain = name();
+  return std::string("MPI_") + static_cast<char>(std::toupper(plain.front())) + plain.substr(1);
 }
 
 }  // namespace collcheck
