@@ -1,15 +1,9 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <map>
-#include <numeric>
-
 #include "common/basics/errors.hpp"
 #include "common/keys/case_line.hpp"
 #include "driver/cli/commands.hpp"
-#include "driver/export/launch.hpp"
 #include "driver/export/reproducer.hpp"
-#include "driver/real_mpi/mpi_library.hpp"
 #include "driver/run/checker.hpp"
 #include "driver/run/replay.hpp"
 #include "driver/system/interruption.hpp"
@@ -22,8 +16,8 @@ namespace {
 // smpirun splits and evaluates the names that it is given.
 std::string harmless_stem(const std::filesystem::path& program) {
   std::string stem = program.stem();
-  std::replace_if(
-      stem.begin(), stem.end(), [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '-'; }, '_');
+  std::ranges::replace_if(
+      stem, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '-'; }, '_');
   if (stem.starts_with('-')) stem.front() = '_';
   return stem;
 }
@@ -42,18 +36,15 @@ std::vector<InnerChoice> algorithms_to_select(const Case& c, Catalog& catalog) {
 
 // The same communicator on the same nodes, in a world whose nodes hold consecutive ranks, as mpiexec places them.
 Case with_consecutive_nodes(const Case& c) {
-  if (std::is_sorted(c.nodes.begin(), c.nodes.end())) return c;
-  std::vector<int> old_ranks(c.nodes.size());
-  std::iota(old_ranks.begin(), old_ranks.end(), 0);
-  const auto node_of = [&](int world_rank) { return c.nodes[static_cast<std::size_t>(world_rank)]; };
-  std::stable_sort(old_ranks.begin(), old_ranks.end(), [&](int a, int b) { return node_of(a) < node_of(b); });
+  if (std::ranges::is_sorted(c.nodes)) return c;
   Case sorted = c;
-  std::sort(sorted.nodes.begin(), sorted.nodes.end());
+  std::ranges::sort(sorted.nodes);
   sorted.comm = CommKind::listed;
-  sorted.members.clear();
+  sorted.members.resize(c.comm_size());
   for (int rank = 0; rank < c.comm_size(); ++rank) {
-    const auto place = std::find(old_ranks.begin(), old_ranks.end(), c.world_rank_of(rank));
-    sorted.members.push_back(static_cast<int>(place - old_ranks.begin()));
+    const auto node = c.nodes.begin() + c.world_rank_of(rank);
+    const auto first_there = std::ranges::find(sorted.nodes, *node) - sorted.nodes.begin();
+    sorted.members[rank] = static_cast<int>(first_there + std::count(c.nodes.begin(), node, *node));
   }
   return sorted;
 }
@@ -67,9 +58,9 @@ void lay_out_for_mpiexec(Reproducer& reproducer, Session& session, const std::ve
     Results there;
     const SuppressionSet none;
     Replay{{together}, targets}.run(session.thread_pool(), none, there);
-    const auto is_alike = [](const Finding& a, const Finding& b) { return a.fault.signature == b.fault.signature; };
-    reproducer.is_moved_to_one_node = std::equal(there.findings.begin(), there.findings.end(),
-                                                 reproducer.findings.begin(), reproducer.findings.end(), is_alike);
+    const auto signature = [](const Finding& finding) { return finding.fault.signature; };
+    reproducer.is_moved_to_one_node =
+        transformed(there.findings, signature) == transformed(reproducer.findings, signature);
   }
   c = reproducer.is_moved_to_one_node ? together : with_consecutive_nodes(c);
   // What is lost for each communicator would be lost only once on MPI_COMM_WORLD.
@@ -86,7 +77,6 @@ ExitCode export_command(const Options& options) {
   const std::filesystem::path program = has_directory ? options.output : "bug.c";
   Session session(options);
   const Case c = session.catalog().read_case(options.arguments.front());
-  if (has_directory) protect_files_beside(program, harmless_stem(program), c, session.catalog());
   Replay replay{{c}, {session.catalog().find(c.target)}};
   replay.targets.front().has_large_counts = c.call.large_count;
   if (const Refusal refusal = why_out_of_reach(replay.targets.front(), c); !refusal.empty())
@@ -114,6 +104,14 @@ ExitCode export_command(const Options& options) {
 
   std::map<std::string, std::string> files = files_beside(reproducer);
   if (!has_directory) std::swap(files, reproducer.unwritten_files);
+  for (const auto& [name, text] : files) {
+    const std::filesystem::path file = program.parent_path() / name;
+    require_writable(file);
+    if (is_same_file(file, program) || (std::filesystem::is_regular_file(file) && !is_exported(file))) {
+      throw InputError("{} would also replace {}, which export has not written; give another name",
+                       option_words("-o", program.string()), readable_word(file.string()));
+    }
+  }
   std::string written = has_directory ? one_line_word(options.output) : "the program; save it as bug.c";
   for (const auto& [name, text] : files) {
     write_whole(program.parent_path() / name, text);

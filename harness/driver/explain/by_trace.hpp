@@ -1,11 +1,6 @@
 // The diagnosis of a wrong value from the moves of its case, and the steps that tell how it came about.
 #pragma once
 
-#include <cstddef>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "driver/explain/origins.hpp"
 #include "driver/judge/judge.hpp"
 

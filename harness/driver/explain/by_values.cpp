@@ -22,10 +22,10 @@ class Sample {
 
   [[nodiscard]] const Case& c() const { return case_; }
 
-  Value value_of(const Origins& origins) {
-    Value total = value_of(origins.front());
+  Value value_of(const Origins& origins, std::optional<Op> other_op = {}) {
+    Value total = value_at(origins.front());
     for (auto next = origins.begin() + 1; next != origins.end(); ++next)
-      fold(place_.call().op, scalar_, total.data(), value_of(*next).data(), total.data(), 1);
+      fold(other_op.value_or(place_.call().op), scalar_, total.data(), value_at(*next).data(), total.data(), 1);
     return total;
   }
 
@@ -35,7 +35,7 @@ class Sample {
   }
 
  private:
-  Value value_of(const Origin& origin) {
+  Value value_at(const Origin& origin) {
     const Reference& reference =
         references_.try_emplace(origin.call, call_at(case_, origin.call), case_.shape(), data_seed(case_, origin.call))
             .first->second;
@@ -44,7 +44,7 @@ class Sample {
         (is_input ? reference.input(origin.rank, origin.block) : reference.expected(origin.rank, origin.block)) +
         origin.offset;
     Value value(first, first + scalar_.size);
-    // As RankBuffers::fill does.
+    // RankBuffers::fill puts the opposite of the result into the receive buffer.
     if (!is_input) std::transform(value.begin(), value.end(), value.begin(), [](std::byte each) { return ~each; });
     return value;
   }
@@ -69,19 +69,14 @@ int random_bits(const ResultPlace& place) {
 // Other inputs, among which that operand is not the maximum, or not the minimum.
 int seed_where_it_loses(const ResultPlace& place, const Origin& operand, Op selection) {
   constexpr int most_tries = 24;
-  const Scalar& scalar = *place.spot().scalar;
+  const bool is_pair = place.spot().scalar->group == TypeGroup::pair;
+  const Op op = !is_pair ? selection : selection == Op::max ? Op::maxloc : Op::minloc;
   const Origin& rival = operand == place.due().front() ? place.due().back() : place.due().front();
-  int seed = 0;
-  for (int tried = 1; tried <= most_tries; ++tried) {
-    seed = place.c().data ^ (tried << 3);
-    Sample sample(place, seed);
-    const Value own = sample.value_of(Origins{operand});
-    Value winner = sample.value_of(Origins{rival});
-    fold(scalar.group == TypeGroup::pair ? (selection == Op::max ? Op::maxloc : Op::minloc) : selection, scalar,
-         own.data(), winner.data(), winner.data(), 1);
-    if (winner != own) break;
+  for (int tried = 1;; ++tried) {
+    Sample sample(place, place.c().data ^ (tried << 3));
+    if (tried == most_tries || sample.value_of({operand, rival}, op) != sample.value_of({operand}))
+      return sample.c().data;
   }
-  return seed;
 }
 
 // The ways to go wrong, each as the origins that it leads to.
@@ -125,7 +120,7 @@ class Ways {
     for (int rank = 0; rank < ranks && call.operation->moves_data(); ++rank) {
       const std::vector<std::int64_t> sizes = input_sizes(call, place_.c().shape(), rank);
       for (int block = 0; block < std::ssize(sizes); ++block) {
-        for (const std::int64_t offset : offsets_in(sizes[static_cast<std::size_t>(block)])) {
+        for (const std::int64_t offset : offsets_in(sizes[block])) {
           const Origin other{Origin::Type::input, index, rank, block, offset};
           const bool is_operand = folds_alike && contains(due_, other);
           // That one operand has won says nothing of the others.
@@ -139,23 +134,22 @@ class Ways {
 
   // In place of its rank's operand; in place of all but one; and the whole of a result, or of a prefix, there.
   void visit_folds_with(const Origin& other) {
-    Origins prefix(static_cast<std::size_t>(other.rank) + 1, other);
-    for (int rank = 0; rank < other.rank; ++rank) prefix[static_cast<std::size_t>(rank)].rank = rank;
+    Origins prefix(other.rank + 1, other);
+    for (int rank = 0; rank < other.rank; ++rank) prefix[rank].rank = rank;
     visit_(prefix);
     if (other.rank >= std::ssize(due_) || place_.op_selects()) return;
-    const auto own = static_cast<std::size_t>(other.rank);
     Origins mixed = due_;
-    mixed[own] = other;
+    mixed[other.rank] = other;
     visit_(mixed);
     for (Origin& each : mixed) each = {other.type, other.call, each.rank, other.block, other.offset};
-    mixed[own] = due_[own];
+    mixed[other.rank] = due_[other.rank];
     visit_(mixed);
   }
 
   void visit_amounts(const std::vector<int>& amounts) {
     Origins origins;
     for (std::size_t index = 0; index < due_.size(); ++index)
-      origins.insert(origins.end(), static_cast<std::size_t>(amounts[index]), due_[index]);
+      origins.insert(origins.end(), amounts[index], due_[index]);
     if (!origins.empty()) visit_(origins);
   }
 
@@ -202,6 +196,10 @@ class Ways {
 
 }  // namespace
 
+std::vector<std::byte> value_from(const ResultPlace& place, const Origins& origins) {
+  return Sample(place, place.c().data).value_of(origins);
+}
+
 std::optional<Origins> origins_by_values(const ResultPlace& place, const std::vector<std::byte>& found,
                                          const ValueInRun& value_in) {
   constexpr int most_further_runs = 4;
@@ -223,30 +221,22 @@ std::optional<Origins> origins_by_values(const ResultPlace& place, const std::ve
     const bool is_opposite = fitting.begin()->front().type == Origin::Type::former && found.size() >= 4;
     return is_opposite || bits >= std::log2(tried) + spare_bits;
   };
-  std::vector<int> seeds;
-  for (int run = 1; run <= most_further_runs; ++run) seeds.push_back(place.c().data ^ run);
   // A maximum or minimum in place of the op also gives one operand, but not where that one is neither.
   const Origin lone = fitting.size() == 1 && fitting.begin()->size() == 1 ? fitting.begin()->front() : Origin();
   const bool may_be_selected = place.due().size() > 1 && contains(place.due(), lone);
-  if (may_be_selected) {
-    seeds[0] = seed_where_it_loses(place, lone, Op::max);
-    seeds[1] = seed_where_it_loses(place, lone, Op::min);
-  }
-  int unrefuted = may_be_selected ? 2 : 0;
-  for (int run = 0; run < most_further_runs && !fitting.empty() && (!is_decided() || (run < 2 && unrefuted > 0));
-       ++run) {
-    Sample sample(place, seeds[static_cast<std::size_t>(run)]);
-    std::optional<Value> value = value_in(sample.c());
+  for (int run = 0; run < most_further_runs && !fitting.empty(); ++run) {
+    const bool tests_selection = may_be_selected && run < 2;
+    if (!tests_selection && is_decided()) break;
+    Sample sample(place, tests_selection ? seed_where_it_loses(place, lone, run == 0 ? Op::max : Op::min)
+                                         : place.c().data ^ (run + 1));
+    const std::optional<Value> value = value_in(sample.c());
+    if (!value && tests_selection) return std::nullopt;
     if (!value) continue;
-    if (run < 2) --unrefuted;
-    if (value->empty()) {
-      value = sample.value_of(place.due());
-    } else {
-      bits += bits_a_run;
-    }
-    std::erase_if(fitting, [&](const Origins& origins) { return !sample.gives(origins, *value); });
+    if (!value->empty()) bits += bits_a_run;
+    const Value seen = value->empty() ? sample.value_of(place.due()) : *value;
+    std::erase_if(fitting, [&](const Origins& origins) { return !sample.gives(origins, seen); });
   }
-  return is_decided() && unrefuted <= 0 ? std::optional(*fitting.begin()) : std::nullopt;
+  return is_decided() ? std::optional(*fitting.begin()) : std::nullopt;
 }
 
 }  // namespace collcheck

@@ -1,14 +1,15 @@
 // The origins of a wrong value, from the value alone: of all the usual ways to go wrong, the one that gives it.
 #pragma once
 
-#include <cstddef>
 #include <functional>
 #include <optional>
-#include <vector>
 
 #include "driver/explain/origins.hpp"
 
 namespace collcheck {
+
+// What the op makes of the data at those origins, in the place's own case.
+std::vector<std::byte> value_from(const ResultPlace& place, const Origins& origins);
 
 // What another run has put in the same place: an empty value if it was right, and nothing if there is no telling.
 using ValueInRun = std::function<std::optional<std::vector<std::byte>>(const Case&)>;

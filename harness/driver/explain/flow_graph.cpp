@@ -1,8 +1,6 @@
 #include "driver/explain/flow_graph.hpp"
 
-#include <iterator>
 #include <set>
-#include <utility>
 
 #include "common/basics/ranges.hpp"
 #include "common/reference/fold.hpp"
@@ -15,18 +13,15 @@ using MoveType = Move::Type;
 // Of the bytes in one lineage. A fault that feeds a value back into itself can make any number.
 constexpr int most_ancestors = 1500;
 
-bool fills_buffer(const Move& move) {
-  return move.type == MoveType::send_buffer || move.type == MoveType::receive_buffer;
-}
 bool writes(const Move& move) { return move.type != MoveType::load && move.type != MoveType::verify; }
 bool reads(const Move& move) {
   return move.type == MoveType::copy || move.type == MoveType::send || move.type == MoveType::receive ||
          move.type == MoveType::reduce || move.type == MoveType::load;
 }
 
-std::uint64_t end_of(std::uint64_t first, const Move& move) { return first + static_cast<std::uint64_t>(move.size); }
+// Whether an address is among those that the move reads, if `first` is its `from`, or writes, if that is its `to`.
 bool covers(std::uint64_t first, const Move& move, std::uint64_t address) {
-  return first <= address && address < end_of(first, move);
+  return first <= address && address < first + move.size;
 }
 
 // Which memory holds the collective's data, and not the code's own counters and pointers.
@@ -36,7 +31,7 @@ class DataMap {
 
   void mark(const Move& move, bool is_data) {
     if (move.size == 0) return;
-    const std::uint64_t end = end_of(move.to, move);
+    const std::uint64_t end = move.to + move.size;
     const bool is_data_after = holds_data(end);
     starts_.erase(starts_.lower_bound(move.to), starts_.upper_bound(end));
     starts_[move.to] = is_data;
@@ -45,7 +40,7 @@ class DataMap {
 
   [[nodiscard]] bool holds_any_data(const Move& move) const {
     return std::any_of(std::prev(starts_.upper_bound(move.from)),
-                       starts_.lower_bound(end_of(move.from, move) + (move.size == 0 ? 1 : 0)),
+                       starts_.lower_bound(move.from + std::max<std::int64_t>(move.size, 1)),
                        [](const auto& stretch) { return stretch.second; });
   }
 
@@ -64,18 +59,12 @@ struct FlowGraph::Loads {
 };
 
 FlowGraph::FlowGraph(const Flow& flow, const ResultPlace& place) : flow_(flow), place_(place) {
-  for (int index = 0; index < std::ssize(flow.moves); ++index) {
-    if (fills_buffer(move(index))) buffers_.push_back(index);
-  }
-  infer_stores();
-}
-
-void FlowGraph::infer_stores() {
   constexpr std::size_t most_loads = 160;
   DataMap map;
   std::map<std::pair<int, std::int64_t>, Loads> all_loads;
   for (int index = 0; index < std::ssize(flow_.moves); ++index) {
     const Move& current = move(index);
+    if (fills_buffer(current)) buffers_.push_back(index);
     if (current.type == MoveType::load) {
       if (!map.holds_data(current.from)) continue;
       Loads& loads = all_loads[{current.rank, current.size}];
@@ -139,8 +128,7 @@ FlowGraph::Sources FlowGraph::sources_of(const Move& store, const Loads& loads) 
 }
 
 std::span<const std::byte> FlowGraph::values(const Move& move, int part) const {
-  return std::span(flow_.values)
-      .subspan(static_cast<std::size_t>(move.values + part * move.size), static_cast<std::size_t>(move.size));
+  return std::span(flow_.values).subspan(move.values + part * move.size, move.size);
 }
 
 bool FlowGraph::folds_to(const std::vector<std::span<const std::byte>>& operands,
@@ -151,7 +139,7 @@ bool FlowGraph::folds_to(const std::vector<std::span<const std::byte>>& operands
   const std::int64_t count = is_user_op(call.op) ? std::ssize(result) : 1;
   const auto padded = [&](std::span<const std::byte> bytes) {
     std::vector<std::byte> whole(bytes.begin(), bytes.end());
-    whole.resize(static_cast<std::size_t>(count * scalar.size));
+    whole.resize(count * scalar.size);
     return whole;
   };
   std::vector<std::byte> total = padded(operands.front());
@@ -160,17 +148,16 @@ bool FlowGraph::folds_to(const std::vector<std::span<const std::byte>>& operands
   return first_difference(scalar, likeness_of_results(call), 1, total.data(), padded(result).data(), count) < 0;
 }
 
-bool FlowGraph::is_reduced_rightly(const Move& reduction, std::int64_t at) const {
+bool FlowGraph::is_reduced_rightly(const Move& reduction, std::size_t at) const {
   if (!place_.call().operation->reduces()) {
     // Blocks can be gathered by reducing buffers that are zero elsewhere.
-    const auto byte = [&](int part) { return values(reduction, part)[static_cast<std::size_t>(at)]; };
+    const auto byte = [&](int part) { return values(reduction, part)[at]; };
     return (byte(0) == std::byte{} || byte(1) == std::byte{}) && byte(2) == (byte(0) | byte(1));
   }
-  const std::int64_t size = is_user_op(place_.call().op) ? 1 : place_.spot().scalar->size;
-  const std::int64_t first = at - at % size;
+  const std::size_t size = is_user_op(place_.call().op) ? 1 : place_.spot().scalar->size;
+  const std::size_t first = at - at % size;
   const auto part = [&](int number) {
-    return values(reduction, number)
-        .subspan(static_cast<std::size_t>(first), static_cast<std::size_t>(std::min(size, reduction.size - first)));
+    return values(reduction, number).subspan(first, std::min(size, reduction.size - first));
   };
   return folds_to({part(0), part(1)}, part(2));
 }
@@ -210,7 +197,6 @@ Lineage FlowGraph::read(std::uint64_t address, int time, std::byte value, int& b
 Lineage FlowGraph::written_by(int index, std::uint64_t address, int& budget) const {
   const Move& writer = move(index);
   const std::uint64_t at = address - writer.to;
-  const Origin own{Origin::Type::constant, place_.former().call, writer.rank};
   Lineage byte{index, address};
   if (fills_buffer(writer)) {
     byte.origins = {origin_at(place_.c(), writer.other, writer.rank,
@@ -220,23 +206,27 @@ Lineage FlowGraph::written_by(int index, std::uint64_t address, int& budget) con
     byte.parents.push_back(read(writer.from + at, index, values(writer)[at], budget));
     if (writer.type == MoveType::reduce) {
       byte.parents.push_back(read(address, index, values(writer, 1)[at], budget));
-      byte.is_miscomputed = !is_reduced_rightly(writer, static_cast<std::int64_t>(at));
+      byte.is_miscomputed = !is_reduced_rightly(writer, at);
     }
   } else if (const auto sources = sources_.find(index); sources != sources_.end()) {
     for (const int load : sources->second.loads)
       byte.parents.emplace_back(read(move(load).from + at, load, values(move(load))[at], budget)).loaded_by = load;
     byte.is_miscomputed = !sources->second.is_explained;
   } else {
-    byte.origins = {own};
-    if (writer.type == MoveType::allocate) byte.origins.front().type = Origin::Type::unset;
-    // Any other number may have come from a variable.
-    const auto is_zero = [](std::byte each) { return each == std::byte{}; };
-    if (writer.type == MoveType::store && !std::all_of(values(writer).begin(), values(writer).end(), is_zero) &&
-        !(place_.call().operation->reduces() && place_.call().op == Op::prod &&
-          folds_to({values(writer), values(writer)}, values(writer))))
-      byte.origins.front().type = Origin::Type::unseen;
+    // A zero, or the one that a product starts from, is a constant. Any other number may have come from a variable.
+    const bool is_constant = writer.type != MoveType::store ||
+                             std::ranges::count(values(writer), std::byte{}) == writer.size ||
+                             (place_.call().operation->reduces() && place_.call().op == Op::prod &&
+                              folds_to({values(writer), values(writer)}, values(writer)));
+    const Origin::Type type = is_constant ? Origin::Type::constant : Origin::Type::unseen;
+    byte.origins = {
+        {writer.type == MoveType::allocate ? Origin::Type::unset : type, place_.former().call, writer.rank}};
   }
-  for (const Lineage& parent : byte.parents) append(byte.origins, parent.origins);
+  if (byte.is_miscomputed) byte.miscomputing_moves[index] = byte.parents.size();
+  for (const Lineage& parent : byte.parents) {
+    append(byte.origins, parent.origins);
+    byte.miscomputing_moves.insert(parent.miscomputing_moves.begin(), parent.miscomputing_moves.end());
+  }
   return byte;
 }
 
@@ -245,7 +235,7 @@ std::optional<Lineage> FlowGraph::lineage_of_result(const ResultPlace& place, st
   const int verified = find_move(MoveType::verify, place.former().rank, place.former().call);
   if (filled < 0 || verified < 0) return std::nullopt;
   int budget = most_ancestors;
-  return read(move(filled).from + static_cast<std::uint64_t>(place.spot().address), verified, found, budget);
+  return read(move(filled).from + place.spot().address, verified, found, budget);
 }
 
 Lineage FlowGraph::lineage_of(const Holder& holder) const {
@@ -255,20 +245,19 @@ Lineage FlowGraph::lineage_of(const Holder& holder) const {
 
 std::vector<Holder> FlowGraph::holders_of(const Origin& input) const {
   const Call& call = call_at(place_.c(), input.call);
-  const int ranks = place_.c().comm_size();
+  const CommShape shape = place_.c().shape();
   const bool is_in_place = passes_in_place(call, input.rank, Side::send);
   const int filled = find_move(is_in_place ? MoveType::receive_buffer : MoveType::send_buffer, input.rank, input.call);
   if (filled < 0) return {};
   const Layout layout =
-      is_in_place ? in_place_input(call, ranks, input.rank) : layout_of(call, ranks, input.rank, Side::send);
-  const Spot spot = spot_in(layout.blocks.at(static_cast<std::size_t>(input.block)), input.offset);
+      is_in_place ? in_place_input(call, shape, input.rank) : layout_of(call, shape, input.rank, Side::send);
+  const std::uint64_t start = move(filled).from + spot_in(layout.blocks.at(input.block), input.offset).address;
 
-  std::vector<Holder> holders = {{filled, move(filled).from + static_cast<std::uint64_t>(spot.address)}};
-  std::map<std::uint64_t, int> live = {{holders.front().address, 0}};
-  std::map<int, int> loaded;              // a holder, by load
-  std::set<std::pair<int, int>> readers;  // ranks and sites
+  std::vector<Holder> holders = {{filled, start}};
+  std::map<std::uint64_t, int> live = {{start, 0}};  // a holder, by address
+  std::map<int, int> loaded;                         // a holder, by load
+  std::set<std::pair<int, int>> readers;             // ranks and sites
   std::set<int> finished_ranks;
-  const auto holder = [&](int number) -> Holder& { return holders[static_cast<std::size_t>(number)]; };
   for (int index = filled + 1; index < std::ssize(flow_.moves) && std::ssize(holders) < most_ancestors; ++index) {
     const Move& current = move(index);
     if (current.type == MoveType::verify && current.other == input.call) finished_ranks.insert(current.rank);
@@ -279,25 +268,25 @@ std::vector<Holder> FlowGraph::holders_of(const Origin& input) const {
       for (; next != live.end() && covers(current.from, current, next->first); ++next) {
         readers.insert({current.rank, current.site});
         if (current.type != MoveType::load) made[current.to + (next->first - current.from)] = next->second;
-        if (current.type == MoveType::load) holder(loaded[index] = next->second).is_loaded = true;
+        if (current.type == MoveType::load) holders[loaded[index] = next->second].is_loaded = true;
       }
       // What lies before the start of a block is another block.
-      if (next != live.end() && next->first == end_of(current.from, current) && current.type != MoveType::receive &&
+      if (next != live.end() && next->first == current.from + current.size && current.type != MoveType::receive &&
           (current.size == 0 || input.offset > 0))
-        holder(next->second).stopped_short = index;
+        holders[next->second].stopped_short = index;
     } else if (const auto sources = sources_.find(index); sources != sources_.end()) {
       for (const int load : sources->second.loads) {
-        if (loaded.contains(load)) made[current.to + (holder(loaded[load]).address - move(load).from)] = loaded[load];
+        if (loaded.contains(load)) made[current.to + (holders[loaded[load]].address - move(load).from)] = loaded[load];
       }
     }
-    for (const auto& [address, parent] : made) holder(parent).is_passed_on = true;
+    for (const auto& [address, parent] : made) holders[parent].is_passed_on = true;
     for (auto next = live.lower_bound(current.to);
          writes(current) && next != live.end() && covers(current.to, current, next->first); next = live.erase(next)) {
       if (current.type == MoveType::reduce) {
-        holder(next->second).is_passed_on = true;
+        holders[next->second].is_passed_on = true;
         made.insert(*next);
       } else if (!made.contains(next->first) && !fills_buffer(current) && current.type != MoveType::allocate) {
-        holder(next->second).overwritten_by = index;
+        holders[next->second].overwritten_by = index;
       }
     }
     for (const auto& [address, parent] : made) {

@@ -2,12 +2,9 @@
 // Every link is checked against the bytes that were really there, so a write that the trace lacks ends the trail.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <map>
 #include <optional>
 #include <span>
-#include <vector>
 
 #include "driver/explain/origins.hpp"
 
@@ -19,9 +16,14 @@ struct Lineage {
   std::uint64_t address = 0;
   std::vector<Lineage> parents;  // the left operand first
   Origins origins;
-  int loaded_by = -1;           // the load by which the code's own loop took it for its child
-  bool is_miscomputed = false;  // the value is not what the call's op makes of the parents
+  int loaded_by = -1;                             // the load by which the code's own loop took it for its child
+  bool is_miscomputed = false;                    // the value is not what the call's op makes of the parents
+  std::map<int, std::size_t> miscomputing_moves;  // of this byte and its ancestors, with their numbers of operands
 };
+
+inline bool fills_buffer(const Move& move) {
+  return move.type == Move::Type::send_buffer || move.type == Move::Type::receive_buffer;
+}
 
 // A place that has held an operand, alone or folded with others.
 struct Holder {
@@ -38,7 +40,8 @@ class FlowGraph {
  public:
   FlowGraph(const Flow& flow, const ResultPlace& place);
 
-  [[nodiscard]] const Move& move(int index) const { return flow_.moves[static_cast<std::size_t>(index)]; }
+  [[nodiscard]] const Move& move(int index) const { return flow_.moves[index]; }
+  [[nodiscard]] const Stack& stack_of(int index) const { return flow_.sites.at(move(index).site); }
 
   // Nothing if the trace does not hold that call.
   [[nodiscard]] std::optional<Lineage> lineage_of_result(const ResultPlace& place, std::byte found) const;
@@ -61,12 +64,11 @@ class FlowGraph {
   };
   struct Loads;
 
-  void infer_stores();
   [[nodiscard]] Sources sources_of(const Move& store, const Loads& loads) const;
   [[nodiscard]] std::span<const std::byte> values(const Move& move, int part = 0) const;
   [[nodiscard]] bool folds_to(const std::vector<std::span<const std::byte>>& operands,
                               std::span<const std::byte> result) const;
-  [[nodiscard]] bool is_reduced_rightly(const Move& reduction, std::int64_t at) const;
+  [[nodiscard]] bool is_reduced_rightly(const Move& reduction, std::size_t at) const;
   [[nodiscard]] int find_move(Move::Type type, int rank, std::int64_t call) const;
   [[nodiscard]] Lineage read(std::uint64_t address, int time, std::byte value, int& budget) const;
   [[nodiscard]] Lineage written_by(int index, std::uint64_t address, int& budget) const;

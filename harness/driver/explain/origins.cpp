@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <map>
 #include <optional>
 
 #include "common/basics/ranges.hpp"
@@ -10,25 +11,17 @@
 namespace collcheck {
 namespace {
 
-std::string listed(std::vector<std::string> items) {
-  const std::string last = items.back();
-  items.pop_back();
-  return items.empty() ? last : fmt::format("{} and {}", fmt::join(items, ", "), last);
-}
-
 // "0, 2 and 4 to 7"
 std::string rank_numbers(const Origins& origins) {
-  std::vector<std::string> items;
-  for (std::size_t first = 0; first < origins.size();) {
-    std::size_t end = first + 1;
+  std::string text;
+  for (std::size_t first = 0, end = 1; first < origins.size(); first = end++) {
     while (end < origins.size() && origins[end].rank == origins[end - 1].rank + 1) ++end;
     const bool repeats = first > 0 && origins[first - 1].rank == origins[first].rank;
     if (end - first < 3 || repeats) end = first + 1;
-    items.push_back(end == first + 1 ? fmt::format("{}", origins[first].rank)
-                                     : fmt::format("{} to {}", origins[first].rank, origins[end - 1].rank));
-    first = end;
+    text += fmt::format("{}{}", first == 0 ? "" : end == origins.size() ? " and " : ", ", origins[first].rank);
+    if (end > first + 1) text += fmt::format(" to {}", origins[end - 1].rank);
   }
-  return listed(items);
+  return text;
 }
 
 // "rank 2's operand is", "the operands of ranks 1 and 2 are"
@@ -37,31 +30,23 @@ std::string operands_are(const Origins& origins) {
                              : fmt::format("the operands of ranks {} are", rank_numbers(origins));
 }
 
-const char* result_noun(Op op) {
-  return op == Op::sum    ? "sum"
-         : op == Op::prod ? "product"
-         : op == Op::max  ? "maximum"
-         : op == Op::min  ? "minimum"
-                          : "reduction";
-}
-
 std::string element_name(const Case& c, const Origin& origin, Side side) {
   const Layout layout = layout_of(call_at(c, origin.call), c.shape(), origin.rank, side);
-  const std::int64_t size = layout.blocks.at(static_cast<std::size_t>(origin.block)).type->map().size();
+  const std::int64_t size = layout.blocks.at(origin.block).type->map().size();
   return fmt::format("{}element {}{}",
                      origin.offset % size == 0 ? "" : fmt::format("byte {} of ", origin.offset % size),
                      origin.offset / size, layout.blocks.size() > 1 ? fmt::format(" of block {}", origin.block) : "");
 }
 
-// The block, and the offset in its packed data.
-std::optional<std::pair<int, std::int64_t>> find_in(const Layout& layout, std::int64_t address) {
-  std::optional<std::pair<int, std::int64_t>> found;
-  for (int index = 0; index < std::ssize(layout.blocks) && !found; ++index) {
-    const Block& block = layout.blocks[static_cast<std::size_t>(index)];
+// `origin` with the block that holds an address, and the offset in its packed data.
+std::optional<Origin> find_in(const Layout& layout, std::int64_t address, Origin origin) {
+  std::optional<Origin> found;
+  for (; origin.block < std::ssize(layout.blocks) && !found; ++origin.block) {
+    const Block& block = layout.blocks[origin.block];
     std::int64_t packed = 0;
     block.type->map().for_each_run(block.data_bytes(), [&](const ScalarRun& run) {
       const std::int64_t inside = address - block.offset - run.offset;
-      if (!found && inside >= 0 && inside < run.bytes()) found = {index, packed + inside};
+      if (!found && inside >= 0 && inside < run.bytes()) found.emplace(origin).offset = packed + inside;
       packed += run.bytes();
     });
   }
@@ -72,10 +57,8 @@ std::optional<std::pair<int, std::int64_t>> find_in(const Layout& layout, std::i
 bool is_result_of_another(const ResultPlace& place, Origins origins) {
   std::ranges::sort(origins);
   const Pattern pattern = place.call().operation->pattern(place.c().shape(), place.call().root);
-  const auto is_its_sender = [](const Edge& edge, const Origin& origin) { return edge.sender == origin.rank; };
   for (int rank = 0; rank < place.c().comm_size(); ++rank) {
-    const std::vector<Edge> edges = pattern.edges_into(rank);
-    if (std::equal(edges.begin(), edges.end(), origins.begin(), origins.end(), is_its_sender)) return true;
+    if (std::ranges::equal(pattern.edges_into(rank), origins, {}, &Edge::sender, &Origin::rank)) return true;
   }
   return false;
 }
@@ -107,14 +90,13 @@ Spot spot_in(const Block& block, std::int64_t offset) {
 
 Origin origin_at(const Case& c, std::int64_t call, int rank, Side side, std::int64_t address) {
   const Call& given = call_at(c, call);
-  const CommShape shape = c.shape();
-  if (side == Side::receive && passes_in_place(given, rank, Side::send)) {
-    if (const auto found = find_in(in_place_input(given, shape, rank), address))
-      return {Origin::Type::input, call, rank, found->first, found->second};
-  }
-  const auto found = find_in(layout_of(given, shape, rank, side), address);
-  if (!found || !is_significant(given, shape, rank, side)) return {Origin::Type::gap, call, rank};
-  return {side == Side::send ? Origin::Type::input : Origin::Type::former, call, rank, found->first, found->second};
+  std::optional<Origin> found;
+  if (side == Side::receive && passes_in_place(given, rank, Side::send))
+    found = find_in(in_place_input(given, c.shape(), rank), address, {Origin::Type::input, call, rank});
+  const Origin::Type type = side == Side::send ? Origin::Type::input : Origin::Type::former;
+  if (!found && is_significant(given, c.shape(), rank, side))
+    found = find_in(layout_of(given, c.shape(), rank, side), address, {type, call, rank});
+  return found.value_or(Origin{Origin::Type::gap, call, rank});
 }
 
 ResultPlace::ResultPlace(const Case& c, int rank, std::int64_t call, int block, std::int64_t offset)
@@ -123,7 +105,7 @@ ResultPlace::ResultPlace(const Case& c, int rank, std::int64_t call, int block, 
   for (const Edge& edge : given.operation->pattern(c.shape(), given.root).edges_into(rank)) {
     if (edge.receive_block == block) due_.push_back({Origin::Type::input, call, edge.sender, edge.send_block, offset});
   }
-  spot_ = spot_in(layout_of(given, c.shape(), rank, Side::receive).blocks.at(static_cast<std::size_t>(block)), offset);
+  spot_ = spot_in(layout_of(given, c.shape(), rank, Side::receive).blocks.at(block), offset);
 }
 
 Origin ResultPlace::before_the_call() const {
@@ -165,13 +147,10 @@ std::string ResultPlace::content(const Origins& origins) const {
   // Inputs from the same place on several ranks are named together.
   std::vector<Origins> groups;
   for (const Origin& origin : origins) {
-    const auto is_alike = [&](const Origins& group) {
-      Origin first = group.front();
-      first.rank = origin.rank;
-      return first == origin && origin.type == Origin::Type::input;
-    };
-    const auto group = std::ranges::find_if(groups, is_alike);
-    (group == groups.end() ? groups.emplace_back() : *group).push_back(origin);
+    const auto group = std::ranges::find_if(groups, [&](const Origins& each) {
+      return each.front() == Origin{Origin::Type::input, origin.call, each.front().rank, origin.block, origin.offset};
+    });
+    (group == groups.end() || origin.type != Origin::Type::input ? groups.emplace_back() : *group).push_back(origin);
   }
   std::vector<std::string> parts;
   for (Origins& group : groups) {
@@ -182,7 +161,10 @@ std::string ResultPlace::content(const Origins& origins) const {
     parts.resize(most_parts);
     parts.back() = "more";
   }
-  return fmt::format("the {} of {}", result_noun(call().op), fmt::join(parts, " with "));
+  const std::map<Op, const char*> nouns = {
+      {Op::sum, "sum"}, {Op::prod, "product"}, {Op::max, "maximum"}, {Op::min, "minimum"}};
+  return fmt::format("the {} of {}", nouns.contains(call().op) ? nouns.at(call().op) : "reduction",
+                     fmt::join(parts, " with "));
 }
 
 Judgement never_written(const ResultPlace& place) {

@@ -2,11 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <map>
+#include <functional>
 #include <set>
 #include <utility>
 
-#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 
 namespace collcheck {
@@ -23,11 +22,13 @@ std::vector<const Lineage*> in_order(const Lineage& last) {
   return all;
 }
 
-template <class Predicate>
-const Lineage* first_where(const std::vector<const Lineage*>& bytes, Predicate holds) {
-  const auto found = std::ranges::find_if(bytes, [&](const Lineage* byte) { return holds(*byte); });
-  return found == bytes.end() ? nullptr : *found;
-}
+// A holder of the absent operand, as the wrong byte sees it.
+struct Fate : Holder {
+  bool is_on_own_rank = false;  // that of the wrong byte
+  bool is_on_the_way = false;   // on a rank that the wrong byte has come through
+  bool is_misdelivered = false;
+  bool is_dead_end = false;
+};
 
 // Where things go wrong: some moves, and whether it is certain that it is there.
 struct Blame {
@@ -40,19 +41,31 @@ class Story {
  public:
   Story(const FlowGraph& graph, const ResultPlace& place, const Lineage& result, const Judgement& judgement)
       : graph_(graph), place_(place), result_(result), bytes_(in_order(result)), judgement_(judgement) {
-    for (const Lineage* byte : bytes_) {
-      tell(*byte);
-      ranks_.insert(graph.move(byte->move).rank);
-    }
+    for (const Lineage* byte : bytes_) tell(*byte);
     // A trail with a hole says nothing of what is absent.
     if (!judgement.absent.empty() && !has_type(result.origins, Origin::Type::unseen))
-      holders_ = graph.holders_of(judgement.absent.front());
+      fates_ =
+          transformed(graph.holders_of(judgement.absent.front()), [&](const Holder& each) { return fate_of(each); });
     blame_ = find_blame();
   }
 
-  [[nodiscard]] Explanation explanation(const Flow& flow, Symbolizer& symbolizer, const std::string& entry) const;
+  [[nodiscard]] Explanation explanation(Symbolizer& symbolizer, const std::string& entry) const;
 
  private:
+  [[nodiscard]] Fate fate_of(const Holder& holder) const {
+    const Move& move = graph_.move(holder.move);
+    const Move* buffer = graph_.buffer_at(holder.address, holder.move);
+    const bool is_in_a_result = holder.parent >= 0 && buffer != nullptr && buffer->type == Move::Type::receive_buffer;
+    Fate fate{holder, move.rank == place_.former().rank};
+    fate.is_on_the_way = contains(bytes_, move.rank, [&](const Lineage* byte) { return graph_.move(byte->move).rank; });
+    fate.is_misdelivered =
+        is_in_a_result && fate.is_on_own_rank && !fate.is_passed_on && fate.address != result_.address;
+    // Another rank's result is a rightful end, and a message that is never received is a finding of its own.
+    fate.is_dead_end = !fate.is_passed_on && move.type != Move::Type::send &&
+                       (!is_in_a_result || fate.is_on_own_rank || fate.overwritten_by >= 0);
+    return fate;
+  }
+
   [[nodiscard]] std::string memory_at(std::uint64_t address, int time) const {
     const Move* buffer = graph_.buffer_at(address, time);
     if (buffer == nullptr) return "scratch";
@@ -66,34 +79,21 @@ class Story {
 
   [[nodiscard]] std::string words_for(const Lineage& byte) const {
     const Move& move = graph_.move(byte.move);
-    const bool follows_miscomputed = !byte.is_miscomputed && first_miscomputed(byte) != nullptr;
+    const bool follows_miscomputed = !byte.is_miscomputed && !byte.miscomputing_moves.empty();
     const std::string content = follows_miscomputed ? "a result of that value" : place_.content(byte.origins);
     const std::string memory = memory_at(byte.address, byte.move);
-    if (byte.is_miscomputed) {
-      return fmt::format("computes a value in {} that is not {}", memory, content);
-    }
+    if (byte.is_miscomputed) return fmt::format("computes a value in {} that is not {}", memory, content);
     if (byte.parents.size() > 1) return fmt::format("makes {} in {}", content, memory);
-    switch (move.type) {
-      case Move::Type::send:
-        return fmt::format("sends {} to rank {}", content, move.other);
-      case Move::Type::receive:
-        return fmt::format("receives {} from {} into {}", content,
-                           move.other == move.rank ? "itself" : fmt::format("rank {}", move.other), memory);
-      case Move::Type::allocate:
-        return fmt::format("allocates {} of scratch", plural(move.size, "byte"));
-      case Move::Type::copy:
-        return fmt::format("copies {} into {}", content, memory);
-      default:
-        return fmt::format("stores {} in {}", content, memory);
-    }
-  }
-
-  [[nodiscard]] bool is_callers(int move) const {
-    return graph_.move(move).type == Move::Type::send_buffer || graph_.move(move).type == Move::Type::receive_buffer;
+    if (move.type == Move::Type::send) return fmt::format("sends {} to rank {}", content, move.other);
+    const std::string sender = move.other == move.rank ? "itself" : fmt::format("rank {}", move.other);
+    if (move.type == Move::Type::receive) return fmt::format("receives {} from {} into {}", content, sender, memory);
+    if (move.type == Move::Type::allocate) return fmt::format("allocates {} of scratch", plural(move.size, "byte"));
+    if (move.type == Move::Type::copy) return fmt::format("copies {} into {}", content, memory);
+    return fmt::format("stores {} in {}", content, memory);
   }
 
   void tell(const Lineage& byte) {
-    if (!is_callers(byte.move)) words_.try_emplace({byte.move, byte.address}, words_for(byte));
+    if (!fills_buffer(graph_.move(byte.move))) words_.try_emplace({byte.move, byte.address}, words_for(byte));
     for (const Lineage& parent : byte.parents) {
       if (parent.loaded_by < 0) continue;
       words_.try_emplace({parent.loaded_by, parent.address}, "reads " + place_.content(parent.origins));
@@ -107,9 +107,8 @@ class Story {
   }
 
   // The way of the absent operand to a holder, and what became of it there. Returns the move that ends it.
-  int tell_end(const Holder& last) {
-    for (const Holder* holder = &last; holder->parent >= 0;
-         holder = &holders_[static_cast<std::size_t>(holder->parent)]) {
+  int tell_end(const Fate& last) {
+    for (const Holder* holder = &last; holder->parent >= 0; holder = &fates_[holder->parent]) {
       if (!words_.contains({holder->move, holder->address})) tell(graph_.lineage_of(*holder));
     }
     const std::string content = place_.content(graph_.lineage_of(last).origins);
@@ -126,106 +125,65 @@ class Story {
     if (last.overwritten_by >= 0) {
       const std::string loss = fmt::format("overwrites {}{}", content, last.is_passed_on ? "" : ", unused");
       remark(last.overwritten_by, last.address, loss, ", which " + loss);
-    } else if (is_dead_end(last) && last.parent >= 0 && last.stopped_short < 0) {
-      remark(last.move, last.address, "", is_misdelivered(last) ? ", where it does not belong" : ", and never uses it");
+    } else if (last.is_dead_end && last.parent >= 0 && last.stopped_short < 0) {
+      remark(last.move, last.address, "", last.is_misdelivered ? ", where it does not belong" : ", and never uses it");
     }
     if (last.stopped_short >= 0) return last.stopped_short;
-    return last.overwritten_by >= 0 && !is_misdelivered(last) ? last.overwritten_by : last.move;
+    return last.overwritten_by >= 0 && !last.is_misdelivered ? last.overwritten_by : last.move;
   }
 
-  [[nodiscard]] bool is_in_a_result(const Holder& holder) const {
-    const Move* buffer = graph_.buffer_at(holder.address, holder.move);
-    return holder.parent >= 0 && buffer != nullptr && buffer->type == Move::Type::receive_buffer;
-  }
-
-  [[nodiscard]] bool is_on_own_rank(const Holder& holder) const {
-    return graph_.move(holder.move).rank == place_.former().rank;
-  }
-
-  [[nodiscard]] bool is_misdelivered(const Holder& holder) const {
-    return is_in_a_result(holder) && is_on_own_rank(holder) && !holder.is_passed_on &&
-           holder.address != result_.address;
-  }
-
-  // Another rank's result is a rightful end, and a message that is never received is a finding of its own.
-  [[nodiscard]] bool is_dead_end(const Holder& holder) const {
-    return !holder.is_passed_on && graph_.move(holder.move).type != Move::Type::send &&
-           (!is_in_a_result(holder) || is_on_own_rank(holder) || holder.overwritten_by >= 0);
-  }
-
-  template <class Predicate>
-  Blame ends_where(Predicate holds) {
+  // Tells what became of some holders, and blames that.
+  Blame ends_where(const std::function<bool(const Fate&)>& holds) {
     constexpr std::size_t most_told = 3;
     Blame blame;
     std::set<int> sites;
     // Of the ends on one line, that on the wrong element's rank is told, or else the latest.
-    std::vector<const Holder*> ends;
-    for (auto holder = holders_.rbegin(); holder != holders_.rend(); ++holder) {
-      if (holds(*holder)) ends.push_back(&*holder);
-    }
-    std::stable_partition(ends.begin(), ends.end(), [&](const Holder* holder) { return is_on_own_rank(*holder); });
-    for (const Holder* holder : ends) {
-      const int end = holder->stopped_short >= 0    ? holder->stopped_short
-                      : holder->overwritten_by >= 0 ? holder->overwritten_by
-                                                    : holder->move;
+    std::vector<Fate> ends = filtered(std::vector(fates_.rbegin(), fates_.rend()), holds);
+    std::ranges::stable_sort(ends, std::greater(), &Fate::is_on_own_rank);
+    for (const Fate& each : ends) {
+      const int end = each.stopped_short >= 0    ? each.stopped_short
+                      : each.overwritten_by >= 0 ? each.overwritten_by
+                                                 : each.move;
       if (blame.moves.size() == most_told || !sites.insert(graph_.move(end).site).second) continue;
-      if (const int move = tell_end(*holder); !is_callers(move)) blame.moves.push_back(move);
+      if (const int move = tell_end(each); !fills_buffer(graph_.move(move))) blame.moves.push_back(move);
     }
     return blame;
   }
 
   // Where the absent operand is lost in a way that no algorithm means.
   Blame find_plain_loss() {
-    Blame blame = ends_where([&](const Holder& each) { return is_misdelivered(each); });
+    Blame blame = ends_where(&Fate::is_misdelivered);
     // On a longer way, the last move may only have passed an earlier mistake on.
-    blame.is_certain = std::ranges::all_of(holders_, [&](const Holder& each) {
-      if (!is_misdelivered(each)) return true;
-      const Holder& parent = holders_[static_cast<std::size_t>(each.parent)];
+    blame.is_certain = std::ranges::all_of(fates_, [&](const Fate& each) {
+      if (!each.is_misdelivered) return true;
+      const Holder& parent = fates_[each.parent];
       return parent.parent < 0 || (parent.parent == 0 && graph_.move(parent.move).type == Move::Type::send);
     });
     if (!blame.moves.empty()) return blame;
-    return ends_where([&](const Holder& each) {
-      return is_dead_end(each) && (each.stopped_short >= 0 || (each.overwritten_by >= 0 && is_on_the_way(each)));
+    return ends_where([](const Fate& each) {
+      return each.is_dead_end && (each.stopped_short >= 0 || (each.overwritten_by >= 0 && each.is_on_the_way));
     });
   }
 
-  [[nodiscard]] bool is_on_the_way(const Holder& holder) const {
-    return ranks_.contains(graph_.move(holder.move).rank);
-  }
-
-  [[nodiscard]] bool is_replaced_by_result(const Holder& holder) const {
-    return first_where(bytes_, [&](const Lineage& byte) {
-             return byte.move == holder.overwritten_by && byte.address == holder.address;
-           }) != nullptr;
-  }
-
-  // A copy of the bare operand that its own rank turns out not to need, while the operand itself goes on.
-  [[nodiscard]] bool is_spare_copy(const Holder& holder) const {
-    return holder.parent == 0 && graph_.move(holder.move).type == Move::Type::copy &&
-           std::ranges::count_if(holders_, [](const Holder& each) { return each.parent == 0; }) > 1;
-  }
-
-  // Each of these is told, and the first that there is gets the blame.
-  Blame find_loss() {
-    const std::vector<Blame> losses = {
-        find_plain_loss(), ends_where([&](const Holder& each) { return is_dead_end(each) && is_on_the_way(each); }),
-        ends_where([&](const Holder& each) { return each.stopped_short >= 0; }), ends_where([&](const Holder& each) {
-          return is_dead_end(each) && !is_on_the_way(each) && !is_spare_copy(each);
-        }),
-        ends_where([&](const Holder& each) { return each.is_passed_on && is_replaced_by_result(each); })};
-    const auto found = std::ranges::find_if(losses, [](const Blame& loss) { return !loss.moves.empty(); });
-    if (found != losses.end()) return *found;
+  // The other ways to lose it are all told, and the first that there is gets the blame.
+  Blame find_loss(const Blame& plain) {
+    // Its own rank may turn out not to need a copy of the bare operand, while the operand itself goes on.
+    const auto is_spare_copy = [&, is_forked = std::ranges::count(fates_, 0, &Holder::parent) > 1](const Fate& each) {
+      return is_forked && each.parent == 0 && graph_.move(each.move).type == Move::Type::copy;
+    };
+    const auto is_replaced_by_result = [&](const Fate& each) {
+      return each.is_passed_on && contains(bytes_, std::pair(each.overwritten_by, each.address),
+                                           [](const Lineage* byte) { return std::pair(byte->move, byte->address); });
+    };
+    for (const Blame& loss :
+         {plain, ends_where([](const Fate& each) { return each.is_dead_end && each.is_on_the_way; }),
+          ends_where([](const Fate& each) { return each.stopped_short >= 0; }),
+          ends_where([&](const Fate& each) { return each.is_dead_end && !each.is_on_the_way && !is_spare_copy(each); }),
+          ends_where(is_replaced_by_result)}) {
+      if (!loss.moves.empty()) return loss;
+    }
     // It has only gone to other ranks.
-    Blame elsewhere = ends_where([&](const Holder& each) { return !each.is_passed_on; });
-    elsewhere.is_certain = false;
-    return elsewhere;
-  }
-
-  template <class Predicate>
-  [[nodiscard]] Blame first_move_where(Predicate holds) const {
-    const Lineage* byte =
-        first_where(bytes_, [&](const Lineage& each) { return !each.parents.empty() && holds(each); });
-    return byte == nullptr ? Blame() : Blame{{byte->move}};
+    return {ends_where([](const Fate& each) { return !each.is_passed_on; }).moves, false};
   }
 
   // Scratch may be laid out in any way, so of several moves any may have the wrong address. But a message straight from
@@ -251,52 +209,34 @@ class Story {
     return blame;
   }
 
-  [[nodiscard]] Blame find_reuse() const {
-    const auto is_earlier = [&](const Origin& origin) { return origin.call < place_.former().call; };
-    return first_move_where([&](const Lineage& byte) {
-      return graph_.has_begun(place_.former().call, byte.move) && std::ranges::any_of(byte.origins, is_earlier);
-    });
+  // Whether a byte already has what the diagnosis says: stale or unset data, or operands twice or out of order.
+  [[nodiscard]] bool shows_diagnosis(const Lineage& byte) const {
+    const std::int64_t call = place_.former().call;
+    if (judgement_.diagnosis == Diagnosis::unset) return has_type(byte.origins, Origin::Type::unset);
+    if (judgement_.diagnosis == Diagnosis::stale)
+      return graph_.has_begun(call, byte.move) && std::ranges::min(transformed(byte.origins, &Origin::call)) < call;
+    const Origins inputs = filtered(byte.origins, [](const Origin& each) { return each.type == Origin::Type::input; });
+    if (judgement_.diagnosis == Diagnosis::doubled)
+      return std::set(inputs.begin(), inputs.end()).size() < inputs.size();
+    const auto are_apart = [](const Origin& left, const Origin& right) { return left.rank + 1 != right.rank; };
+    return std::ranges::adjacent_find(inputs, are_apart) != inputs.end();
   }
 
   Blame find_blame() {
-    const auto or_else = [&](const Blame& other) {
-      Blame plain = find_plain_loss();
-      find_loss();
-      return plain.moves.empty() ? other : plain;
-    };
-    const auto inputs_of = [](const Lineage& byte) {
-      Origins inputs = byte.origins;
-      std::erase_if(inputs, [](const Origin& origin) { return origin.type != Origin::Type::input; });
-      return inputs;
-    };
-    switch (judgement_.diagnosis) {
-      case Diagnosis::missing:
-      case Diagnosis::unwritten:
-        return find_loss();
-      case Diagnosis::doubled:
-        return first_move_where([&](const Lineage& byte) {
-          const Origins inputs = inputs_of(byte);
-          return std::set(inputs.begin(), inputs.end()).size() < inputs.size();
-        });
-      case Diagnosis::misordered:
-        return first_move_where([&](const Lineage& byte) {
-          const Origins inputs = inputs_of(byte);
-          const auto are_apart = [](const Origin& left, const Origin& right) { return left.rank + 1 != right.rank; };
-          return std::adjacent_find(inputs.begin(), inputs.end(), are_apart) != inputs.end();
-        });
-      case Diagnosis::misplaced:
-        return or_else(find_misplacement());
-      case Diagnosis::stale:
-        return or_else(find_reuse());
-      case Diagnosis::unset:
-        return or_else(
-            first_move_where([](const Lineage& byte) { return has_type(byte.origins, Origin::Type::unset); }));
-      default: {
-        // A store of one load's value in another form may be an encoding that a later one undoes.
-        const Lineage* byte = first_miscomputed(result_);
-        return byte == nullptr ? Blame() : Blame{{byte->move}, byte->parents.size() > 1};
-      }
+    const Diagnosis diagnosis = judgement_.diagnosis;
+    if (diagnosis == Diagnosis::unknown) {
+      // A store of one load's value in another form may be an encoding that a later one undoes.
+      const auto first = result_.miscomputing_moves.begin();
+      return result_.miscomputing_moves.empty() ? Blame() : Blame{{first->first}, first->second > 1};
     }
+    const Blame plain = find_plain_loss();
+    Blame loss = find_loss(plain);
+    if (!plain.moves.empty() || diagnosis == Diagnosis::missing || diagnosis == Diagnosis::unwritten) return loss;
+    if (diagnosis == Diagnosis::misplaced) return find_misplacement();
+    for (const Lineage* byte : bytes_) {
+      if (!byte->parents.empty() && shows_diagnosis(*byte)) return {{byte->move}};
+    }
+    return {};
   }
 
   const FlowGraph& graph_;
@@ -304,52 +244,46 @@ class Story {
   const Lineage& result_;
   std::vector<const Lineage*> bytes_;
   const Judgement& judgement_;
-  std::set<int> ranks_;  // that the wrong byte has come through
-  std::vector<Holder> holders_;
+  std::vector<Fate> fates_;
   std::map<std::pair<int, std::uint64_t>, std::string> words_;  // by move, and the address of the byte
   std::set<std::pair<int, std::uint64_t>> remarked_;
   std::map<int, int> stores_;  // by load
   Blame blame_;
 };
 
-Explanation Story::explanation(const Flow& flow, Symbolizer& symbolizer, const std::string& entry) const {
+Explanation Story::explanation(Symbolizer& symbolizer, const std::string& entry) const {
   // Past this many, a line is only told the first time.
   constexpr std::size_t most_steps = 24;
   Explanation told;
   std::set<std::vector<std::string>> seen;
   std::set<std::vector<std::string>> blamed;
   std::map<int, std::vector<std::string>> latest_calls;  // by rank
-  const auto stack_of = [&](int index) { return flow.sites.at(static_cast<std::size_t>(graph_.move(index).site)); };
-  const auto frames_of = [&](int index) { return symbolizer.frames(symbolizer.shown(stack_of(index))); };
+  const auto frames_of = [&](int index) { return symbolizer.frames(symbolizer.shown(graph_.stack_of(index))); };
   for (const auto& [byte, words] : words_) {
     const int index = byte.first;
     const Move& move = graph_.move(index);
     const std::vector<Frame> frames = frames_of(index);
     // A load is told with its store, unless a variable takes the value to another line.
-    if (stores_.contains(index) && !frames.empty() && !frames_of(stores_.at(index)).empty() &&
-        frames.front().location() == frames_of(stores_.at(index)).front().location())
-      continue;
+    const std::vector<Frame> of_store = stores_.contains(index) ? frames_of(stores_.at(index)) : std::vector<Frame>();
+    if (!frames.empty() && !of_store.empty() && frames.front().location() == of_store.front().location()) continue;
     std::vector<std::string> locations(std::max<std::size_t>(frames.size(), 1));  // the outermost first
-    std::transform(frames.rbegin(), frames.rend(), locations.begin(),
-                   [](const Frame& frame) { return frame.location(); });
-    const bool is_blamed = contains(blame_.moves, index);
-    const bool is_key = is_blamed && blamed.insert(locations).second;
-    if (is_key) told.culprit = blame_.is_certain && blamed.size() == 1 ? stack_of(index) : Stack();
+    std::transform(frames.rbegin(), frames.rend(), locations.begin(), std::mem_fn(&Frame::location));
+    const bool is_key = contains(blame_.moves, index) && blamed.insert(locations).second;
+    if (is_key) told.culprit = blame_.is_certain && blamed.size() == 1 ? graph_.stack_of(index) : Stack();
     const bool is_repeat = !seen.insert(locations).second;
     if (!is_key && is_repeat &&
         (words_.size() - stores_.size() > most_steps || (move.type == Move::Type::send && move.other == move.rank)))
       continue;
     // The mistake may be in what a helper is given.
     const std::vector<std::string> latest = std::exchange(latest_calls[move.rank], locations);
-    const auto shared =
-        std::mismatch(locations.begin(), locations.end(), latest.begin(), latest.end()).first - locations.begin();
-    for (auto depth = static_cast<std::size_t>(shared); depth + 1 < frames.size(); ++depth) {
+    const std::size_t shared = std::ranges::mismatch(locations, latest).in1 - locations.begin();
+    for (std::size_t depth = shared; depth + 1 < frames.size(); ++depth) {
       if (const Frame& callee = frames[frames.size() - depth - 2]; !callee.file.empty())
         told.steps.push_back({move.rank, locations[depth], "calls " + callee.function, false, true});
     }
     told.steps.push_back({move.rank, locations.back(), words, is_key});
   }
-  if (!entry.empty() && holders_.size() == 1 && !holders_.front().is_loaded && blame_.moves.empty()) {
+  if (!entry.empty() && fates_.size() == 1 && !fates_.front().is_loaded && blame_.moves.empty()) {
     const Origin& absent = judgement_.absent.front();
     told.steps.push_back({absent.rank, entry, fmt::format("never reads {}", place_.content({absent}))});
   }
@@ -358,13 +292,9 @@ Explanation Story::explanation(const Flow& flow, Symbolizer& symbolizer, const s
 
 }  // namespace
 
-const Lineage* first_miscomputed(const Lineage& last) {
-  return first_where(in_order(last), [](const Lineage& byte) { return byte.is_miscomputed; });
-}
-
-Explanation tell_story(const Flow& flow, const FlowGraph& graph, const ResultPlace& place, const Lineage& result,
+Explanation tell_story(const FlowGraph& graph, const ResultPlace& place, const Lineage& result,
                        const Judgement& judgement, Symbolizer& symbolizer, const std::string& entry) {
-  return Story(graph, place, result, judgement).explanation(flow, symbolizer, entry);
+  return Story(graph, place, result, judgement).explanation(symbolizer, entry);
 }
 
 }  // namespace collcheck

@@ -1,281 +1,217 @@
-#include "driver/export/c_buffers.hpp"
+// The buffers of one call as C. All that fills or checks them is a loop over the values of some pieces.
+#include <functional>
 
-#include <algorithm>
+#include "driver/export/c_data.hpp"
 
 namespace collcheck {
 namespace {
 
-const char* word_for(Side side) { return side == Side::send ? "send" : "receive"; }
-
-// The head of a loop that only the ranks with `condition` enter.
-std::string loop_head(const std::string& type, const std::string& index, const std::string& bound,
-                      const std::string& condition) {
-  return fmt::format("for ({0} {1} = 0; {2}{1} < {3}; {1}++)", type, index, condition == "1" ? "" : condition + " && ",
-                     bound);
+std::int64_t bytes_in(const Pieces& pieces) {
+  std::int64_t bytes = 0;
+  for (const Piece& piece : pieces) bytes += piece.block.data_bytes();
+  return bytes;
 }
 
-// Nothing is written to an idle block, so it is a gap.
-std::vector<Block> with_idle_ones_empty(std::vector<Block> blocks) {
-  for (Block& block : blocks) {
-    if (block.is_idle) block.count = 0;
-  }
-  return blocks;
-}
-
-// Blocks of a buffer, and where the table has their values. None where the rank has no such data.
-struct Content {
-  std::vector<Block> blocks;
-  std::vector<CData::Place> places;
-};
-
-// In terms of the loops around a statement.
+// Expressions in the variables of the loops around a statement.
 struct Visit {
-  std::string element;
-  std::string value;
-  std::string position;  // in its block
-  bool has_peers = false;
+  std::string element;    // of the buffer
+  std::string value;      // of the table
+  std::string place;      // a format that names the element, such as "element %ld"
+  std::string arguments;  // of that format
 };
 
 class BufferWriter {
  public:
-  BufferWriter(CScope& scope, const CData& data) : scope_(scope), data_(data) {}
+  explicit BufferWriter(CScope& scope) : scope_(scope), data_(scope) {}
 
-  CBuffers write() { return {allocation(), filling(), checks()}; }
+  CBuffers write() {
+    CBuffers text{.filling = filling(), .checks = context_.checks_results() ? result_check() : ""};
+    for (const Side side : sides_) {
+      text.allocation += allocation(side);
+      const bool is_scratch = side == Side::send && input_is_scratch_;
+      if (context_.looks_for(Kind::clobber) && !is_scratch) text.checks += input_check(side) + gap_check(side);
+    }
+    return text;
+  }
 
  private:
   [[nodiscard]] std::string variable(Side side) const { return scope_.name(scope_.buffer_name(side)); }
 
-  // As RankBuffers has it.
+  [[nodiscard]] std::string buffer_words(Side side) const {
+    return scope_.has_one_buffer() ? "the buffer" : side == Side::send ? "the send buffer" : "the receive buffer";
+  }
+
+  // It is the one that RankBuffers has.
   [[nodiscard]] std::string filler(Side side) const {
     return fmt::format("{} + rank{}", side == Side::send ? "0xC1" : "0xD1", scope_.shape.ranks > 13 ? " % 13" : "");
   }
 
   // The input that lies in the buffer of that side.
-  [[nodiscard]] Content input(int rank, Side side) const {
-    const bool is_in_place = passes_in_place(call_, rank, Side::send);
-    if (side == Side::send ? !is_significant(call_, scope_.shape, rank, side) : !is_in_place) return {};
-    Content content{
-        is_in_place ? in_place_input(call_, scope_.shape, rank).blocks : scope_.buffer(rank, side).layout.blocks,
-        data_.places(rank, Side::send)};
-    for (; content.blocks.size() > content.places.size(); content.blocks.pop_back())
-      content.blocks.front().count += content.blocks.back().count;
-    return content;
+  [[nodiscard]] Pieces input(int rank, Side side) const {
+    const bool is_in_place = scope_.has_one_buffer() || passes_in_place(call_, rank, Side::send);
+    return is_in_place == (side == Side::receive) ? data_.inputs[rank] : Pieces();
   }
 
-  [[nodiscard]] Content result(int rank) const {
-    const std::vector<CData::Place>& places = data_.places(rank, Side::receive);
-    const RankBuffer& buffer = scope_.buffer(rank, Side::receive);
-    if (buffer.use != BufferUse::output || places.empty()) return {};
-    return {with_idle_ones_empty(buffer.layout.blocks), places};
+  // All data in that buffer. Of an input and a result that share one, the larger covers the other.
+  [[nodiscard]] Pieces all_data(int rank, Side side) const {
+    const Pieces own = input(rank, side);
+    return side == Side::receive && bytes_in(own) < bytes_in(data_.results[rank]) ? data_.results[rank] : own;
   }
 
-  // Where more than one result is right, ranks that are due the same one must still agree.
-  [[nodiscard]] bool must_agree() const {
-    const bool admits_several = values_.likeness == Likeness::truth || values_.likeness == Likeness::rounding;
-    if (collective_.send.holds == Holds::each || !admits_several || scope_.shape.ranks == 1) return false;
-    const auto differs = [&](int rank) {
-      return result(rank).places.empty() || result(rank).places[0].row != data_.places(0, Side::receive)[0].row;
-    };
-    return !result(0).places.empty() && expressions_.ranks_where(differs).empty();
+  // An expression for what a function makes of the bytes that the rank's buffer spans.
+  std::string of_range(Side side, const char* what, const std::function<std::int64_t(ByteRange)>& value_of) {
+    const auto on_rank = [&](int rank) { return value_of(scope_.memory(rank, side).layout.range); };
+    return definitions_.number(scope_.buffer_name(side) + what, context_.per_rank(on_rank));
   }
 
-  // Where value number `i` of a huge block's samples lies among all of its values.
-  std::string sampled_index(const std::string& length) {
-    context_.definitions.add("sample",
-                             fmt::format(R"(// Only {} elements of a long block hold data. An element has `unit` values.
-static long sample(long i, long unit, long elements) {{ return elements ? i / unit * (elements - 1) / {} * unit + i % unit : i; }}
-)",
-                                         samples_a_block, samples_a_block - 1));
-    return fmt::format("sample(i, {}, {})", values_.count_in(call_.type.map().size()), length);
-  }
-
-  std::string for_each_value(Side side, const std::function<Content(int rank)>& content_on,
+  std::string for_each_value(Side side, const std::function<Pieces(int rank)>& pieces_on,
                              const std::function<std::string(const Visit&)>& statements, bool with_padding = false) {
-    std::vector<Content> contents;
-    for (const int rank : expressions_.ranks_where()) contents.push_back(content_on(rank));
-    const auto content = [&](int rank) -> Content& { return contents[static_cast<std::size_t>(rank)]; };
-    const CExpressions::Ranks ranks = expressions_.ranks_where([&](int rank) { return !content(rank).blocks.empty(); });
-    if (ranks.empty()) return "";
-    int peers = 0;
-    for (const int rank : ranks) peers = std::max(peers, static_cast<int>(content(rank).blocks.size()));
-    const auto of_each = [&](const char* what, auto list, auto value_of) {
-      return expressions_.number(prefix_of(side) + what, ranks, peers, [&](int rank, int peer) -> std::int64_t {
-        const auto& items = content(rank).*list;
-        return peer >= std::ssize(items) ? 0 : value_of(items[static_cast<std::size_t>(peer)]);
-      });
+    std::vector<Pieces> all = context_.per_rank(pieces_on);
+    if (std::ranges::all_of(all, [](const Pieces& own) { return bytes_in(own) == 0; })) return "";
+    const std::size_t peers = std::ranges::max(transformed(all, std::ranges::size));
+    for (Pieces& own : all) own.resize(own.empty() ? 0 : peers, {{0, &call_.type}});
+    const auto of_each = [&](const char* what, const std::function<std::int64_t(const Piece&)>& value_of) {
+      return definitions_.number(scope_.buffer_name(side) + what,
+                                 transformed(all, [&](const Pieces& own) { return transformed(own, value_of); }));
     };
-    std::string count = of_each("_lengths", &Content::blocks, [&](const Block& block) {
-      return with_padding && values_.are_bytes ? block.data_bytes() : values_.count_in(block.data_bytes());
+    const std::string length = of_each("_lengths", [&](const Piece& piece) {
+      return with_padding && values_.are_bytes ? piece.block.data_bytes() : values_.count_in(piece.block.data_bytes());
     });
-    if (count == "0") return "";
-    std::string offset = of_each("_offsets", &Content::blocks, [&](const Block& b) { return b.offset / values_.unit; });
-    const bool has_whole_lists = !collective_.is_neighbourhood() && !scope_.shape.is_inter() && !call_.huge;
-    if (peers > 1 && collective_.has_displacements() && !values_.are_bytes && has_whole_lists) {
-      count = scope_.lists.at(prefix_of(side) + "counts") + "[peer]";
-      offset = scope_.lists.at(prefix_of(side) + "displs") + "[peer]";
-      if (collective_.has_type_lists()) offset += fmt::format(" / sizeof({})", values_.type);
-    }
+    const std::string offset =
+        of_each("_offsets", [&](const Piece& piece) { return piece.block.offset / values_.unit; });
     const std::string position =
-        call_.huge
-            ? sampled_index(of_each("_elements", &Content::blocks, [](const Block& b) { return b.sampled_from; }))
-            : "i";
+        call_.huge ? fmt::format("sample(i, {}, {}, {})", values_.in_an_element, samples_a_block,
+                                 of_each("_elements", [](const Piece& piece) { return piece.block.sampled_from; }))
+                   : "i";
     std::string index = position;
     if (values_.are_bytes) {
+      const auto shape = [&](const Datatype& type) { return "&" + context_.shape(type, with_padding); };
       const std::string is_alt =
-          of_each("_uses_alt_type", &Content::blocks, [&](const Block& b) { return b.type == &call_.type ? 0 : 1; });
-      const std::string shape =
-          scope_.either(is_alt, [&](const Datatype& type) { return "&" + context_.types.shape(type, with_padding); });
-      index = fmt::format("offset_of_byte({}, {})", shape, position);
+          of_each("_is_alt", [&](const Piece& piece) { return piece.block.type != &call_.type; });
+      index = fmt::format("offset_of_byte({}, {})",
+                          is_alt == "0"   ? shape(call_.type)
+                          : is_alt == "1" ? shape(*call_.alt_type)
+                                          : is_alt + " ? " + shape(*call_.alt_type) + " : " + shape(call_.type),
+                          position);
     }
-    const std::string row = of_each("_rows", &Content::places, [](const CData::Place& place) { return place.row; });
-    const std::string start =
-        of_each("_starts", &Content::places, [](const CData::Place& place) { return place.start; });
-    const std::string body = statements({fmt::format("{}[{}]", variable(side), sum_of({offset, index})),
-                                         data_.value(row, sum_of({start, "i"})), position, peers > 1});
-    const std::string condition = expressions_.condition(ranks);
-    const std::string head = loop_head("long", "i", count, peers > 1 ? "1" : condition);
-    return under(peers > 1 ? loop_head("int", "peer", std::to_string(peers), condition) : "",
-                 std::count(body.begin(), body.end(), ';') > 1 ? braced(head, body) : under(head, body));
+    const std::string body =
+        statements({fmt::format("{}[{}]", variable(side), sum_of({offset, index})),
+                    data_.value(of_each("_rows", &Piece::row), sum_of({of_each("_starts", &Piece::start), "i"})),
+                    fmt::format("{} %ld{}", values_.are_bytes ? "byte" : "element", peers > 1 ? " of block %d" : ""),
+                    position + (peers > 1 ? ", peer" : "")});
+    const std::string only =
+        definitions_.only_on(transformed(all, [](const Pieces& own) -> std::int64_t { return !own.empty(); }));
+    const std::string head = fmt::format("for (long i = 0; {}i < {}; i++)", peers > 1 ? "" : only, length);
+    return under(peers > 1 ? fmt::format("for (int peer = 0; {}peer < {}; peer++)", only, peers) : "",
+                 std::ranges::count(body, ';') > 1 ? braced(head, body) : under(head, body));
   }
 
-  // Not a byte more than the call needs, so that a memory checker sees an overflow.
-  std::string allocation() {
-    std::string text;
-    for (const Side side : sides_) {
-      const auto ranks =
-          expressions_.ranks_where([&](int rank) { return scope_.memory(rank, side).use != BufferUse::absent; });
-      if (ranks.empty()) continue;
-      const auto of_range = [&](const char* what, auto value_of) {
-        return expressions_.number(prefix_of(side) + what, ranks,
-                                   [&](int rank) { return value_of(scope_.memory(rank, side).layout.range); });
-      };
-      const std::int64_t lead = (buffer_lead(context_.c, call_) + values_.unit - 1) / values_.unit;
-      const std::string size = of_range("_sizes", [&](ByteRange range) { return lead + range.size() / values_.unit; });
-      const std::string shift = of_range("_shifts", [&](ByteRange range) { return lead - range.low / values_.unit; });
-      const std::string bytes = product_of(size, values_.are_bytes ? "1" : "sizeof(" + values_.type + ")");
-      const std::string block =
-          call_.huge ? fmt::format("calloc({}, 1)", bytes) : fmt::format("filled({}, {})", bytes, filler(side));
-      text += scope_.define(values_.type + "*", scope_.buffer_name(side),
-                            shift == "0" ? block : fmt::format("({}*){} + ({})", values_.type, block, shift));
-      scope_.allocated.push_back(variable(side) + (shift == "0" ? "" : " - (" + shift + ")"));
-    }
-    return text;
+  // A buffer has not a byte more than the call needs, so that a memory checker sees an overflow.
+  std::string allocation(Side side) {
+    if (!contains(context_.per_rank([&](int rank) { return scope_.memory(rank, side).use != BufferUse::absent; }),
+                  true))
+      return "";
+    const std::int64_t lead = (buffer_lead(context_.c, call_) + values_.unit - 1) / values_.unit;
+    const std::string size =
+        of_range(side, "_sizes", [&](ByteRange range) { return lead + range.size() / values_.unit; });
+    const std::string shift =
+        of_range(side, "_shifts", [&](ByteRange range) { return lead - range.low / values_.unit; });
+    const std::string bytes = product_of(size, values_.are_bytes ? "1" : "sizeof(" + values_.type + ")");
+    const std::string block =
+        call_.huge ? fmt::format("calloc({}, 1)", bytes) : fmt::format("filled({}, {})", bytes, filler(side));
+    scope_.frees.push_back(fmt::format("free({}{})", variable(side), shift == "0" ? "" : " - (" + shift + ")"));
+    return scope_.define(values_.type + "*", scope_.buffer_name(side),
+                         shift == "0" ? block : fmt::format("({}*){} + ({})", values_.type, block, shift));
   }
 
   std::string filling() {
     if (context_.brevity.spares_inputs && !context_.checks_results() && !context_.looks_for(Kind::clobber)) {
-      context_.has_cut_data = true;
+      context_.reproducer.has_cut_data = true;
       return "";
     }
     const auto assign = [](const std::string& sign) {
       return [sign](const Visit& at) { return fmt::format("{} = {}{};\n", at.element, sign, at.value); };
     };
+    const auto unless_covered = [&](int rank) {
+      return bytes_in(input(rank, Side::receive)) < bytes_in(data_.results[rank]) ? data_.results[rank] : Pieces();
+    };
     std::string text;
     // What a receive buffer holds at first must not be right by chance, and a faulty reduction may take it in.
-    if (!values_.spoiler.empty() && (collective_.reduces() || !context_.brevity.is_terse)) {
-      const auto unless_covered = [&](int rank) {
-        return input(rank, Side::receive).blocks.size() < result(rank).blocks.size() ? result(rank) : Content{};
-      };
+    if (context_.checks_results() && !values_.spoiler.empty() && (collective_.reduces() || !context_.brevity.is_terse))
       text = for_each_value(Side::receive, unless_covered, assign(values_.spoiler));
+    for (const Side side : sides_) {
+      const auto own = [&](int rank) { return input(rank, side); };
+      text += for_each_value(side, own, assign(""));
     }
-    for (const Side side : {Side::send, Side::receive})
-      text += for_each_value(
-          side, [&](int rank) { return input(rank, side); }, assign(""));
     return text;
   }
 
   std::string result_check() {
-    const auto check = [&](const Visit& at) {
-      const bool repeats = scope_.step.times > 1;
-      const std::string format =
-          fmt::format("WRONG: rank %d, {0}{1}{2}{3} %ld: expected {4}, found {4}",
-                      scope_.suffix.empty() ? "" : call_.operation.mpi_name() + ", ", repeats ? "call %d, " : "",
-                      at.has_peers ? "block %d, " : "", values_.are_bytes ? "byte" : "element", values_.format);
+    // Where more than one result is right, the ranks of an Allreduce must still agree.
+    const bool must_agree = (values_.likeness == Likeness::truth || values_.likeness == Likeness::rounding) &&
+                            collective_.wiring == &wiring::all_to_all && collective_.send.holds == Holds::one &&
+                            scope_.shape.ranks > 1 && !scope_.shape.is_inter();
+    const bool repeats = scope_.step.times > 1;
+    const auto result = [&](int rank) { return data_.results[rank]; };
+    const auto printed = [&](const char* name) { return fmt::format(fmt::runtime(values_.printed), name); };
+    return for_each_value(Side::receive, result, [&](const Visit& at) {
       return fmt::format("{} found = {}, expected = {};\n", values_.type, at.element, at.value) +
-             (must_agree() ? "drift += ((long double)found - expected) * (i + 1);\n" : "") +
-             complain_if(values_.differ(context_.c.comm_size()), "wrong", format,
-                         fmt::format("rank, {}{}{}, {}, {}", repeats ? "call, " : "", at.has_peers ? "peer, " : "",
-                                     at.position, fmt::format(fmt::runtime(values_.printed), "expected"),
-                                     fmt::format(fmt::runtime(values_.printed), "found")));
-    };
-    return for_each_value(
-        Side::receive, [&](int rank) { return result(rank); }, check);
+             (must_agree ? "drift += ((long double)found - expected) * (i + 1);\n" : "") +
+             complain_if(fmt::format(fmt::runtime(values_.wrong), "found", "expected"),
+                         fmt::format("WRONG: rank %d, {0}{1}{2}: expected {3}, found {3}",
+                                     scope_.suffix.empty() ? "" : call_.operation.mpi_name() + ", ",
+                                     repeats ? "call %d, " : "", at.place, values_.format),
+                         with_commas(std::vector<std::string>{repeats ? "rank, call" : "rank", at.arguments,
+                                                              printed("expected"), printed("found")}));
+    });
   }
 
   // In place, the input must stay where no result is due, as on rank 0 of an Exscan.
   std::string input_check(Side side) {
     const auto unchanging = [&](int rank) {
-      const bool is_replaced =
-          side == Side::receive && !collective_.pattern(scope_.shape, call_.root).edges_into(rank).empty();
-      return is_replaced ? Content{} : input(rank, side);
+      const bool may_change =
+          (side == Side::receive && !data_.results[rank].empty()) || (input_is_scratch_ && scope_.has_one_buffer());
+      return may_change ? Pieces() : input(rank, side);
     };
     return for_each_value(side, unchanging, [&](const Visit& at) {
-      return complain_if(
-          fmt::format(fmt::runtime(values_.unequal), at.element, at.value), "clobbered",
-          fmt::format("CLOBBER: rank %d, {} %ld of {}the {} buffer", values_.are_bytes ? "byte" : "element",
-                      at.has_peers ? "block %d of " : "", word_for(side)),
-          "rank, " + at.position + (at.has_peers ? ", peer" : ""));
+      return complain_if(fmt::format(fmt::runtime(values_.unequal), at.element, at.value),
+                         fmt::format("CLOBBER: rank %d, {} of {}", at.place, buffer_words(side)),
+                         "rank, " + at.arguments);
     });
   }
 
   // Puts the filler back over the data. Then all of the buffer must hold it.
   std::string gap_check(Side side) {
-    const auto data_in = [&](int rank) {
+    const std::vector<std::int64_t> has_gaps = context_.per_rank([&](int rank) -> std::int64_t {
       const RankBuffer& own = scope_.memory(rank, side);
-      if (own.use == BufferUse::ignored || own.use == BufferUse::absent) return Content{};
-      const bool holds_more = collective_.reduces() && !input(rank, side).blocks.empty();
-      return Content{holds_more ? input(rank, side).blocks : with_idle_ones_empty(own.layout.blocks), {}};
-    };
-    const auto ranks = expressions_.ranks_where([&](int rank) {
-      std::int64_t bytes = 0;
-      for (const Block& block : data_in(rank).blocks) bytes += block.data_bytes();
-      return scope_.memory(rank, side).use != BufferUse::absent &&
-             bytes < scope_.memory(rank, side).layout.range.size();
+      return own.use != BufferUse::absent && bytes_in(all_data(rank, side)) < own.layout.range.size();
     });
-    if (ranks.empty()) return "";
-    const auto bound = [&](const char* what, auto member) {
-      return expressions_.number(prefix_of(side) + what, ranks,
-                                 [&](int rank) { return scope_.memory(rank, side).layout.range.*member; });
-    };
-    const auto between_gaps = [&](int rank) {
-      return std::binary_search(ranks.begin(), ranks.end(), rank) ? data_in(rank) : Content{};
-    };
+    if (call_.huge || !contains(has_gaps, 1)) return "";
+    const auto between_gaps = [&](int rank) { return has_gaps[rank] == 1 ? all_data(rank, side) : Pieces(); };
     const auto blank = [&](const Visit& at) {
       return fmt::format("memset(&{}, {}, sizeof({}));\n", at.element, filler(side), values_.type);
     };
-    const std::string condition = expressions_.condition(ranks);
     return for_each_value(side, between_gaps, blank, true) +
-           under(fmt::format("for (long i = {}; {}i < {}; i++)", bound("_lows", &ByteRange::low),
-                             condition == "1" ? "" : condition + " && ", bound("_bytes", &ByteRange::high)),
-                 complain_if(fmt::format("((unsigned char*){})[i] != {}", variable(side), filler(side)), "clobbered",
-                             fmt::format("CLOBBER: rank %d, byte %ld of the {} buffer", word_for(side)), "rank, i"));
-  }
-
-  std::string checks() {
-    std::string text = result_check();
-    if (!context_.looks_for(Kind::clobber)) return text;
-    const auto is_scratch = [&](Side side) {
-      return side == Side::send && context_.reproducer.code.checked.clobbers_input;
-    };
-    for (const Side side : {Side::send, Side::receive}) text += is_scratch(side) ? "" : input_check(side);
-    if (call_.huge) return text;
-    for (const Side side : sides_) text += is_scratch(side) ? "" : gap_check(side);
-    return text;
+           under(fmt::format("for (long i = {}; {}i < {}; i++)", of_range(side, "_lows", &ByteRange::low),
+                             definitions_.only_on(has_gaps), of_range(side, "_bytes", &ByteRange::high)),
+                 complain_if(fmt::format("((unsigned char*){})[i] != {}", variable(side), filler(side)),
+                             "CLOBBER: rank %d, byte %ld of " + buffer_words(side), "rank, i"));
   }
 
   CScope& scope_;
-  const CData& data_;
+  const CData data_;
   CContext& context_ = scope_.context;
-  CExpressions& expressions_ = context_.expressions;
+  CDefinitions& definitions_ = context_.definitions;
   const Call& call_ = scope_.call;
   const Collective& collective_ = scope_.collective;
   const CValues& values_ = data_.values;
+  bool input_is_scratch_ = context_.reproducer.code.checked.clobbers_input;
   std::vector<Side> sides_ =
       scope_.has_one_buffer() ? std::vector{Side::receive} : std::vector{Side::send, Side::receive};
 };
 
 }  // namespace
 
-CBuffers c_buffers(CScope& scope, const CData& data) { return BufferWriter(scope, data).write(); }
+CBuffers c_buffers(CScope& scope) { return BufferWriter(scope).write(); }
 
 }  // namespace collcheck

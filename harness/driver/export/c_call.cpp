@@ -1,11 +1,10 @@
-#include "driver/export/c_call.hpp"
-
-#include <algorithm>
+// One call of a collective as C statements: its arguments, the call, its completion and its checks.
 #include <array>
 #include <cctype>
+#include <cstring>
 
-#include "common/basics/ranges.hpp"
-#include "driver/export/c_buffers.hpp"
+#include "driver/export/c_context.hpp"
+#include "driver/project/signature.hpp"
 
 namespace collcheck {
 namespace {
@@ -34,166 +33,165 @@ constexpr auto completion_calls = std::to_array<CompletionCall>({
 // In microseconds, a power of two in seconds: any other would bring in rounding errors, which stall the network model.
 constexpr int lateness = 15'625;
 
-// Past this, a loop is shorter than a table.
-constexpr int longest_constant_list = 24;
-
 class CallWriter {
  public:
-  CallWriter(CContext& context, const RankStep& step) : context_(context), scope_(context, step) {}
+  CallWriter(CContext& context, const RankStep& step) : context_(context), scope_{context, step} {
+    for (int rank = 0; rank < case_.comm_size(); ++rank) scope_.buffers.emplace_back(call_, scope_.shape, rank);
+  }
 
   CCall write() {
-    std::string set_up;
-    CBuffers buffers{.checks = barrier_check()};
-    if (collective_.moves_data()) {
-      const CData data(scope_);
-      set_up = handles();
-      set_up += lists();
-      buffers = c_buffers(scope_, data);
-      set_up += buffers.allocation;
-    }
+    make_handles();
+    const std::string call = invocation();
+    const CBuffers buffers = collective_.moves_data() ? c_buffers(scope_) : CBuffers{.checks = barrier_check()};
+    const std::string set_up = set_up_ + buffers.allocation;
     const std::string entry = buffers.filling + arrival();
     const std::string checks = list_checks_ + buffers.checks;
+    const std::string frees = scope_.frees.empty() ? "" : with_commas(scope_.frees) + ";\n";
     const int times = scope_.step.times;
     const std::string each_time = repeated("call", times);
-    const std::string early_frees = case_.free_early ? handle_frees_ : "";
-    const std::string release = (case_.free_early ? "" : handle_frees_) + frees();
     if (call_.operation.form == Form::blocking)
-      return {braced(each_time, set_up + entry + invocation() + checks + handle_frees_ + frees())};
+      return {braced(each_time, set_up + entry + call + checks + handle_frees_ + frees)};
+    const std::string early_frees = case_.free_early ? handle_frees_ : "";
+    const std::string release = (case_.free_early ? "" : handle_frees_) + frees;
     if (scope_.is_nonblocking) {
-      const std::string start = set_up + entry + new_request() + local(invocation()) + request_check() + early_frees;
+      const std::string start = set_up + entry + with_request(local(call)) + early_frees;
+      const bool is_crossed = times > 1 && case_.history == History::crossed;
+      const std::string crossing =
+          is_crossed ? fmt::format("int call = rank % 2 ? {} - turn : turn;\n", times - 1) : "";
       return {scope_.declarations + braced(each_time, start),
-              braced(times > 1 && case_.history == History::crossed
-                         ? fmt::format("for (int turn = 0; turn < {}; turn++)", times)
-                         : each_time,
-                     crossing() + completion() + checks + release)};
+              braced(repeated(is_crossed ? "turn" : "call", times), crossing + completion() + checks + release)};
     }
     const std::string restart = entry + local(context_.checked("MPI_Start(&request)")) +
                                 braced(times > 1 ? fmt::format("if (call == {})", times - 1) : "", early_frees) +
                                 completion() + checks;
     const std::string test =
-        case_.history == History::tested
-            ? "int is_over;\nMPI_Status status = {.MPI_TAG = 7};\nMPI_Test(&request, &is_over, &status);\n" +
-                  complain_if("(!is_over || status.MPI_TAG != MPI_ANY_TAG)", "wrong",
-                              "WRONG: rank %d has a request that is not complete and empty before its first start",
-                              "rank")
-            : "";
-    return {set_up + new_request() + invocation() + test + braced(each_time, restart) +
+        "int is_over;\nMPI_Status status = {.MPI_TAG = 7};\nMPI_Test(&request, &is_over, &status);\n" +
+        complain_if("(!is_over || status.MPI_TAG != MPI_ANY_TAG)",
+                    "WRONG: rank %d has a request that is not complete and empty before its first start");
+    return {set_up + with_request(call) + (case_.history == History::tested ? test : "") + braced(each_time, restart) +
             "MPI_Request_free(&request);\n" + release};
   }
 
  private:
-  [[nodiscard]] std::string crossing() const {
-    if (scope_.step.times == 1 || case_.history != History::crossed) return "";
-    return fmt::format("int call = rank % 2 ? {} - turn : turn;\n", scope_.step.times - 1);
+  // The expression for one of the call's own types.
+  std::string handle(const Datatype& type) {
+    return type.is_derived() ? scope_.name(&type == &call_.type ? "type" : "alt_type") : context_.new_handle(type);
   }
 
-  [[nodiscard]] bool has_user_op() const { return collective_.reduces() && is_user_op(call_.op); }
-
-  std::string handles() {
-    std::string text;
+  void make_handles() {
     for (const Datatype* type : {&call_.type, call_.alt_type ? &*call_.alt_type : nullptr}) {
-      if (type == nullptr || !type->is_derived()) continue;
-      text += scope_.define("MPI_Datatype", type == &call_.type ? "type" : "alt_type", context_.types.handle(*type));
-      handle_frees_ += fmt::format("MPI_Type_free(&{});\n", scope_.handle(*type));
+      if (type == nullptr || !type->is_derived() || !collective_.moves_data()) continue;
+      set_up_ += scope_.define("MPI_Datatype", type == &call_.type ? "type" : "alt_type", context_.new_handle(*type));
+      handle_frees_ += fmt::format("MPI_Type_free(&{});\n", handle(*type));
     }
-    if (!has_user_op()) return text;
-    // The op is an argument of the call, so the program has to have it.
-    const std::string function = "user_op" + scope_.suffix;
-    const char* result = call_.op == Op::user ? "a + b" : "(a >> 4) * (b >> 4) << 4 | (((a >> 4) * b + a) & 15)";
-    context_.definitions.add(function, fmt::format(R"(
-static void {0}(void* in, void* in_out, int* count, MPI_Datatype* type) {{
-  unsigned char *left = in, *right = in_out;
-  (void)type;
-  for (long i = 0; i < *count * {1}.size; i++) {{
-    long at = offset_of_byte(&{1}, i);
-    unsigned a = left[at], b = right[at];
-    right[at] = {2};
-  }}
-}}
-)",
-                                                   function, context_.types.shape(call_.type), result));
-    handle_frees_ += fmt::format("MPI_Op_free(&{});\n", scope_.name("op"));
-    return text + scope_.define("MPI_Op", "op", "MPI_OP_NULL") +
-           fmt::format("MPI_Op_create({}, {}, &{});\n", function, call_.op == Op::user ? 1 : 0, scope_.name("op"));
+    if (!collective_.reduces() || !is_user_op(call_.op)) return;
+    set_up_ += scope_.define("MPI_Op", "op", "MPI_OP_NULL") +
+               fmt::format("MPI_Op_create({}, {:d}, &{});\n", context_.op_function(call_), call_.op == Op::user, op());
+    handle_frees_ += fmt::format("MPI_Op_free(&{});\n", op());
   }
 
-  [[nodiscard]] std::string frees() const {
-    std::vector<std::string> calls;
-    for (const std::string& block : scope_.allocated) calls.push_back("free(" + block + ")");
-    return calls.empty() ? "" : fmt::format("{};\n", fmt::join(calls, context_.brevity.is_terse ? ", " : ";\n"));
+  [[nodiscard]] std::string op() const {
+    std::string constant = "MPI_" + name_of(call_.op);
+    for (char& letter : constant) letter = static_cast<char>(std::toupper(letter));
+    return is_user_op(call_.op) ? scope_.name("op") : constant;
   }
 
-  // A constant table is shortest, and a write to it crashes. But only on the heap does a memory checker guard its end.
-  [[nodiscard]] bool has_constant_lists() const {
-    return case_.comm_size() <= longest_constant_list && !context_.reproducer.shows(Kind::overflow) &&
-           (context_.brevity.is_terse || !context_.reproducer.shows(Kind::clobber));
-  }
-
-  // The arrays of counts, displacements and types. A rank with fewer blocks leaves the rest of them unused.
-  std::string lists() {
-    for (const int rank : all_ranks_) {
-      for (const Side side : {Side::send, Side::receive})
-        list_length_ = std::max(list_length_, static_cast<int>(scope_.buffer(rank, side).layout.blocks.size()));
-    }
-    std::string text = collective_.takes(Parameter::sendcounts) ? lists_of(Side::send) : "";
-    if (collective_.takes(Parameter::recvcounts)) text += lists_of(Side::receive);
-    const std::string loop = fmt::format("for (int peer = 0; peer < {}; peer++)", list_length_);
-    list_checks_ = braced(loop, list_checks_);
-    return text + braced(loop, list_filling_);
-  }
-
-  std::string lists_of(Side side) {
-    const std::string prefix = prefix_of(side);
-    // The ranks on which MPI ignores a list may as well pass the root's.
-    const bool is_roots = collective_.direction(side).who == Who::root && context_.brevity.is_terse;
-    std::vector<std::vector<Block>> blocks;
-    for (const int rank : all_ranks_) {
-      blocks.push_back(scope_.arguments(is_roots ? call_.root : rank, side).listed);
-      blocks.back().resize(static_cast<std::size_t>(list_length_), {0, &call_.type});
-    }
-    const auto numbers = [&](const char* type, const std::string& name, std::int64_t Block::*member) -> std::string {
-      const auto value_at = [&](std::size_t rank, std::size_t peer) { return blocks[rank][peer].*member; };
-      if (!has_constant_lists())
-        return heap_list(type, name, expressions_.number("all_" + name, all_ranks_, list_length_, value_at), true);
-      scope_.lists[name] = expressions_.row(type, name, list_length_,
-                                            [&](int rank, int peer) { return std::to_string(value_at(rank, peer)); });
-      return "";
+  // An array of counts, displacements or types. A constant one is shortest, and a write to it crashes. But only on the
+  // heap does a memory checker guard its end. A rank with fewer blocks leaves the rest of it unused.
+  std::string array(const CParameter& declared, const std::vector<SideArguments>& planned,
+                    std::int64_t Block::*number) {
+    const std::string type = declared.type.substr(std::strlen("const "), declared.type.size() - std::strlen("const *"));
+    std::vector<std::vector<Block>> blocks = transformed(planned, &SideArguments::listed);
+    const std::size_t length = std::max<std::size_t>(1, std::ranges::max(transformed(blocks, std::ranges::size)));
+    for (std::vector<Block>& own : blocks) own.resize(length, {0, &call_.type});
+    const bool is_constant = number != nullptr || (!call_.type.is_derived() && !call_.alt_type);
+    const bool is_on_heap = !is_constant || context_.reproducer.shows(Kind::overflow) ||
+                            (context_.reproducer.shows(Kind::clobber) && !context_.brevity.is_terse);
+    const auto text_of = [&](const Block& block) {
+      return number == nullptr ? handle(*block.type) : std::to_string(block.*number);
     };
-    const auto type_of = [&](Parameter of_send, Parameter of_receive) {
-      const Parameter list = side == Side::send ? of_send : of_receive;
-      return call_.large_count || (is_loaded() && contains(context_.reproducer.code.checked.wide, list)) ? "MPI_Count"
-                                                                                                         : "int";
-    };
-    std::string text = numbers(type_of(Parameter::sendcounts, Parameter::recvcounts), prefix + "counts", &Block::count);
-    const bool are_wide = call_.large_count || collective_.has_wide_displacements();
-    if (collective_.has_displacements())
-      text += numbers(are_wide ? "MPI_Aint" : type_of(Parameter::sdispls, Parameter::rdispls), prefix + "displs",
-                      &Block::displacement);
-    if (!collective_.has_type_lists()) return text;
-    if (has_constant_lists() && !call_.type.is_derived() && !call_.alt_type) {
-      scope_.lists[prefix + "types"] =
-          expressions_.row("MPI_Datatype", "types", list_length_, [&](int, int) { return scope_.handle(call_.type); });
-      return text;
+    const std::vector<std::string> items = transformed(blocks, [&](const std::vector<Block>& own) {
+      return (is_constant ? "{" : "(MPI_Datatype[]){") + with_commas(transformed(own, text_of)) + "}";
+    });
+    const std::string content =
+        is_constant ? definitions_.table(type, "all_" + declared.name, fmt::format("[{}]", length), items)
+                    : "(" + choice_by_rank(items, call_.root) + ")";
+    // Arrays with the same content are one.
+    const auto [known, is_new] = arrays_.try_emplace(content, is_on_heap ? scope_.name(declared.name) : content);
+    if (!is_new || !is_on_heap) return known->second;
+    set_up_ +=
+        scope_.define(type + "*", declared.name, fmt::format("copy_of({}, {} * sizeof({}))", content, length, type));
+    scope_.frees.push_back("free(" + known->second + ")");
+    if (context_.looks_for(Kind::clobber) && (is_constant || !case_.free_early)) {
+      list_checks_ += under(fmt::format("for (int peer = 0; peer < {}; peer++)", length),
+                            complain_if(fmt::format("{}[peer] != {}[peer]", known->second, content),
+                                        "CLOBBER: rank %d, element %d of " + declared.name, "rank, peer"));
     }
-    const auto uses_alt = [&](std::size_t rank, std::size_t peer) { return blocks[rank][peer].type != &call_.type; };
-    const std::string type =
-        scope_.either(expressions_.number(prefix + "_uses_alt_type", all_ranks_, list_length_, uses_alt),
-                      [&](const Datatype& one) { return scope_.handle(one); });
-    return text + heap_list("MPI_Datatype", prefix + "types", type, !case_.free_early);
+    return known->second;
   }
 
-  // `element` is an expression in `peer`. Lists with the same content are one.
-  std::string heap_list(const std::string& type, const std::string& name, const std::string& element, bool can_check) {
-    const auto [known, is_new] = heap_lists_.try_emplace(type + element, scope_.name(name));
-    const std::string& list = scope_.lists[name] = known->second;
-    if (!is_new) return "";
-    list_filling_ += fmt::format("{}[peer] = {};\n", list, element);
-    if (can_check && context_.looks_for(Kind::clobber)) {
-      list_checks_ += complain_if(fmt::format("{}[peer] != ({})", list, element), "clobbered",
-                                  "CLOBBER: rank %d, element %d of " + name, "rank, peer");
+  // What the ranks pass for a buffer, a count, a type or an array. `side_on` tells which side that describes.
+  std::string side_argument(Parameter parameter, const CParameter& declared, const std::vector<Side>& side_on) {
+    using enum Parameter;
+    const auto is_any = [&](std::initializer_list<Parameter> some) { return contains(some, parameter); };
+    const auto chosen = [&](auto text_on) { return choice_by_rank(context_.per_rank(text_on), call_.root); };
+    const auto own = [&](int rank) -> const RankBuffer& { return scope_.buffers[rank].buffer(side_on[rank]); };
+    const std::vector<SideArguments> planned = context_.per_rank(
+        [&](int rank) { return side_arguments(case_, call_, rank, side_on[rank], own(rank).layout); });
+    const auto at_bottom = [&](int rank) {
+      return is_at_bottom(case_, call_, own(rank).use != BufferUse::absent, planned[rank]);
+    };
+    const auto variable = [&](int rank) { return scope_.name(scope_.buffer_name(side_on[rank])); };
+    if (is_any({sendcount, recvcount, count}))
+      return definitions_.number("own_" + declared.name, transformed(planned, &SideArguments::count));
+    if (is_any({sendbuf, recvbuf, buffer})) {
+      return chosen([&](int rank) -> std::string {
+        if (passes_in_place(call_, rank, side_on[rank])) return "MPI_IN_PLACE";
+        return at_bottom(rank) ? "MPI_BOTTOM" : own(rank).use == BufferUse::absent ? "NULL" : variable(rank);
+      });
     }
-    scope_.allocated.push_back(list);
-    return scope_.define(type + "*", name, fmt::format("malloc({} * sizeof({}))", list_length_, type));
+    if (is_any({sendtype, recvtype, datatype})) {
+      return chosen([&](int rank) -> std::string {
+        const std::string type = handle(*planned[rank].type);
+        if (planned[rank].junk == SideArguments::Junk::null_type) return "MPI_DATATYPE_NULL";
+        if (planned[rank].junk == SideArguments::Junk::wrong_type)
+          return type == "MPI_DOUBLE" ? "MPI_CHAR" : "MPI_DOUBLE";
+        return at_bottom(rank) ? fmt::format("at_address({}, {})", variable(rank), type) : type;
+      });
+    }
+    const auto number = is_any({sendcounts, recvcounts}) ? &Block::count : &Block::displacement;
+    const std::string list = array(declared, planned, is_any({sendtypes, recvtypes}) ? nullptr : number);
+    return chosen([&](int rank) { return planned[rank].has_arrays ? list : "NULL"; });
+  }
+
+  std::string argument(Parameter parameter, const CParameter& declared) {
+    const auto root_on = [&](int rank) -> std::string {
+      const int root = root_argument(call_, scope_.shape, rank);
+      return root == root_is_self ? "MPI_ROOT" : root == root_is_beside ? "MPI_PROC_NULL" : std::to_string(root);
+    };
+    const auto side_on = [&](int rank) {
+      if (parameter >= Parameter::buffer) return leading_side(call_, scope_.shape, rank);
+      return parameter < Parameter::recvbuf ? Side::send : Side::receive;
+    };
+    if (parameter == Parameter::comm) return context_.comm();
+    if (parameter == Parameter::op) return op();
+    if (parameter == Parameter::root) return choice_by_rank(context_.per_rank(root_on), call_.root);
+    return side_argument(parameter, declared, context_.per_rank(side_on));
+  }
+
+  std::string invocation() {
+    const bool is_loaded = case_.target.family->is_loaded() && call_.operation == case_.target.operation;
+    const CodeLocation code = is_loaded ? context_.reproducer.code.checked : CodeLocation();
+    const std::vector<CParameter> declared = c_parameters(call_.operation, call_.large_count, code.wide);
+    std::vector<std::string> arguments;
+    for (const Parameter parameter : collective_.parameters)
+      arguments.push_back(argument(parameter, declared[arguments.size()]));
+    if (call_.operation.form == Form::persistent) arguments.emplace_back("MPI_INFO_NULL");
+    if (call_.operation.form != Form::blocking) arguments.push_back("&" + request());
+    const std::string function =
+        is_loaded ? "checked_" + call_.operation.name() : call_.operation.mpi_name() + (call_.large_count ? "_c" : "");
+    const std::string text = fmt::format("{}({})", function, with_commas(arguments));
+    return code.returns_void ? text + ";\n" : context_.checked(text);
   }
 
   // Counts all the calls of the case.
@@ -216,9 +214,11 @@ static void {0}(void* in, void* in_out, int* count, MPI_Datatype* type) {{
     constexpr int most_listed_calls = 16;
     const int calls =
         static_cast<int>(std::min<std::int64_t>(most_listed_calls, std::int64_t{plan_.calls} * case_.comms));
-    const auto jitter_at = [&](int rank, int index) { return jitter(case_, rank, index); };
-    const std::string delay =
-        expressions_.number("jitter", all_ranks_, calls, jitter_at, fmt::format("({}) % {}", call_index(), calls));
+    CDefinitions::Numbers delays(case_.comm_size());
+    for (int rank = 0; rank < case_.comm_size(); ++rank) {
+      for (int index = 0; index < calls; ++index) delays[rank].push_back(jitter(case_, rank, index));
+    }
+    const std::string delay = definitions_.number("jitter", delays, fmt::format("({}) % {}", call_index(), calls));
     // Under SimGrid the unit is the time of one message.
     return text + (is_real ? "usleep(" + delay : "sg_actor_sleep_for(" + product_of(delay, "0x1p-20")) + ");\n";
   }
@@ -231,13 +231,11 @@ static void {0}(void* in, void* in_out, int* count, MPI_Datatype* type) {{
             ? fmt::format("MPI_Wtime() - {} < 0.3", scope_.name("entered"))
             : "MPI_Wtime() < " + product_of(sum_of({call_index(), "0.9"}), fmt::format("{}e-6", lateness));
     // Between two groups, a rank waits only for the other one.
-    const std::string must_wait =
-        !scope_.shape.is_inter()
-            ? ""
-            : fmt::format("rank {} {} && ",
-                          scope_.shape.is_in_second_group(plan_.late_rank) ? "<" : ">=", scope_.shape.first_group);
-    return complain_if(must_wait + is_early, "wrong",
-                       "WRONG: rank %d leaves a barrier before the last rank has entered", "rank");
+    const char* other_group = scope_.shape.is_in_second_group(plan_.late_rank) ? "<" : ">=";
+    return complain_if(
+        (scope_.shape.is_inter() ? fmt::format("rank {} {} && ", other_group, scope_.shape.first_group) : "") +
+            is_early,
+        "WRONG: rank %d leaves a barrier before the last rank has entered");
   }
 
   [[nodiscard]] int requests() const { return scope_.is_nonblocking ? plan_.requests : 1; }
@@ -245,19 +243,14 @@ static void {0}(void* in, void* in_out, int* count, MPI_Datatype* type) {{
     if (requests() == 1) return scope_.is_nonblocking ? "request" + scope_.suffix : "request";
     return fmt::format("requests[{}]", sum_of({scope_.counter(0), std::to_string(scope_.step.requests_before)}));
   }
-  [[nodiscard]] bool checks_request() const {
-    return scope_.is_nonblocking && context_.looks_for(Kind::wrong_result) && case_.target.family->is_loaded();
-  }
 
-  [[nodiscard]] std::string new_request() const {
-    const std::string value = checks_request() ? " = (MPI_Request)-1" : "";
-    if (requests() == 1) return fmt::format("MPI_Request {}{};\n", request(), value);
-    return value.empty() ? "" : request() + value + ";\n";
-  }
-
-  [[nodiscard]] std::string request_check() const {
-    if (!checks_request()) return "";
-    return complain_if(request() + " == (MPI_Request)-1", "wrong", "WRONG: rank %d does not set *request", "rank");
+  // The statements that start the call, with what its request needs before and after them.
+  [[nodiscard]] std::string with_request(const std::string& start) const {
+    const std::string declared = (requests() == 1 ? "MPI_Request " : "") + request();
+    if (!scope_.is_nonblocking || !context_.looks_for(Kind::wrong_result) || !case_.target.family->is_loaded())
+      return (requests() == 1 ? declared + ";\n" : "") + start;
+    return declared + " = (MPI_Request)-1;\n" + start +
+           complain_if(request() + " == (MPI_Request)-1", "WRONG: rank %d does not set *request");
   }
 
   [[nodiscard]] std::string completion() const {
@@ -275,104 +268,26 @@ static void {0}(void* in, void* in_out, int* count, MPI_Datatype* type) {{
 
   // One rank makes the call a second before the others, and must not wait for them.
   std::string local(const std::string& statement) {
-    const std::vector<Finding>& findings = context_.reproducer.findings;
-    const auto finding =
-        std::find_if(findings.begin(), findings.end(), [](const Finding& f) { return f.kind() == Kind::not_local; });
-    if (finding == findings.end()) return statement;
+    const Finding* finding = find_by(context_.reproducer.findings, Kind::not_local, &Finding::kind);
+    if (finding == nullptr) return statement;
     const int early = std::max(0, finding->fault.symptom.rank);
     return fmt::format("if (rank != {}) sleep(1);\n", early) + scope_.define("double", "started", "MPI_Wtime()") +
            statement +
-           complain_if(fmt::format("rank == {} && MPI_Wtime() - {} > 0.5", early, scope_.name("started")), "waits",
-                       "NOT LOCAL: rank %d waits for another before its call returns", "rank");
-  }
-
-  // The rank's first six arguments in the order of Parameter, or the next six.
-  [[nodiscard]] std::array<std::string, 6> side_texts(int rank, Side side, const std::string& own_count) const {
-    const SideArguments planned = scope_.arguments(rank, side);
-    const auto list = [&](const char* what) -> std::string {
-      const auto found = scope_.lists.find(prefix_of(side) + what);
-      return planned.has_arrays && found != scope_.lists.end() ? found->second : "NULL";
-    };
-    std::string buffer =
-        scope_.memory(rank, side).use == BufferUse::absent ? "NULL" : scope_.name(scope_.buffer_name(side));
-    if (passes_in_place(call_, rank, side)) buffer = "MPI_IN_PLACE";
-    std::string type = scope_.handle(*planned.type);
-    if (planned.junk == SideArguments::Junk::null_type) type = "MPI_DATATYPE_NULL";
-    if (planned.junk == SideArguments::Junk::wrong_type) type = type == "MPI_DOUBLE" ? "MPI_CHAR" : "MPI_DOUBLE";
-    if (is_at_bottom(case_, call_, scope_.buffer(rank, side).use != BufferUse::absent, planned)) {
-      context_.definitions.add("at_address", R"(static MPI_Datatype at_address(void* buffer, MPI_Datatype type) {
-MPI_Aint address, lb, extent;
-MPI_Get_address(buffer, &address);
-MPI_Type_get_extent(type, &lb, &extent);
-MPI_Type_create_hindexed(1, (int[]){1}, &address, type, &type);
-MPI_Type_create_resized(type, address + lb, extent, &type);
-MPI_Type_commit(&type);
-return type;
-}
-)");
-      type = fmt::format("at_address({}, {})", std::exchange(buffer, "MPI_BOTTOM"), type);
-    }
-    const bool is_own = !own_count.empty() && planned.junk == SideArguments::Junk::none;
-    return {buffer,       is_own ? own_count : std::to_string(planned.count), list("counts"), list("displs"), type,
-            list("types")};
-  }
-
-  // In the order of Parameter.
-  [[nodiscard]] std::vector<std::string> argument_texts(int rank, const std::string& own_count) const {
-    std::vector<std::string> all;
-    for (const Side side : {Side::send, Side::receive}) {
-      for (const std::string& text : side_texts(rank, side, own_count)) all.push_back(text);
-    }
-    const auto both = side_texts(rank, leading_side(call_, scope_.shape, rank), own_count);
-    std::string op = "MPI_" + name_of(call_.op);
-    for (char& letter : op) letter = static_cast<char>(std::toupper(letter));
-    const int root = root_argument(call_, scope_.shape, rank);
-    all.insert(all.end(), {both[0], both[1], both[4], has_user_op() ? scope_.name("op") : op,
-                           root == root_is_self     ? "MPI_ROOT"
-                           : root == root_is_beside ? "MPI_PROC_NULL"
-                                                    : std::to_string(root),
-                           context_.comm()});
-    return all;
-  }
-
-  std::string invocation() {
-    // A ragged collective's one block differs from rank to rank.
-    const Side single = collective_.send.holds == Holds::one ? Side::send : Side::receive;
-    const auto count_on = [&](int rank) { return scope_.buffer(rank, single).layout.first(call_).count; };
-    const std::string own_count =
-        collective_.is_ragged() ? expressions_.number("own_counts", all_ranks_, count_on) : "";
-    std::vector<std::vector<std::string>> texts;
-    for (const int rank : all_ranks_) texts.push_back(argument_texts(rank, own_count));
-    std::vector<std::string> arguments;
-    for (const Parameter parameter : collective_.parameters) {
-      const auto text_on = [&](std::size_t rank) { return texts[rank].at(static_cast<std::size_t>(parameter)); };
-      arguments.push_back(expressions_.choice(call_.root, text_on));
-    }
-    if (call_.operation.form == Form::persistent) arguments.emplace_back("MPI_INFO_NULL");
-    if (call_.operation.form != Form::blocking) arguments.push_back("&" + request());
-    const std::string function = is_loaded() ? "checked_" + call_.operation.name()
-                                             : call_.operation.mpi_name() + (call_.large_count ? "_c" : "");
-    const std::string text = fmt::format("{}({})", function, fmt::join(arguments, ", "));
-    return is_loaded() && context_.reproducer.code.checked.returns_void ? text + ";\n" : context_.checked(text);
-  }
-
-  [[nodiscard]] bool is_loaded() const {
-    return case_.target.family->is_loaded() && call_.operation == case_.target.operation;
+           complain_if(fmt::format("rank == {} && MPI_Wtime() - {} > 0.5", early, scope_.name("started")),
+                       "NOT LOCAL: rank %d waits for another before its call returns");
   }
 
   CContext& context_;
   CScope scope_;
   const Case& case_ = context_.c;
   const RankPlan& plan_ = context_.plan;
-  CExpressions& expressions_ = context_.expressions;
-  const CExpressions::Ranks all_ranks_ = expressions_.ranks_where();
+  CDefinitions& definitions_ = context_.definitions;
   const Call& call_ = scope_.call;
   const Collective& collective_ = scope_.collective;
+  std::string set_up_;  // of the handles and the arrays
   std::string handle_frees_;
-  int list_length_ = 1;
-  std::map<std::string, std::string> heap_lists_;  // variables, by the type of and the expression for their elements
-  std::string list_filling_;
   std::string list_checks_;
+  std::map<std::string, std::string> arrays_;  // what is passed, by the expression for its content
 };
 
 }  // namespace

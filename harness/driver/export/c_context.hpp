@@ -1,21 +1,12 @@
 // What the writers of one exported program, and of one call in it, share.
 #pragma once
 
-#include <fmt/format.h>
-
-#include <map>
-#include <string>
-#include <vector>
-
 #include "common/model/plan.hpp"
 #include "common/reference/rank_buffers.hpp"
 #include "driver/export/c_text.hpp"
-#include "driver/export/c_types.hpp"
 #include "driver/export/reproducer.hpp"
 
 namespace collcheck {
-
-inline std::string prefix_of(Side side) { return side == Side::send ? "send" : "recv"; }
 
 // How far a program goes to be short.
 struct Brevity {
@@ -25,18 +16,20 @@ struct Brevity {
 };
 
 struct CContext {
-  // The case is the exported one, or a prelude of it.
-  CContext(const Reproducer& exported, const Case& own, Brevity wanted, CDefinitions& all)
-      : reproducer(exported), c(own), brevity(wanted), definitions(all) {}
-
-  const Reproducer& reproducer;
-  const Case& c;
+  Reproducer& reproducer;
+  const Case& c;  // the exported one, or a prelude of it
   Brevity brevity;
   CDefinitions& definitions;
   RankPlan plan{c};
-  CExpressions expressions{c.comm_size(), definitions};
-  CTypes types{definitions};
-  bool has_cut_data = false;
+  std::map<std::string, Datatype> shaped_types;  // those of which shape() was asked, by their text
+
+  // What `function` gives for each rank of the communicator.
+  template <class Function>
+  [[nodiscard]] auto per_rank(Function function) const {
+    std::vector<decltype(function(0))> all(c.comm_size());
+    for (int rank = 0; rank < c.comm_size(); ++rank) all[rank] = function(rank);
+    return all;
+  }
 
   // Without a finding, or after a misuse, there is no telling what to look for.
   [[nodiscard]] bool is_open() const { return reproducer.findings.empty() || reproducer.shows(Kind::misuse); }
@@ -50,10 +43,9 @@ struct CContext {
     return is_open() || hides_error() || reproducer.shows(Kind::wrong_result) || reproducer.shows(Kind::uninitialized);
   }
 
+  // The communicator of the calls, and the one that it is made from.
   [[nodiscard]] std::string comm() const {
-    const Shaping::Into into = shaping_of(c, 0).into;
-    if (c.has_prelude() || into == Shaping::Into::duplicate) return "later";
-    return c.intercomm ? "intercomm" : into != Shaping::Into::nothing ? "topology" : unshaped_comm();
+    return c.has_prelude() || shaping_of(c, 0).into != Shaping::Into::nothing ? "call_comm" : unshaped_comm();
   }
   [[nodiscard]] std::string unshaped_comm() const {
     return c.comm == CommKind::world && c.comms == 1 ? "MPI_COMM_WORLD" : "comm";
@@ -63,33 +55,33 @@ struct CContext {
   [[nodiscard]] std::string checked(const std::string& call) const {
     return looks_for(Kind::error_return) && !hides_error() ? "require(" + call + ");\n" : call + ";\n";
   }
+
+  // An expression that gives a committed handle. That of a derived type must be freed.
+  std::string new_handle(const Datatype& type);
+
+  // The name of the type's Shape. Padding is what lies within its scalars, which a call may write.
+  std::string shape(const Datatype& type, bool with_padding = false);
+
+  // The name of the function behind a user's op.
+  std::string op_function(const Call& call);
+
+  // A statement for each derived type that has a shape, which tries it outside any collective.
+  std::string type_checks();
 };
 
 // What the writers of one step's call share: each rank's buffers, and the call's local variables.
 struct CScope {
-  CScope(CContext& program, const RankStep& own) : context(program), step(own) {
-    for (int rank = 0; rank < shape.ranks; ++rank) buffers.emplace_back(call, shape, rank);
-  }
-
   CContext& context;
   const RankStep& step;
   const Call& call = *step.call;
   const Collective& collective = *call.operation.collective;
   CommShape shape = context.c.shape();
-  std::vector<RankBuffers> buffers;
+  std::vector<RankBuffers> buffers;  // by rank
   bool is_nonblocking = call.operation.form == Form::nonblocking;
   bool has_slots = is_nonblocking && step.times > 1;  // it is pending several times, so each variable is an array
   std::string suffix = step.does == RankStep::Does::round ? "" : fmt::format("_{}", step.calls_before + 1);
-  std::string declarations;                  // of those arrays
-  std::vector<std::string> allocated;        // what to free
-  std::map<std::string, std::string> lists;  // arrays of counts, displacements and types, by their parameter's name
-
-  [[nodiscard]] const RankBuffer& buffer(int rank, Side side) const {
-    return buffers[static_cast<std::size_t>(rank)].buffer(side);
-  }
-  [[nodiscard]] SideArguments arguments(int rank, Side side) const {
-    return side_arguments(context.c, call, rank, side, buffer(rank, side).layout);
-  }
+  std::string declarations;        // of those arrays
+  std::vector<std::string> frees;  // a call for each block on the heap
 
   // An expression that counts the times that the call is made, if that is `a_pass` on each communicator.
   [[nodiscard]] std::string counter(int a_pass) const {
@@ -105,27 +97,29 @@ struct CScope {
     return fmt::format("{}{} = {};\n", has_slots ? "" : type + " ", name(base), value);
   }
 
-  // The expression for one of the call's own types.
-  [[nodiscard]] std::string handle(const Datatype& type) const {
-    return type.is_derived() ? name(&type == &call.type ? "type" : "alt_type") : context.types.handle(type);
-  }
-
-  // The text for the call's `alt_type` where the expression `is_alt` holds, and otherwise that for its `type`.
-  [[nodiscard]] std::string either(const std::string& is_alt,
-                                   const std::function<std::string(const Datatype&)>& text_of) const {
-    if (is_alt == "0" || !call.alt_type) return text_of(call.type);
-    if (is_alt == "1") return text_of(*call.alt_type);
-    return fmt::format("{} ? {} : {}", is_alt, text_of(*call.alt_type), text_of(call.type));
-  }
-
   // A broadcast has one buffer for both sides.
   [[nodiscard]] bool has_one_buffer() const { return collective.takes(Parameter::buffer); }
   [[nodiscard]] std::string buffer_name(Side side) const {
-    return has_one_buffer() ? "buffer" : prefix_of(side) + "buf";
+    return has_one_buffer() ? "buffer" : side == Side::send ? "sendbuf" : "recvbuf";
   }
   [[nodiscard]] const RankBuffer& memory(int rank, Side side) const {
-    return buffer(rank, has_one_buffer() ? leading_side(call, shape, rank) : side);
+    return buffers[rank].buffer(has_one_buffer() ? leading_side(call, shape, rank) : side);
   }
 };
+
+// The statements on the buffers of a call that moves data.
+struct CBuffers {
+  std::string allocation;
+  std::string filling;
+  std::string checks;
+};
+CBuffers c_buffers(CScope& scope);
+
+// The statements for all the times that a step makes its call.
+struct CCall {
+  std::string start;
+  std::string finish;  // of a nonblocking call; it comes after the start of all the others
+};
+CCall c_call(CContext& context, const RankStep& step);
 
 }  // namespace collcheck

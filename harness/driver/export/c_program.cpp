@@ -1,243 +1,280 @@
-
-#include <fmt/format.h>
-
-#include <algorithm>
+// A whole exported program: its communicators, the steps of the plan on them, and what stands above main().
 #include <array>
-#include <set>
-#include <string_view>
 #include <utility>
 
 #include "common/basics/text.hpp"
 #include "common/keys/edits.hpp"
-#include "driver/export/c_call.hpp"
-#include "driver/export/c_library.hpp"
-#include "driver/export/launch.hpp"
-#include "driver/export/reproducer.hpp"
+#include "driver/export/c_context.hpp"
 #include "driver/project/signature.hpp"
 
 namespace collcheck {
 namespace {
 
-constexpr int most_lines = 49;
+// The parts that are the same for every case that uses them.
+std::vector<CDefinitions::Definition> common_definitions() {
+  return {
+      {"complex", "#include <complex.h>\n"},
+      {"mallinfo2", "#include <malloc.h>\n"},
+      {"INFINITY", "#include <math.h>\n"},
+      {"main", "#include <mpi.h>\n"},
+      {"sg_actor_sleep_for", "#include <simgrid/actor.h>\n"},
+      {"int8_t int16_t int32_t int64_t uint8_t uint16_t uint32_t uint64_t intptr_t INT64_MIN", "#include <stdint.h>\n"},
+      {"fprintf", "#include <stdio.h>\n"},
+      {"abort atexit calloc free malloc NULL wchar_t", "#include <stdlib.h>\n"},
+      {"memcpy memset", "#include <string.h>\n"},
+      {"_exit sleep usleep", "#include <unistd.h>\n"},
+      {"main", "\n"},
+      {"Complex32", "typedef float complex __attribute__((mode(TC))) Complex32;\n"},
+      {"require", R"(static void require(int code) {
+  if (code == MPI_SUCCESS) return;
+  fprintf(stderr, "ERROR: a call returns %d\n", code);
+  abort();
+}
+)"},
+      {"unfinished", R"(static int unfinished;  // SimGrid itself exits with 0 after a deadlock
+static void fail_if_unfinished(void) {
+  if (unfinished == 0) return;
+  fprintf(stderr, "UNFINISHED: a rank never reached the end\n");
+  _exit(1);
+}
+)"},
+      {"no_statuses", "static MPI_Status* no_statuses = MPI_STATUSES_IGNORE;  // GCC warns of MPICH's constant\n"},
+      {"filled", "static void* filled(size_t size, int byte) { return memset(malloc(size), byte, size); }\n"},
+      {"copy_of",
+       "static void* copy_of(const void* array, size_t size) { return memcpy(malloc(size), array, size); }\n"},
+      {"sample", R"(// Only `samples` elements of a long block hold data. An element has `unit` values.
+static long sample(long i, long unit, long samples, long elements) {
+  return elements ? i / unit * (elements - 1) / (samples - 1) * unit + i % unit : i;
+}
+)"},
+      {"at_address", R"(static MPI_Datatype at_address(void* buffer, MPI_Datatype type) {
+  MPI_Aint address, lb, extent;
+  MPI_Get_address(buffer, &address);
+  MPI_Type_get_extent(type, &lb, &extent);
+  MPI_Type_create_hindexed(1, (int[]){1}, &address, type, &type);
+  MPI_Type_create_resized(type, address + lb, extent, &type);
+  MPI_Type_commit(&type);
+  return type;
+}
+)"},
+      {"Shape", R"(
+// Where one element of a datatype has its bytes.
+typedef struct { long at, bytes; } Run;
+typedef struct { long size, extent; const Run* runs; } Shape;
+)"},
+      {"offset_of_byte", R"(static long offset_of_byte(const Shape* shape, long i) {
+  const Run* run = shape->runs;
+  long rest = i % shape->size;
+  for (; rest >= run->bytes; run++) rest -= run->bytes;
+  return i / shape->size * shape->extent + run->at + rest;
+}
+)"},
+      {"check_type", R"(
+// Returns 1 if this MPI gets the type's bounds or a plain message wrong. No collective is to blame then.
+static int check_type(MPI_Datatype type, const Shape* shape, const Shape* padded, long lb, long reach) {
+  unsigned char *sent = filled(2 * reach, 0xC1), *received = filled(2 * reach, 0xD1);
+  MPI_Aint found_lb, found_extent;
+  MPI_Request request;
+  MPI_Type_get_extent(type, &found_lb, &found_extent);
+  int is_bad = found_lb != lb || found_extent != shape->extent;
+  for (long i = 0; i < 3 * shape->size; i++) sent[reach + offset_of_byte(shape, i)] = i % 127;
+  MPI_Isend(sent + reach, 3, type, 0, 0, MPI_COMM_WORLD, &request);
+  MPI_Recv(received + reach, 3, type, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  for (long i = 0; i < 3 * shape->size; i++) is_bad |= received[reach + offset_of_byte(shape, i)] != i % 127;
+  for (long i = 0; i < 3 * padded->size; i++) received[reach + offset_of_byte(padded, i)] = 0xD1;
+  for (long i = 0; i < 2 * reach; i++) is_bad |= received[i] != 0xD1;
+  free(sent);
+  free(received);
+  MPI_Type_free(&type);
+  return is_bad;
+}
+)"},
+  };
+}
 
-// Of the runs that measure a leak on real ranks. Pools fill in the first stretch, and it grows in the other two.
-constexpr int runs_in_a_stretch = 100;
-constexpr int smallest_block = 16;
-
-// Those of `names` that the code uses.
-std::vector<std::string_view> used_names(std::string_view names, const std::set<std::string>& in_code) {
-  std::vector<std::string_view> used = split(names, ' ');
-  std::erase_if(used, [&](std::string_view name) { return !in_code.contains(std::string(name)); });
-  return used;
+// The checked code goes by its linker names, which also reach a C++ function.
+std::string declarations_for(const Case& c, const ExportedCode& code) {
+  const Operation operation = c.target.operation;
+  if (operation.form == Form::persistent && c.target.family->name == "openmpi") {
+    return fmt::format(
+        "#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION < 5\n#include <mpi-ext.h>\n#define MPI{0} MPIX{0}\n#endif\n",
+        operation.mpi_name().substr(3));
+  }
+  if (!c.target.family->is_loaded()) return "";
+  const auto types = transformed(c_parameters(operation, c.call.large_count, code.checked.wide), &CParameter::type);
+  std::string text =
+      fmt::format("int checked_{}({}) __asm__(\"{}\");\n", operation.name(), with_commas(types), code.symbol);
+  if (!code.setup.empty()) text += fmt::format("int {}(void);\n", code.setup);
+  if (code.has_steps) text += "int exported_comm_setup(MPI_Comm), exported_comm_cleanup(MPI_Comm);\n";
+  if (!code.cleanup.empty()) text += fmt::format("void checked_cleanup(void) __asm__(\"{}\");\n", code.cleanup);
+  return text;
 }
 
 // C has no empty array.
 std::string int_array(const std::vector<int>& numbers) {
-  return numbers.empty() ? "(int[]){0}" : fmt::format("(int[]){{{}}}", fmt::join(numbers, ", "));
+  return "(int[]){" + (numbers.empty() ? "0" : with_commas(numbers)) + "}";
 }
 
 class ProgramWriter {
  public:
-  ProgramWriter(const Reproducer& reproducer, const Case& c, Brevity brevity, CDefinitions& definitions)
-      : context_(reproducer, c, brevity, definitions), reproducer_(reproducer), case_(c), code_(reproducer.code) {
-    for (const c_library::Part& part : c_library::definitions)
-      context_.definitions.add(std::string(part.name), part.text);
-  }
+  explicit ProgramWriter(CContext context) : context_(std::move(context)) {}
 
-  std::string text() {
-    const std::string main = main_function();
-    const std::string definitions = context_.definitions.used_by(main);
-    const std::set<std::string> names = names_in_code(definitions + main);
-    std::string includes;
-    for (const c_library::Part& header : c_library::headers) {
-      if (!used_names(header.text, names).empty()) includes += fmt::format("#include <{}>\n", header.name);
+  std::string main_function() {
+    const std::string calls = on_all_communicators(on_shaped_communicator(on_one_communicator()));
+    const std::string work = braced(fmt::format("if ({} == 0)", world_rank_), context_.type_checks()) +
+                             (code_.setup.empty() ? "" : context_.checked(code_.setup + "()")) + calls;
+    std::vector<std::string> counters = {"bad_type", "wrong", "clobber", "stray", "not_local", "leak"};
+    std::erase_if(counters, [names = names_in_code(work)](const std::string& name) { return !names.contains(name); });
+    const bool may_deadlock =
+        reproducer_.shows(KindFact::may_stall) || context_.hides_error() || context_.looks_for(Kind::deadlock);
+    const bool is_guarded = may_deadlock && !reproducer_.is_real() && !scans_output(reproducer_);
+    const bool checks_size = !context_.brevity.is_terse;
+
+    std::string body = fmt::format("int {}{}", world_rank_, checks_size ? ", size" : "");
+    for (const std::string& counter : counters) body += fmt::format(", {} = 0", counter);
+    body += fmt::format(";\nMPI_Init(&argc, &argv);\nMPI_Comm_rank(MPI_COMM_WORLD, &{});\n", world_rank_);
+    if (checks_size) {
+      body += fmt::format("MPI_Comm_size(MPI_COMM_WORLD, &size);\nif (size != {}) abort();  // not the case's size\n",
+                          case_.world_size());
     }
-    const std::string above = declarations() + definitions;
-    return laid_out(includes + (context_.brevity.is_terse || above.empty() || above.front() == '\n' ? "" : "\n") +
-                    above + "\n" + main);
+    if (is_guarded) body += "unfinished++;\natexit(fail_if_unfinished);\n";
+    body += "\n" + work + "\n";
+    if (!reproducer_.is_real())
+      body += "sleep(1);  // SimGrid forgets a rank that has ended, while others may ask for its node\n";
+    if (!code_.cleanup.empty()) body += "checked_cleanup();\n";
+    body += fmt::format("MPI_Finalize();\n{}return {};\n", is_guarded ? "unfinished--;\n" : "",
+                        counters.empty() ? "0" : sum_of(counters) + " > 0");
+    return braced("int main(int argc, char** argv)", body);
   }
-
-  [[nodiscard]] bool has_cut_data() const { return context_.has_cut_data; }
 
  private:
-  [[nodiscard]] std::string gap() const { return context_.brevity.is_terse ? "" : "\n"; }
-  [[nodiscard]] const char* world_rank() const { return case_.comm == CommKind::listed ? "world_rank" : "rank"; }
-
-  // By their linker names, which also reach a C++ function.
-  [[nodiscard]] std::string declarations() const {
-    const Operation operation = case_.target.operation;
-    if (operation.form == Form::persistent && case_.target.family->name == "openmpi") {
-      return fmt::format(
-          "#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION < 5\n#include <mpi-ext.h>\n#define MPI{0} MPIX{0}\n#endif\n",
-          operation.mpi_name().substr(3));
-    }
-    if (!case_.target.family->is_loaded()) return "";
-    std::vector<std::string> types;
-    for (const CParameter& parameter : c_parameters(operation, case_.call.large_count, code_.checked.wide))
-      types.push_back(parameter.type);
-    std::string text =
-        fmt::format("int checked_{}({}) __asm__(\"{}\");\n", operation.name(), fmt::join(types, ", "), code_.symbol);
-    if (!code_.setup.empty()) text += fmt::format("int {}(void);\n", code_.setup);
-    if (!code_.comm_setup.empty())
-      text += fmt::format("int {}(MPI_Comm), {}(MPI_Comm);\n", code_.comm_setup, code_.comm_cleanup);
-    if (!code_.cleanup.empty()) text += fmt::format("void checked_cleanup(void) __asm__(\"{}\");\n", code_.cleanup);
-    return text;
-  }
-
   std::string steps() {
     const int requests = context_.plan.requests;
-    std::string declared = requests > 1 ? fmt::format("MPI_Request requests[{}];\n", requests) : "";
-    std::string text;
+    std::string text = requests > 1 ? fmt::format("MPI_Request requests[{}];\n", requests) : "";
+    if (case_.traffic != Traffic::none) {
+      text += fmt::format("int mark = 0x{:X}, got[{}];  // the application's own messages\nMPI_Request own[{}];\n",
+                          traffic_mark, context_.plan.traffic_peers, 2 * context_.plan.traffic_peers);
+    }
     std::string finishes;
     for (const RankStep& step : context_.plan.steps) {
-      if (step.call == nullptr) {
-        text += traffic_step(step.does, text.empty());
-        continue;
-      }
-      const CCall call = c_call(context_, step);
-      text += std::exchange(declared, "");
+      const CCall call = step.call == nullptr ? CCall{traffic_step(step.does)} : c_call(context_, step);
       finishes += call.finish;
-      if (step.does != RankStep::Does::round) {
-        text += call.start;
-      } else {
-        text += braced(repeated("round", case_.rounds), call.start + within_history(std::exchange(finishes, "")));
-      }
+      text += step.does == RankStep::Does::round
+                  ? braced(repeated("round", case_.rounds), call.start + within_history(finishes))
+                  : call.start;
     }
     return text;
   }
 
   [[nodiscard]] std::string within_history(const std::string& completion) const {
-    if (case_.history == History::freed && code_.comm_setup.empty())
-      return (case_.rounds > 1 ? fmt::format("if (round == {}) ", case_.rounds - 1) : "") + "MPI_Comm_free(&later);\n" +
+    if (case_.history == History::freed && !code_.has_steps)
+      return under(case_.rounds > 1 ? fmt::format("if (round == {})", case_.rounds - 1) : "",
+                   "MPI_Comm_free(&call_comm);\n") +
              completion;
     if (case_.history != History::elsewhere) return completion;
     return fmt::format(
         "if (rank > 0) MPI_Recv(NULL, 0, MPI_INT, rank - 1, 0, {0}, MPI_STATUS_IGNORE);\n{1}"
         "if (rank < {2}) MPI_Send(NULL, 0, MPI_INT, rank + 1, 0, {0});\n",
-        context_.unshaped_comm(), completion, case_.comm_size() - 1);
+        parent_, completion, case_.comm_size() - 1);
   }
 
-  [[nodiscard]] std::string traffic_step(RankStep::Does does, bool is_first) const {
+  [[nodiscard]] std::string traffic_step(RankStep::Does does) const {
     const int peers = context_.plan.traffic_peers;
     const std::string loop = fmt::format("for (int i = 0; i < {}; i++)", peers);
     if (does == RankStep::Does::await_traffic) {
-      return fmt::format("for (int i = 0; i < {}; i++) MPI_Wait(&own[i], MPI_STATUS_IGNORE);\n", 2 * peers) +
-             under(loop,
-                   complain_if("got[i] != mark", "strays", "STRAY: rank %d gets a message of the collective", "rank"));
+      return under(repeated("i", 2 * peers), "MPI_Wait(&own[i], MPI_STATUS_IGNORE);\n") +
+             under(loop, complain_if("got[i] != mark", "STRAY: rank %d gets a message of the collective"));
     }
-    const std::string variables =
-        fmt::format("int mark = 0x{:X}, got[{}];  // the application's own messages\nMPI_Request own[{}];\n",
-                    traffic_mark, peers, 2 * peers);
     const char* post = does == RankStep::Does::post_sends
                            ? "MPI_Isend(&mark, 1, MPI_INT, (rank + i) % {1}, 0, {0}, &own[i]);\n"
                            : "MPI_Irecv(&got[i], 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, {0}, &own[{2} + i]);\n";
-    return (is_first ? variables : "") +
-           under(loop, fmt::format(fmt::runtime(post), context_.comm(), case_.comm_size(), peers));
-  }
-
-  [[nodiscard]] std::string stray_check() const {
-    return fmt::format(
-               "int is_left;\nsleep(1);\nMPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, {}, &is_left, MPI_STATUS_IGNORE);\n",
-               context_.comm()) +
-           complain_if("is_left", "strays", "STRAY: a message to rank %d is left unreceived", "rank");
-  }
-
-  // More than one result is right, but all ranks must be off by the same amounts.
-  [[nodiscard]] std::string with_agreement(const std::string& calls) const {
-    // Between barriers, no rank has a receive of its own pending.
-    const std::string barrier = case_.traffic == Traffic::none ? "" : "MPI_Barrier(" + context_.comm() + ");\n";
-    return "double drift = 0, others;  // from the expected values\n" + calls + barrier +
-           fmt::format(
-               "MPI_Sendrecv(&drift, 1, MPI_DOUBLE, (rank + 1) % {0}, 1, "
-               "&others, 1, MPI_DOUBLE, (rank + {1}) % {0}, 1, {2}, MPI_STATUS_IGNORE);\n",
-               case_.comm_size(), case_.comm_size() - 1, context_.comm()) +
-           complain_if("others != drift", "wrong", "WRONG: rank %d gets other bits than the rank before it", "rank") +
-           barrier;
+    return under(loop, fmt::format(fmt::runtime(post), comm_, case_.comm_size(), peers));
   }
 
   std::string on_one_communicator() {
     std::string text = steps();
-    if (names_in_code(text).contains("drift")) text = with_agreement(text);
-    if (reproducer_.shows(Kind::stray_message) && case_.traffic == Traffic::none) text += stray_check();
-    if (code_.comm_setup.empty()) return text;
-    return context_.checked(code_.comm_setup + "(" + context_.comm() + ")") + text +
-           context_.checked(code_.comm_cleanup + "(" + context_.comm() + ")");
+    // Where more than one result is right, all ranks must be off by the same amounts.
+    if (names_in_code(text).contains("drift")) {
+      // Between barriers, no rank has a receive of its own pending.
+      const std::string barrier = case_.traffic == Traffic::none ? "" : "MPI_Barrier(" + comm_ + ");\n";
+      text = "double drift = 0, others;  // from the expected values\n" + text + barrier +
+             fmt::format(
+                 "MPI_Sendrecv(&drift, 1, MPI_DOUBLE, (rank + 1) % {0}, 1, "
+                 "&others, 1, MPI_DOUBLE, (rank + {1}) % {0}, 1, {2}, MPI_STATUS_IGNORE);\n",
+                 case_.comm_size(), case_.comm_size() - 1, comm_) +
+             complain_if("others != drift", "WRONG: rank %d gets other bits than the rank before it") + barrier;
+    }
+    if (reproducer_.shows(Kind::stray_message) && case_.traffic == Traffic::none) {
+      text += "int is_left;\nsleep(1);\nMPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, " + comm_ +
+              ", &is_left, MPI_STATUS_IGNORE);\n" +
+              complain_if("is_left", "STRAY: a message to rank %d is left unreceived");
+    }
+    if (!code_.has_steps) return text;
+    return context_.checked("exported_comm_setup(" + comm_ + ")") + text +
+           context_.checked("exported_comm_cleanup(" + comm_ + ")");
   }
 
   // The arguments of a distributed graph for one direction: how many neighbours, which, and their weights.
   std::string adjacent(const std::string& name, std::vector<int> Shaping::*direction) {
-    CExpressions& expressions = context_.expressions;
-    std::vector<std::vector<int>> lists;
-    int width = 1;
-    for (const int rank : expressions.ranks_where())
-      width = std::max(width, static_cast<int>(lists.emplace_back(shaping_of(case_, rank).*direction).size()));
-    const std::string degree = expressions.number("number_of_" + name, expressions.ranks_where(),
-                                                  [&](std::size_t rank) { return std::ssize(lists[rank]); });
-    const std::string ranks = expressions.row("int", name, width, [&](std::size_t rank, std::size_t at) {
-      return std::to_string(at < lists[rank].size() ? lists[rank][at] : 0);
-    });
-    return fmt::format("{}, {}, {}", degree, ranks,
-                       expressions.row("int", "weights", width, [](int, int) { return "1"; }));
+    auto lists = context_.per_rank([&](int rank) { return shaping_of(case_, rank).*direction; });
+    const std::vector<std::int64_t> degrees = transformed(lists, std::ranges::ssize);
+    const std::int64_t width = std::max<std::int64_t>(1, std::ranges::max(degrees));
+    for (std::vector<int>& own : lists) own.resize(width);
+    return fmt::format("{}, {}, {}", context_.definitions.number("number_of_" + name, degrees),
+                       choice_by_rank(transformed(lists, int_array), 0), int_array(std::vector<int>(width, 1)));
   }
 
   std::string after_preludes(const std::string& body) {
     const std::vector<Case> preludes = preludes_of(case_);
     const std::string half = preludes.size() == 1 ? "0" : fmt::format("rank >= {}", preludes.front().comm_size());
     std::string text = fmt::format(
-        "MPI_Comm part, earlier, later;\nMPI_Comm_split({}, {}, {}rank, &part);\nMPI_Comm_dup(part, &earlier);\n",
-        context_.unshaped_comm(), half, case_.history == History::reversed ? "-" : "");
+        "MPI_Comm part, earlier, call_comm;\nMPI_Comm_split({}, {}, {}rank, &part);\nMPI_Comm_dup(part, &earlier);\n",
+        parent_, half, case_.history == History::reversed ? "-" : "");
     for (const Case& prelude : preludes) {
+      ProgramWriter writer({reproducer_, prelude, context_.brevity, context_.definitions});
       text +=
-          braced(&prelude != &preludes.front() ? "else"
-                 : preludes.size() == 1        ? "if (1)"
-                                               : "if (!(" + half + "))",
-                 "MPI_Comm comm = earlier;\nint rank;\nMPI_Comm_rank(comm, &rank);\n" +
-                     ProgramWriter(reproducer_, prelude, context_.brevity, context_.definitions).on_one_communicator());
+          braced(&prelude == &preludes.front() ? "if (!(" + half + "))" : "else",
+                 "MPI_Comm comm = earlier;\nint rank;\nMPI_Comm_rank(comm, &rank);\n" + writer.on_one_communicator());
     }
-    text += fmt::format("MPI_Barrier({});\n", context_.unshaped_comm());
+    text += fmt::format("MPI_Barrier({});\n", parent_);
     text += case_.history == History::parent
-                ? "MPI_Comm_dup(earlier, &later);\nMPI_Comm_free(&earlier);\n"
-                : fmt::format("MPI_Comm_free(&earlier);\nMPI_Comm_dup({}, &later);\n", context_.unshaped_comm());
-    return text + body + "MPI_Comm_free(&later);\nMPI_Comm_free(&part);\n";
+                ? "MPI_Comm_dup(earlier, &call_comm);\nMPI_Comm_free(&earlier);\n"
+                : fmt::format("MPI_Comm_free(&earlier);\nMPI_Comm_dup({}, &call_comm);\n", parent_);
+    return text + body + "MPI_Comm_free(&call_comm);\nMPI_Comm_free(&part);\n";
   }
 
   std::string on_shaped_communicator(const std::string& body) {
     if (case_.has_prelude()) return after_preludes(body);
     const auto [into, first, second] = shaping_of(case_, 0);
     if (into == Shaping::Into::nothing) return body;
-    const std::string old = context_.unshaped_comm();
-    if (into == Shaping::Into::duplicate)
-      return fmt::format(
-          "MPI_Comm later;\nMPI_Comm_dup({}, &later);\n{}if (later != MPI_COMM_NULL) MPI_Comm_free(&later);\n", old,
-          body);
-    std::string making;
+    std::string making = fmt::format("MPI_Comm_dup({}, &call_comm);\n", parent_);
     if (into == Shaping::Into::two_groups) {
       making = fmt::format(
           "MPI_Comm group;\nMPI_Comm_split({0}, rank >= {1}, rank, &group);\n"
-          "MPI_Intercomm_create(group, 0, {0}, rank >= {1} ? 0 : {1}, {2}, &{3});\nMPI_Comm_free(&group);\n",
-          old, case_.first_group, intercomm_tag, context_.comm());
+          "MPI_Intercomm_create(group, 0, {0}, rank >= {1} ? 0 : {1}, {2}, &call_comm);\nMPI_Comm_free(&group);\n",
+          parent_, case_.first_group, intercomm_tag);
     } else if (into == Shaping::Into::distributed_graph) {
-      const std::string sources = adjacent("sources", &Shaping::first);
-      making = fmt::format("MPI_Dist_graph_create_adjacent({}, {}, {}, MPI_INFO_NULL, 0, &{});\n", old, sources,
-                           adjacent("destinations", &Shaping::second), context_.comm());
-    } else {
-      making = fmt::format("MPI_{}_create({}, {}, {}, {}, 0, &{});\n", into == Shaping::Into::grid ? "Cart" : "Graph",
-                           old, first.size(), int_array(first), int_array(second), context_.comm());
+      making = fmt::format("MPI_Dist_graph_create_adjacent({}, {}, {}, MPI_INFO_NULL, 0, &call_comm);\n", parent_,
+                           adjacent("sources", &Shaping::first), adjacent("destinations", &Shaping::second));
+    } else if (into != Shaping::Into::duplicate) {
+      making =
+          fmt::format("MPI_{}_create({}, {}, {}, {}, 0, &call_comm);\n", into == Shaping::Into::grid ? "Cart" : "Graph",
+                      parent_, first.size(), int_array(first), int_array(second));
     }
-    return fmt::format("MPI_Comm {0};\n{1}{2}MPI_Comm_free(&{0});\n", context_.comm(), making, body);
+    return "MPI_Comm call_comm;\n" + making + body + "if (call_comm != MPI_COMM_NULL) MPI_Comm_free(&call_comm);\n";
   }
 
-  std::string on_all_communicators() {
-    std::string body = on_shaped_communicator(on_one_communicator());
+  // One pass: it makes a communicator of the case's kind, and frees it after the body.
+  [[nodiscard]] std::string on_new_communicator(const std::string& body) const {
     if (case_.comm == CommKind::world && case_.comms == 1) return body;
-    std::string making = "MPI_Comm comm;\nMPI_Comm_dup(MPI_COMM_WORLD, &comm);\n";
-    body += "MPI_Comm_free(&comm);\n";
-    if (case_.comm == CommKind::world) {
-      const std::string unless_last = fmt::format("if (pass < {}) ", case_.comms - 1);
-      making = "MPI_Comm comm = MPI_COMM_WORLD;\n" + unless_last + "MPI_Comm_dup(MPI_COMM_WORLD, &comm);\n";
-      body.insert(body.rfind("MPI_Comm_free"), unless_last);
-    } else if (case_.comm == CommKind::listed) {
-      making = fmt::format(R"(MPI_Comm comm;
+    if (case_.comm != CommKind::listed) {
+      const std::string unless_world =
+          case_.comm == CommKind::world ? fmt::format("if (pass < {})", case_.comms - 1) : "";
+      return "MPI_Comm comm = MPI_COMM_WORLD;\n" + under(unless_world, "MPI_Comm_dup(MPI_COMM_WORLD, &comm);\n") +
+             body + under(unless_world, "MPI_Comm_free(&comm);\n");
+    }
+    return fmt::format(R"(MPI_Comm comm;
 MPI_Group world, members;
 MPI_Comm_group(MPI_COMM_WORLD, &world);
 MPI_Group_incl(world, {}, {}, &members);
@@ -245,79 +282,56 @@ MPI_Comm_create(MPI_COMM_WORLD, members, &comm);
 MPI_Group_free(&members);
 MPI_Group_free(&world);
 )",
-                           case_.comm_size(), int_array(case_.members));
-      body = braced("if (comm != MPI_COMM_NULL)", "int rank;\nMPI_Comm_rank(comm, &rank);\n" + body);
-    }
-    if (!reproducer_.is_real() || !reproducer_.shows(Kind::leak))
-      return braced(repeated("pass", case_.comms), making + body);
-    const int stretch = runs_in_a_stretch * case_.comms;
-    return "long held[3];  // after each third of the passes; pools fill in the first\n" +
-           braced(
-               repeated("pass", 3 * stretch),
-               making + body + fmt::format("held[pass / {}] = mallinfo2().uordblks + mallinfo2().hblkhd;\n", stretch)) +
-           complain_if(
-               fmt::format("held[1] - held[0] >= {0} && held[2] - held[1] >= {0}", smallest_block * runs_in_a_stretch),
-               "leaks", "LEAK: world rank %d loses %ld bytes a run",
-               fmt::format("{}, (held[2] - held[1]) / {}", world_rank(), runs_in_a_stretch));
+                       case_.comm_size(), int_array(case_.members)) +
+           braced("if (comm != MPI_COMM_NULL)",
+                  "int rank;\nMPI_Comm_rank(comm, &rank);\n" + body + "MPI_Comm_free(&comm);\n");
   }
 
-  std::string main_function() {
-    std::string work = on_all_communicators();
-    if (!code_.setup.empty()) work.insert(0, context_.checked(code_.setup + "()"));
-    work.insert(0, braced(fmt::format("if ({} == 0)", world_rank()), context_.types.self_checks()));
-    const std::vector<std::string_view> counters =
-        used_names("bad_types wrong clobbered strays waits leaks", names_in_code(work));
-    const bool may_deadlock =
-        reproducer_.shows(KindFact::may_stall) || context_.hides_error() || context_.looks_for(Kind::deadlock);
-    const bool is_guarded = may_deadlock && !reproducer_.is_real() && !scans_output(reproducer_);
-    const bool checks_size = !context_.brevity.is_terse;
-
-    std::string body = fmt::format("int {}{}", world_rank(), checks_size ? ", size" : "");
-    for (const std::string_view counter : counters) body += fmt::format(", {} = 0", counter);
-    body += fmt::format(";\nMPI_Init(&argc, &argv);\nMPI_Comm_rank(MPI_COMM_WORLD, &{});\n", world_rank());
-    if (checks_size) {
-      body += fmt::format("MPI_Comm_size(MPI_COMM_WORLD, &size);\nif (size != {}) abort();  // not the case's size\n",
-                          case_.world_size());
-    }
-    if (is_guarded) body += "unfinished++;\natexit(fail_if_unfinished);\n";
-    body += gap() + work + gap();
-    if (!reproducer_.is_real())
-      body += "sleep(1);  // SimGrid forgets a rank that has ended, while others may ask for its node\n";
-    if (!code_.cleanup.empty()) body += "checked_cleanup();\n";
-    body += fmt::format("MPI_Finalize();\n{}return {};\n", is_guarded ? "unfinished--;\n" : "",
-                        counters.empty() ? "0" : fmt::format("{} > 0", fmt::join(counters, " + ")));
-    return braced("int main(int argc, char** argv)", body);
+  // On real ranks a leak shows as growth. Pools fill in the first stretch of runs, and it grows in the other two.
+  [[nodiscard]] std::string on_all_communicators(const std::string& body) const {
+    constexpr int runs_in_a_stretch = 100;
+    constexpr int smallest_block = 16;
+    const std::string pass = on_new_communicator(body);
+    if (!reproducer_.is_real() || !reproducer_.shows(Kind::leak)) return braced(repeated("pass", case_.comms), pass);
+    const int stretch = runs_in_a_stretch * case_.comms;
+    return "long held[3];  // after each third of the passes; pools fill in the first\n" +
+           braced(repeated("pass", 3 * stretch),
+                  pass + fmt::format("held[pass / {}] = mallinfo2().uordblks + mallinfo2().hblkhd;\n", stretch)) +
+           complain_if(
+               fmt::format("held[1] - held[0] >= {0} && held[2] - held[1] >= {0}", smallest_block * runs_in_a_stretch),
+               "LEAK: world rank %d loses %ld bytes a run",
+               fmt::format("{}, (held[2] - held[1]) / {}", world_rank_, runs_in_a_stretch));
   }
 
   CContext context_;
-  const Reproducer& reproducer_;
-  const Case& case_;
-  const ExportedCode& code_;
+  Reproducer& reproducer_ = context_.reproducer;
+  const Case& case_ = context_.c;
+  const ExportedCode& code_ = reproducer_.code;
+  std::string comm_ = context_.comm();
+  std::string parent_ = context_.unshaped_comm();
+  const char* world_rank_ = case_.comm == CommKind::listed ? "world_rank" : "rank";
 };
-
-int lines_in(const std::string& text) { return static_cast<int>(std::count(text.begin(), text.end(), '\n')); }
-
-std::string file_with(Reproducer& reproducer, Brevity brevity) {
-  constexpr int most_details = 7;
-  CDefinitions definitions;
-  ProgramWriter writer(reproducer, reproducer.c, brevity, definitions);
-  const std::string code = writer.text();
-  reproducer.has_cut_data = writer.has_cut_data();
-  int details = most_details;
-  while (brevity.is_terse && details >= 0 && lines_in(opening_comment(reproducer, details) + code) > most_lines)
-    --details;
-  return opening_comment(reproducer, details) + code;
-}
 
 }  // namespace
 
 std::string c_program(Reproducer& reproducer) {
+  constexpr int most_details = 7;
   constexpr auto ever_shorter = std::to_array<Brevity>(
       {{false}, {true}, {true, 13}, {true, 8}, {true, 5}, {true, 3}, {true, 2}, {true, 2, true}});
+  constexpr int most_lines = 49;
+  std::vector<CDefinitions::Definition> given = common_definitions();
+  given.push_back({"main", declarations_for(reproducer.c, reproducer.code)});
   std::string file;
   for (const Brevity brevity : ever_shorter) {
-    file = file_with(reproducer, brevity);
-    if (lines_in(file) <= most_lines || !reproducer.is_plain) break;
+    reproducer.has_cut_data = false;
+    CDefinitions definitions(given);
+    const std::string main = ProgramWriter({reproducer, reproducer.c, brevity, definitions}).main_function();
+    const std::string code = laid_out(definitions.used_by(main) + "\n" + main, brevity.is_terse);
+    // The findings' details go before any data does.
+    for (int details = most_details; details >= (brevity.is_terse ? -1 : most_details); --details) {
+      file = opening_comment(reproducer, details) + code;
+      if (std::ranges::count(file, '\n') <= most_lines || !reproducer.is_plain) return file;
+    }
   }
   return file;
 }

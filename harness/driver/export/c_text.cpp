@@ -1,12 +1,10 @@
 #include "driver/export/c_text.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <cstddef>
-#include <cstdlib>
 #include <sstream>
+#include <utility>
 
+#include "common/basics/text.hpp"
 #include "common/model/limits.hpp"
 #include "driver/project/c_text.hpp"
 
@@ -22,22 +20,14 @@ std::string indented(const std::string& code) {
   return text;
 }
 
-// The same length of text, with `#` for all that is in a string or a comment.
-std::string masked(std::string_view code) {
-  std::string text(code);
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (text[at] != '"' && text.compare(at, 2, "//") != 0) continue;
-    const std::size_t end = std::min(text.size() - 1, text.find(text[at] == '"' ? '"' : '\n', at + 1));
-    text.replace(at, end + 1 - at, end + 1 - at, '#');
-    at = end;
-  }
-  return text;
-}
-
 // The blank to break a long line at, or npos. The rows of a table stay whole if they can.
 std::size_t best_break(const std::string& line, std::size_t earliest) {
-  const std::string code = masked(line);
-  for (const std::string_view mark : {"}, ", ", ", "&& ", "|| ", " "}) {
+  if (line.starts_with("//")) {
+    const std::size_t blank = line.rfind(' ', line_width);
+    return blank > earliest ? blank : line.find(' ', line_width);
+  }
+  const std::string code = only_code(line);
+  for (const std::string_view mark : {"}, ", ", ", "&& ", "|| ", "= ", "; ", "+ ", ": ", ") "}) {
     const std::size_t at = code.rfind(mark, line_width + 1 - mark.size());
     const bool wastes_room = mark.size() > 2 && at < line_width * 2 / 3;
     if (at != std::string::npos && at > earliest && !wastes_room) return at + mark.size() - 1;
@@ -45,43 +35,34 @@ std::size_t best_break(const std::string& line, std::size_t earliest) {
   return std::string::npos;
 }
 
-std::string broken(std::string line) {
-  const std::string indent(line.find_first_not_of(' ') + 4, ' ');
+std::string broken(const std::string& line) {
+  if (line.size() <= line_width) return line + "\n";
+  const std::string indent = line.starts_with("//") ? line.substr(0, line.find_first_not_of(' ', 2)) + "  "
+                                                    : std::string(line.find_first_not_of(' ') + 4, ' ');
   std::string text;
-  while (line.size() > line_width) {
-    const std::size_t blank = best_break(line, indent.size());
-    if (blank == std::string::npos) break;
-    text += line.substr(0, blank) + "\n";
-    line.replace(0, blank + 1, indent);
+  std::string rest = line;
+  for (std::size_t blank = 0; rest.size() > line_width && (blank = best_break(rest, indent.size())) < rest.size();) {
+    text += rest.substr(0, blank) + "\n";
+    rest.replace(0, blank + 1, indent);
   }
-  return text + line + "\n";
+  return text + rest + "\n";
 }
 
-template <class Predicate>
-bool holds_below(int bound, Predicate holds) {
-  for (int index = 0; index < bound; ++index) {
-    if (!holds(index)) return false;
+// The shortest list that gives all the texts when it is repeated, except perhaps the one at `exception`.
+std::vector<std::string> shortest_cycle(const std::vector<std::string>& texts, int exception = -1) {
+  const int count = static_cast<int>(texts.size());
+  for (int period = 1;; ++period) {
+    std::vector<std::string> cycle(texts.begin(), texts.begin() + period);
+    if (exception >= 0 && exception < period && exception + period < count)
+      cycle[exception] = texts[exception + period];
+    int fitting = 0;
+    while (fitting < count && (fitting == exception || texts[fitting] == cycle[fitting % period])) ++fitting;
+    if (fitting == count) return cycle;
   }
-  return true;
 }
 
-// The least p for which item i is like item i % p.
-template <class Alike>
-int period_of(int items, Alike alike) {
-  int period = 1;
-  while (!holds_below(items, [&](int item) { return alike(item, item % period); })) ++period;
-  return period;
-}
-
-template <class Text>
-std::string initializer(int items, Text text_of) {
-  std::string text;
-  for (int item = 0; item < items; ++item) text += (item == 0 ? "" : ", ") + text_of(item);
-  return "{" + text + "}";
-}
-
-std::string cycled(const std::string& variable, int period, int bound) {
-  return period == bound ? variable : fmt::format("{} % {}", variable, period);
+std::string rank_modulo(std::size_t period, std::size_t ranks) {
+  return period == ranks ? "rank" : fmt::format("rank % {}", period);
 }
 
 }  // namespace
@@ -100,10 +81,10 @@ std::string repeated(const char* index, int bound) {
   return bound > 1 ? fmt::format("for (int {0} = 0; {0} < {1}; {0}++)", index, bound) : "";
 }
 
-std::string complain_if(const std::string& condition, const std::string& counter, const std::string& format,
-                        const std::string& arguments) {
-  return under(fmt::format("if ({} && !{}++)", condition, counter),
-               fmt::format("fprintf(stderr, \"{}\\n\", {});\n", format, arguments));
+std::string complain_if(const std::string& condition, const std::string& message, const std::string& arguments) {
+  std::string counter = lower_case(message.substr(0, message.find(':')));
+  std::ranges::replace(counter, ' ', '_');
+  return fmt::format("if ({} && !{}++)\tfprintf(stderr, \"{}\\n\", {});\n", condition, counter, message, arguments);
 }
 
 std::string sum_of(const std::vector<std::string>& terms) {
@@ -121,151 +102,115 @@ std::string product_of(const std::string& left, const std::string& right) {
   return (is_sum ? "(" + left + ")" : left) + " * " + right;
 }
 
-std::set<std::string> names_in_code(std::string_view code) {
-  const std::vector<std::string> tokens = tokens_of(masked(code));
+std::string choice_by_rank(const std::vector<std::string>& texts, int root) {
+  const std::vector<std::string> cycle = shortest_cycle(texts, root);
+  std::string text;
+  if (texts[root] != cycle[root % cycle.size()]) text = fmt::format("rank == {} ? {} : ", root, texts[root]);
+  for (std::size_t remainder = 0; remainder + 1 < cycle.size(); ++remainder)
+    text += fmt::format("{} == {} ? {} : ", rank_modulo(cycle.size(), texts.size()), remainder, cycle[remainder]);
+  return text + cycle.back();
+}
+
+std::set<std::string> names_in_code(const std::string& code) {
+  const std::vector<std::string> tokens = tokens_of(only_code(code));
   return {tokens.begin(), tokens.end()};
 }
 
-std::string laid_out(const std::string& code) {
+std::string laid_out(const std::string& code, bool is_terse) {
   std::string text;
   std::istringstream lines(code);
   for (std::string line; std::getline(lines, line);) {
+    if (is_terse ? line.empty() || line.starts_with("//") : line.empty() && text.ends_with("\n\n")) continue;
     const std::size_t tab = line.find('\t');
     if (tab != std::string::npos && line.size() > line_width) {
       text += broken(line.substr(0, tab));
       line.replace(0, tab + 1, line.find_first_not_of(' ') + 2, ' ');
     }
-    std::replace(line.begin(), line.end(), '\t', ' ');
+    std::ranges::replace(line, '\t', ' ');
     text += broken(line);
   }
   return text;
 }
 
-std::string wrapped(const std::string& text, const std::string& indent) {
-  std::string lines = text.substr(0, text.find_first_not_of("/ "));
-  std::size_t line_start = 0;
-  std::istringstream words(text.substr(lines.size()));
-  const char* blank = "";
-  for (std::string word; words >> word; blank = " ") {
-    if (*blank != '\0' && lines.size() - line_start + word.size() >= line_width) {
-      line_start = lines.size() + 1;
-      lines += "\n" + indent;
-    } else {
-      lines += blank;
-    }
-    lines += word;
+std::string CDefinitions::add(const std::string& before, const std::string& name, const std::string& after) {
+  std::string& given = names_[before + after];
+  if (given.empty()) {
+    given = ++uses_[name] == 1 ? name : name + std::to_string(uses_[name]);
+    all_.push_back({given, before + given + after});
   }
-  return lines + "\n";
+  return given;
 }
 
-void CDefinitions::add(const std::string& name, std::string_view text) {
-  if (!has(name)) all_.emplace_back(name, text);
+std::string CDefinitions::table(const std::string& type, const std::string& name, const std::string& bounds,
+                                const std::vector<std::string>& items) {
+  const std::vector<std::string> cycle = shortest_cycle(items);
+  const std::string declared = "static const " + type + " ";
+  if (cycle.size() == 1) return add(declared, name, fmt::format("[] = {};\n", cycle.front()));
+  return fmt::format("{}[{}]", add(declared, name, fmt::format("[]{} = {{{}}};\n", bounds, with_commas(cycle))),
+                     rank_modulo(cycle.size(), items.size()));
 }
 
-bool CDefinitions::has(const std::string& name) const {
-  return std::any_of(all_.begin(), all_.end(), [&](const auto& known) { return known.first == name; });
+std::string CDefinitions::row(const std::string& type, const std::string& name, const Numbers& numbers) {
+  return table(type, name, fmt::format("[{}]", numbers.front().size()),
+               transformed(numbers, [](const auto& own) { return "{" + with_commas(own) + "}"; }));
+}
+
+std::string CDefinitions::number(const std::string& name, Numbers numbers, const std::string& column) {
+  std::vector<int> ranks;
+  for (int rank = 0; rank < std::ssize(numbers); ++rank) {
+    if (!numbers[rank].empty()) ranks.push_back(rank);
+  }
+  const std::vector<std::int64_t> first = numbers[ranks.at(0)];
+  const std::int64_t by_rank = ranks.size() > 1 ? (numbers[ranks[1]][0] - first[0]) / (ranks[1] - ranks[0]) : 0;
+  const std::int64_t by_column = first.size() > 1 ? first[1] - first[0] : 0;
+  const std::int64_t base = first[0] - ranks[0] * by_rank;
+  bool is_linear = true;
+  bool is_long = false;
+  for (const int rank : ranks) {
+    for (std::int64_t at = 0; const std::int64_t value : numbers[rank]) {
+      is_linear &= value == base + rank * by_rank + at++ * by_column;
+      is_long |= std::abs(value) > limits::buffer_bytes;
+    }
+  }
+  const auto factor = [&](std::int64_t value) { return std::to_string(value) + (is_long && value != 0 ? "L" : ""); };
+  if (is_linear)
+    return sum_of({product_of("rank", factor(by_rank)), product_of(column, factor(by_column)), std::to_string(base)});
+  std::ranges::replace(numbers, std::vector<std::int64_t>(), first);
+  const char* type = is_long ? "long" : "int";
+  if (first.size() > 1) return fmt::format("{}[{}]", row(type, name, numbers), column);
+  return table(type, name, "", transformed(numbers, with_commas<std::vector<std::int64_t>>));
+}
+
+std::string CDefinitions::number(const std::string& name, const std::vector<std::int64_t>& by_rank) {
+  return number(name, transformed(by_rank, [](std::int64_t value) { return std::vector{value}; }));
+}
+
+std::string CDefinitions::only_on(const std::vector<std::int64_t>& by_rank) {
+  if (!contains(by_rank, 0)) return "";
+  for (const int mark : {1, 0}) {
+    if (std::ranges::count(by_rank, mark) == 1)
+      return fmt::format("rank {} {} && ", mark == 1 ? "==" : "!=", std::ranges::find(by_rank, mark) - by_rank.begin());
+  }
+  return number("takes_part", by_rank) + " && ";
 }
 
 std::string CDefinitions::used_by(const std::string& code) const {
   std::set<std::string> used = names_in_code(code);
+  const auto is_used = [&](std::string_view name) { return used.contains(std::string(name)); };
   std::string text;
   for (auto definition = all_.rbegin(); definition != all_.rend(); ++definition) {
-    const auto& [name, own] = *definition;
-    if (!used.contains(name)) continue;
+    const auto& [names, own] = *definition;
+    if (std::ranges::none_of(split(names, ' '), is_used)) continue;
     used.merge(names_in_code(own));
     // Short tables share a declaration.
-    constexpr std::string_view table = "static const int ";
-    if (own.starts_with(table) && text.starts_with(table) &&
-        own.size() + text.find('\n') - table.size() <= line_width) {
-      text.replace(0, table.size(), own.substr(0, own.rfind(';')) + ", ");
+    constexpr std::string_view ints = "static const int ";
+    if (own.starts_with(ints) && text.starts_with(ints) && own.size() + text.find('\n') - ints.size() <= line_width) {
+      text.replace(0, ints.size(), own.substr(0, own.rfind(';')) + ", ");
     } else {
       text.insert(0, own);
     }
   }
   return text;
-}
-
-CExpressions::Ranks CExpressions::ranks_where(const std::function<bool(int)>& holds_on) const {
-  Ranks ranks;
-  for (int rank = 0; rank < ranks_; ++rank) {
-    if (holds_on(rank)) ranks.push_back(rank);
-  }
-  return ranks;
-}
-
-std::string CExpressions::choice(int root, const std::function<std::string(int)>& text_on) const {
-  // The first rank that is not the root stands for all with its remainder.
-  const auto usual = [&](int remainder, int period) {
-    return text_on(remainder == root && remainder + period < ranks_ ? remainder + period : remainder);
-  };
-  int period = 1;
-  const auto fits = [&](int rank) { return rank == root || text_on(rank) == usual(rank % period, period); };
-  while (!holds_below(ranks_, fits)) ++period;
-  std::string text;
-  if (text_on(root) != usual(root % period, period)) text = fmt::format("rank == {} ? {} : ", root, text_on(root));
-  for (int remainder = 0; remainder + 1 < period; ++remainder)
-    text += fmt::format("{} == {} ? {} : ", cycled("rank", period, ranks_), remainder, usual(remainder, period));
-  return text + usual(period - 1, period);
-}
-
-std::string CExpressions::condition(const Ranks& ranks) {
-  const auto is_in = [&](int rank) { return std::binary_search(ranks.begin(), ranks.end(), rank); };
-  const Ranks others = ranks_where([&](int rank) { return !is_in(rank); });
-  if (others.empty()) return "1";
-  if (ranks.size() == 1) return fmt::format("rank == {}", ranks.front());
-  if (others.size() == 1) return fmt::format("rank != {}", others.front());
-  return number("takes_part", ranks_where(), is_in);
-}
-
-std::string CExpressions::number(const std::string& name, const Ranks& ranks, int columns,
-                                 const std::function<std::int64_t(int, int)>& value_at, const std::string& column) {
-  const int first = ranks.front();
-  const std::int64_t by_rank = ranks.size() > 1 ? (value_at(ranks[1], 0) - value_at(first, 0)) / (ranks[1] - first) : 0;
-  const std::int64_t by_column = columns > 1 ? value_at(first, 1) - value_at(first, 0) : 0;
-  const std::int64_t base = value_at(first, 0) - first * by_rank;
-  const auto is_linear = [&](int rank) {
-    return holds_below(columns, [&](int at) { return value_at(rank, at) == base + rank * by_rank + at * by_column; });
-  };
-  const auto is_small = [&](int rank) {
-    return holds_below(columns, [&](int at) { return std::abs(value_at(rank, at)) <= limits::buffer_bytes; });
-  };
-  const std::string type = std::all_of(ranks.begin(), ranks.end(), is_small) ? "int" : "long";
-  if (std::all_of(ranks.begin(), ranks.end(), is_linear)) {
-    const auto factor = [&](std::int64_t value) {
-      return std::to_string(value) + (type == "long" && value != 0 ? "L" : "");
-    };
-    return sum_of({product_of("rank", factor(by_rank)), product_of(column, factor(by_column)), std::to_string(base)});
-  }
-  const auto text_at = [&](int rank, int at) {
-    return std::to_string(value_at(std::binary_search(ranks.begin(), ranks.end(), rank) ? rank : first, at));
-  };
-  const int width = period_of(columns, [&](int a, int b) {
-    return holds_below(ranks_, [&](int rank) { return text_at(rank, a) == text_at(rank, b); });
-  });
-  if (width > 1) return fmt::format("{}[{}]", row(type, name, width, text_at), cycled(column, width, columns));
-  const int height = period_of(ranks_, [&](int a, int b) { return text_at(a, 0) == text_at(b, 0); });
-  const std::string values = initializer(height, [&](int rank) { return text_at(rank, 0); });
-  return fmt::format("{}[{}]", table(type, name, "[] = " + values), cycled("rank", height, ranks_));
-}
-
-std::string CExpressions::row(const std::string& type, const std::string& name, int columns,
-                              const std::function<std::string(int, int)>& text_at) {
-  std::vector<std::string> rows;
-  for (const int rank : ranks_where()) rows.push_back(initializer(columns, [&](int at) { return text_at(rank, at); }));
-  const int height = period_of(
-      ranks_, [&](int a, int b) { return rows[static_cast<std::size_t>(a)] == rows[static_cast<std::size_t>(b)]; });
-  if (height == 1) return table(type, name, "[] = " + rows.front());
-  rows.resize(static_cast<std::size_t>(height));
-  return fmt::format("{}[{}]", table(type, name, fmt::format("[][{}] = {{{}}}", columns, fmt::join(rows, ", "))),
-                     cycled("rank", height, ranks_));
-}
-
-std::string CExpressions::table(const std::string& type, const std::string& name, const std::string& content) {
-  const auto [known, is_new] = tables_.try_emplace(type + content, name);
-  for (int ordinal = 2; is_new && definitions_.has(known->second); ++ordinal)
-    known->second = name + std::to_string(ordinal);
-  definitions_.add(known->second, fmt::format("static const {} {}{};\n", type, known->second, content));
-  return known->second;
 }
 
 }  // namespace collcheck

@@ -1,23 +1,18 @@
-#include "driver/export/launch.hpp"
-
+// How an exported program is built and run, and the files that those commands need beside it.
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <functional>
 #include <set>
 
 #include "common/basics/errors.hpp"
-#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "common/model/plan.hpp"
 #include "common/protocol/glue.hpp"
+#include "driver/export/reproducer.hpp"
 #include "driver/project/flags.hpp"
 #include "driver/project/glue.hpp"
 #include "driver/project/signature.hpp"
-#include "driver/real_mpi/mpi_library.hpp"
 #include "driver/symbols/elf_symbols.hpp"
-#include "driver/system/output_file.hpp"
 #include "driver/system/shell_words.hpp"
 
 namespace collcheck {
@@ -66,43 +61,37 @@ std::string quoted_flags(const std::vector<std::string>& flags) {
 }
 
 // An optimiser deletes the faults of blocks that are otherwise unused.
-std::string usual_flags() { return "-O0 -fno-builtin -I" + path_word(data_path("allocators/include")); }
+std::string usual_flags() { return " -O0 -fno-builtin -I" + path_word(data_path("allocators/include")); }
 
 // One command does for all sources, unless they have flags of their own.
 void add_project(const Project& project, const std::string& stem, ExportedCode& code) {
   std::vector<SourceFile> sources = project.sources;
   if (!code.glue_file.empty()) sources.push_back({"./" + code.glue_file, glue_flags(project), is_glue_cxx(project)});
-  std::vector<std::string>& words = code.compiler_words = {usual_flags()};
+  std::string& words = code.compiler_words = usual_flags();
   for (SourceFile& source : sources) {
     if (source.is_cxx) source.flags.insert(source.flags.begin(), "-std=gnu++20");
-    if (source.flags.empty()) {
-      words.push_back(one_line_word(source.path.string()));
-      continue;
-    }
-    words.push_back(fmt::format("{}.{}.o", stem, code.own_compilations.size()));
+    const std::string file = one_line_word(source.path.string());
+    const std::string object = fmt::format("{}.{}.o", stem, code.own_compilations.size());
+    words += " " + (source.flags.empty() ? file : object);
+    if (source.flags.empty()) continue;
     code.own_compilations.push_back(fmt::format("{}{}{} -c -x {} {} -o {}", usual_flags(), quoted_flags(source.flags),
-                                                quoted_flags(project.cflags), source.is_cxx ? "c++" : "c",
-                                                one_line_word(source.path.string()), words.back()));
+                                                quoted_flags(project.cflags), source.is_cxx ? "c++" : "c", file,
+                                                object));
   }
   for (const std::filesystem::path& library : project.libraries) {
-    words.push_back(path_word(library));
-    if (!is_archive(library)) words.push_back("-Xlinker -rpath -Xlinker " + path_word(library.parent_path()));
+    words += " " + path_word(library);
+    if (!is_archive(library)) words += " -Xlinker -rpath -Xlinker " + path_word(library.parent_path());
   }
-  if (std::any_of(sources.begin(), sources.end(), std::mem_fn(&SourceFile::is_cxx))) words.emplace_back("-lstdc++");
-  if (!project.cflags.empty()) words.push_back(quoted_flags(project.cflags).substr(1));
-  words.emplace_back("-lm");
-}
-
-std::string choices_of(const UserEntry& entry, const Case& c) {
-  std::string list;
-  for (const auto& [key, values] : *entry.target.parameters)
-    list += fmt::format(
-        "{}, ", c.words.contains(key) ? std::find(values.begin(), values.end(), c.words.at(key)) - values.begin() : 0);
-  return list + "0";
+  if (contains(sources, true, &SourceFile::is_cxx)) words += " -lstdc++";
+  words += quoted_flags(project.cflags) + " -lm";
 }
 
 std::string step_functions(const UserEntry& entry, const Case& c, bool has_static_state) {
   const Operation operation = entry.target.operation;
+  std::string choices;
+  for (const auto& [key, values] : *entry.target.parameters)
+    choices +=
+        fmt::format("{}, ", c.words.contains(key) ? std::ranges::find(values, c.words.at(key)) - values.begin() : 0);
   const auto step = [&](glue::Step which, bool has_arguments) {
     std::string arguments;
     for (const CParameter& parameter : c_parameters({operation.collective}))
@@ -119,11 +108,11 @@ std::string step_functions(const UserEntry& entry, const Case& c, bool has_stati
   const auto only_in_c = [&](const std::string& text) { return has_static_state ? text : ""; };
   const std::string bounds = only_in_c(fmt::format("  char *begin, *end;\n  {}(&begin, &end);\n", glue::state));
   return fmt::format(
-      "static const int choices[] = {{{}}};\nstatic int flag;\n{}"
+      "static const int choices[] = {{{}0}};\nstatic int flag;\n{}"
       "int exported_comm_setup(MPI_Comm comm) {{\n{}{}  return {};\n}}\n"
       "int exported_comm_cleanup(MPI_Comm comm) {{\n  int code = {};\n{}{}  return code;\n}}\n"
       "int exported_call({}) {{\n  flag = 0;\n  int code = {};\n{}  return code;\n}}\n",
-      choices_of(entry, c), only_in_c("static void* first_state;\n"), bounds,
+      choices, only_in_c("static void* first_state;\n"), bounds,
       only_in_c("  first_state = __builtin_memcpy(__builtin_malloc(end - begin), begin, end - begin);\n"),
       step(glue::Step::comm_setup, false), step(glue::Step::comm_cleanup, false), bounds,
       only_in_c("  __builtin_memcpy(begin, first_state, end - begin);\n  __builtin_free(first_state);\n"),
@@ -147,8 +136,7 @@ void add_statements(const Project& project, const Case& c, const std::string& st
   if (entry.has_statements()) {
     functions += step_functions(entry, c, !is_cxx && !entry.state.empty());
     code.symbol = "exported_call";
-    code.comm_setup = "exported_comm_setup";
-    code.comm_cleanup = "exported_comm_cleanup";
+    code.has_steps = true;
   }
   code.glue_text +=
       fmt::format("#line 1 \"{}\"\n{}", code.glue_file, is_cxx ? "extern \"C\" {\n" + functions + "}\n" : functions);
@@ -209,11 +197,9 @@ std::string build_command(const Reproducer& reproducer, const std::string& compi
   std::string command;
   for (const auto& [name, text] : reproducer.unwritten_files)
     command += fmt::format("{} >{} && ", printf_command(text), name);
-  for (const std::string& words : reproducer.code.own_compilations)
-    command += fmt::format("{} {} && ", compiler, words);
-  command += fmt::format("{} -o {} {}", compiler, reproducer.stem, one_line_word("./" + reproducer.file_name));
-  for (const std::string& word : reproducer.code.compiler_words) command += " " + word;
-  return command;
+  for (const std::string& words : reproducer.code.own_compilations) command += compiler + words + " && ";
+  return fmt::format("{}{} -o {} {}{}", command, compiler, reproducer.stem, one_line_word("./" + reproducer.file_name),
+                     reproducer.code.compiler_words);
 }
 
 std::vector<std::string> real_launch_commands(const Reproducer& reproducer) {
@@ -223,8 +209,6 @@ std::vector<std::string> real_launch_commands(const Reproducer& reproducer) {
   if (const std::string folder = std::filesystem::path(library.greeting.library).parent_path();
       !folder.starts_with("/usr/lib"))
     compiler += " -Xlinker " + one_line_word("-rpath=" + folder);
-  const std::string build = build_command(reproducer, compiler);
-
   std::vector<std::string> run = environment_for(reproducer);
   if (reproducer.shows(KindFact::may_stall)) run.insert(run.end(), {"timeout", "20"});
   run.push_back(program_word(library.mpiexec));
@@ -239,7 +223,7 @@ std::vector<std::string> real_launch_commands(const Reproducer& reproducer) {
   if (reproducer.shows(KindFact::needs_memcheck))
     run.emplace_back("valgrind -q --error-exitcode=9 --undef-value-errors=no --redzone-size=1024");
   run.push_back("./" + reproducer.stem);
-  return {build, fmt::to_string(fmt::join(run, " "))};
+  return {build_command(reproducer, compiler), fmt::to_string(fmt::join(run, " "))};
 }
 
 // The same world as worker/simgrid/platform.cpp makes.
@@ -278,7 +262,7 @@ ExportedCode exported_code(const Target& target, const Case& c, const Catalog& c
                     .is_prebuilt = target.has_prebuilt_code,
                     .checked = target.code};
   if (!target.name.family->is_users) {
-    code.compiler_words = {usual_flags(), "-I" + path_word(catalog.colls()), path_word(catalog.colls()) + "/*/*.c"};
+    code.compiler_words = fmt::format("{0} -I{1} {1}/*/*.c", usual_flags(), path_word(catalog.colls()));
   } else {
     if (needs_glue(catalog.project())) add_statements(catalog.project(), c, stem, code);
     add_project(catalog.project(), stem, code);
@@ -295,11 +279,10 @@ bool scans_output(const Reproducer& reproducer) {
 
 std::vector<std::string> launch_commands(const Reproducer& reproducer) {
   if (reproducer.is_real()) return real_launch_commands(reproducer);
-  const Case& c = reproducer.c;
-
   const std::string build = build_command(reproducer, "smpicc -g -DSMPI_NO_OVERRIDE_MALLOC");
-  std::string run = fmt::format("smpirun -np {0} -platform {1}.xml -hostfile {1}.hosts{2}{3} ./{1}", c.world_size(),
-                                reproducer.stem, memory_checker_options(reproducer), simulator_options(reproducer));
+  std::string run =
+      fmt::format("smpirun -np {0} -platform {1}.xml -hostfile {1}.hosts{2}{3} ./{1}", reproducer.c.world_size(),
+                  reproducer.stem, memory_checker_options(reproducer), simulator_options(reproducer));
   if (may_never_end(reproducer)) return {build, "timeout 30 " + run};
   if (scans_output(reproducer))
     run += " 2>&1 | awk '1; /unfreed MPI handles|Deadlock|Execution failed/ {bad=1} END {exit bad}'";
@@ -319,29 +302,13 @@ std::map<std::string, std::string> files_beside(const Reproducer& reproducer) {
   return files;
 }
 
-void protect_files_beside(const std::filesystem::path& program, const std::string& stem, const Case& c,
-                          const Catalog& catalog) {
-  const auto protect = [&](const char* ending, auto is_exported) {
-    const std::filesystem::path file = program.parent_path() / (stem + ending);
-    require_writable(file);
-    if (!is_same_file(file, program) && (!std::filesystem::is_regular_file(file) || std::filesystem::is_empty(file) ||
-                                         is_exported(read_text_file(file))))
-      return;
-    throw InputError("{} would also replace {}, which export has not written; give another name",
-                     option_words("-o", program.string()), readable_word(file.string()));
-  };
-  const auto holds = [](const std::string& mark) {
-    return [mark](std::string_view text) { return text.find(mark) != std::string_view::npos; };
-  };
-  if (const MpiLibrary* library = catalog.real_library_of(c.target); library == nullptr) {
-    protect(".xml", holds("<!-- For network/model:Constant. "));
-    protect(".hosts", [](std::string_view text) { return text.find_first_not_of("node0123456789\n") >= text.size(); });
-  } else if (!library->agent_variable.empty()) {
-    protect(".agent", holds("# Stands in for ssh: "));
-  }
-  if (c.target.family->is_users && needs_glue(catalog.project()))
-    protect(is_glue_cxx(catalog.project()) ? ".statements.cpp" : ".statements.c",
-            holds("\n#line 1 \"" + stem + ".statements."));
+bool is_exported(const std::filesystem::path& file) {
+  const std::string text = read_text_file(file);
+  if (file.extension() == ".hosts") return text.find_first_not_of("node0123456789\n") == std::string::npos;
+  const std::string mark = file.extension() == ".xml"     ? "<!-- For network/model:Constant. "
+                           : file.extension() == ".agent" ? "# Stands in for ssh: "
+                                                          : "\n#line 1 \"" + file.stem().string() + ".";
+  return text.empty() || text.find(mark) != std::string::npos;
 }
 
 }  // namespace collcheck

@@ -1,12 +1,9 @@
-#include <fmt/format.h>
-
-#include <algorithm>
+// What an exported program says of itself.
 #include <set>
 
 #include "common/keys/keys.hpp"
 #include "common/model/plan.hpp"
 #include "driver/export/c_text.hpp"
-#include "driver/export/launch.hpp"
 #include "driver/export/reproducer.hpp"
 
 namespace collcheck {
@@ -21,28 +18,11 @@ std::string harmless(std::string text) {
 }
 
 std::string comment_lines(const std::string& indent, const std::string& text) {
-  return wrapped("// " + indent + harmless(text), "//   " + indent);
+  return laid_out("// " + indent + harmless(text));
 }
 
-void add_if(std::vector<std::string>& caveats, bool applies, const char* sentence) {
-  if (applies) caveats.emplace_back(sentence);
-}
-
-void add_caveats_on_keys(const Case& c, std::vector<std::string>& caveats) {
-  const auto add_if_given = [&](const char* key, const char* sentence) {
-    const std::vector<std::string> values = key_named(key).print(c);
-    if (!values.empty()) caveats.push_back(fmt::format("{}={}: {}", key, values.front(), sentence));
-  };
-  add_if_given("entry", "this program goes through SimGrid's binding, and may meet a fault of that first.");
-  add_if_given("timing",
-               "this program staggers the ranks, but delays no message. If the fault needs that, try send=sync.");
-  add_if_given("fail", "this program injects no failure, so a fault on that error path does not show.");
-  add_if_given("scratch", "this program gives each rank its own scratch, so a fault of sharing it does not show.");
-  add_if_given("earlier",
-               "a program has one world, so this one leaves the earlier cases out. A fault that needs what they "
-               "leave behind does not show.");
-  add_if_given("tags", "this program has the library's own MPI_TAG_UB, which may be far higher than 32767.");
-  add_if_given("poison", "this program does not fill fresh memory. Valgrind sees a read of it whatever it holds.");
+bool is_padded_pair(const Datatype& type) {
+  return type.scalar().group == TypeGroup::pair && type.scalar().has_padding();
 }
 
 // False for the shapes that SimGrid is known to get right without collcheck's repairs.
@@ -55,74 +35,64 @@ bool may_need_type_repair(const Datatype& type) {
   return recipe.constructor != Constructor::contiguous;
 }
 
-void add_caveats_on_repairs(const Reproducer& reproducer, std::vector<std::string>& caveats) {
-  const Case& c = reproducer.c;
-  std::set<std::string> doubtful;
-  bool has_padded_pair = false;
-  for (const Datatype& type : RankPlan(c).types) {
-    if (may_need_type_repair(type)) doubtful.insert(type.text());
-    has_padded_pair |= type.scalar().group == TypeGroup::pair && type.scalar().has_padding();
-  }
-  if (!doubtful.empty()) {
-    caveats.push_back(fmt::format(
-        "Plain SimGrid may pack or bound {} wrongly, which collcheck repairs. The program first tries each derived "
-        "type in a message to itself. If it prints BAD TYPE, the finding shows only with that repair.",
-        fmt::join(doubtful, " and ")));
-  }
-  add_if(caveats, has_padded_pair && c.target.family->is_loaded(),
-         "Plain SimGrid counts the padding of a pair type as data, which collcheck repairs.");
-  if (!reproducer.code.repaired_calls.empty()) {
-    caveats.push_back(fmt::format("collcheck repairs SimGrid's {}. If the outcome differs, try a real MPI.",
-                                  fmt::join(reproducer.code.repaired_calls, ", ")));
-  }
-}
-
-void add_caveats_on_findings(const Reproducer& reproducer, std::vector<std::string>& caveats) {
-  const TargetName& target = reproducer.c.target;
-  add_if(caveats, target.is_binding(),
-         "collcheck puts a correct algorithm behind the binding. This program runs SimGrid's default there.");
-  add_if(caveats, reproducer.shows(Kind::error_return) && target.is_behind_binding(),
-         "Most of SimGrid's bindings discard an error code that is not fatal. Then only its effects can show.");
-  add_if(caveats, reproducer.shows(Kind::clobber),
-         "The program compares bytes, so it misses a write of what was already there.");
-  add_if(caveats, reproducer.shows(Kind::mismatched_free) && target.family->is_loaded(),
-         "Outside collcheck the tmp-buffer API is plain malloc, so mixing it with malloc and free does not show.");
-  add_if(caveats,
-         std::any_of(reproducer.findings.begin(), reproducer.findings.end(),
-                     [](const Finding& finding) { return finding.growth == LeakGrowth::once; }),
-         "A block that a global points to is no leak to ASan, and to Valgrind only with --show-leak-kinds=all.");
-  add_if(caveats, reproducer.code.is_prebuilt, "Under smpirun the ranks share the globals of a prebuilt library.");
-}
-
-void add_caveats_on_real_ranks(const Reproducer& reproducer, std::vector<std::string>& caveats) {
-  Case differing = reproducer.c;
-  differing.timing = 0;
-  differing.poison = default_poison;
-  add_caveats_on_keys(differing, caveats);
-  add_if(caveats, reproducer.is_moved_to_one_node,
-         "collcheck finds the same with all ranks on one node, so the commands ask for no more.");
-  add_if(caveats, reproducer.c.call.huge,
-         "huge=yes: the program checks samples of each block, and all that it receives takes real memory.");
-  add_if(caveats, reproducer.c.send == SendMode::sync,
-         "send=sync: this program leaves it to the library whether a send is buffered.");
-  add_if(caveats, reproducer.shows(Kind::mismatched_free),
-         "Outside collcheck the tmp-buffer API is plain malloc, so mixing the two does not show.");
-}
-
 }  // namespace
 
 std::vector<std::string> caveats_of(const Reproducer& reproducer) {
+  const Case& c = reproducer.c;
+  const bool is_real = reproducer.is_real();
   std::vector<std::string> caveats;
-  if (reproducer.is_real()) {
-    add_caveats_on_real_ranks(reproducer, caveats);
+  const auto add_if = [&](bool applies, const std::string& sentence) {
+    if (applies) caveats.push_back(sentence);
+  };
+  const auto add_if_given = [&](const char* key, const char* sentence) {
+    const std::vector<std::string> values = key_named(key).print(c);
+    if (!values.empty()) caveats.push_back(fmt::format("{}={}: {}", key, values.front(), sentence));
+  };
+  add_if_given("entry", "this program goes through SimGrid's binding, and may meet a fault of that first.");
+  if (!is_real)
+    add_if_given("timing",
+                 "this program staggers the ranks, but delays no message. If the fault needs that, try send=sync.");
+  add_if_given("fail", "this program injects no failure, so a fault on that error path does not show.");
+  add_if_given("scratch", "this program gives each rank its own scratch, so a fault of sharing it does not show.");
+  add_if_given("earlier",
+               "a program has one world, so this one leaves the earlier cases out. A fault that needs what they "
+               "leave behind does not show.");
+  add_if_given("tags", "this program has the library's own MPI_TAG_UB, which may be far higher than 32767.");
+  if (is_real) {
+    add_if(reproducer.is_moved_to_one_node,
+           "collcheck finds the same with all ranks on one node, so the commands ask for no more.");
+    add_if(c.call.huge,
+           "huge=yes: the program checks samples of each block, and all that it receives takes real memory.");
+    add_if(c.send == SendMode::sync, "send=sync: this program leaves it to the library whether a send is buffered.");
   } else {
-    add_caveats_on_keys(reproducer.c, caveats);
-    add_caveats_on_repairs(reproducer, caveats);
-    add_caveats_on_findings(reproducer, caveats);
+    add_if_given("poison", "this program does not fill fresh memory. Valgrind sees a read of it whatever it holds.");
+    const std::vector<Datatype> types = RankPlan(c).types;
+    const std::vector<std::string> doubtful = transformed(filtered(types, may_need_type_repair), &Datatype::text);
+    add_if(!doubtful.empty(),
+           fmt::format(
+               "Plain SimGrid may pack or bound {} wrongly, which collcheck repairs. The program first tries each "
+               "derived type in a message to itself. If it prints BAD TYPE, the finding shows only with that repair.",
+               fmt::join(std::set(doubtful.begin(), doubtful.end()), " and ")));
+    add_if(c.target.family->is_loaded() && std::ranges::any_of(types, is_padded_pair),
+           "Plain SimGrid counts the padding of a pair type as data, which collcheck repairs.");
+    add_if(!reproducer.code.repaired_calls.empty(), "collcheck repairs SimGrid's " +
+                                                        with_commas(reproducer.code.repaired_calls) +
+                                                        ". If the outcome differs, try a real MPI.");
+    add_if(c.target.is_binding(),
+           "collcheck puts a correct algorithm behind the binding. This program runs SimGrid's default there.");
+    add_if(reproducer.shows(Kind::error_return) && c.target.is_behind_binding(),
+           "Most of SimGrid's bindings discard an error code that is not fatal. Then only its effects can show.");
+    add_if(reproducer.shows(Kind::clobber),
+           "The program compares bytes, so it misses a write of what was already there.");
+    add_if(contains(reproducer.findings, LeakGrowth::once, &Finding::growth),
+           "A block that a global points to is no leak to ASan, and to Valgrind only with --show-leak-kinds=all.");
+    add_if(reproducer.code.is_prebuilt, "Under smpirun the ranks share the globals of a prebuilt library.");
   }
-  add_if(caveats, reproducer.shows(Kind::misuse),
+  add_if(reproducer.shows(Kind::mismatched_free) && (is_real || c.target.family->is_loaded()),
+         "Outside collcheck the tmp-buffer API is plain malloc, so mixing it with malloc and free does not show.");
+  add_if(reproducer.shows(Kind::misuse),
          "misuse: this program fails only if the library objects to the erroneous call, or if harm follows.");
-  add_if(caveats, reproducer.has_cut_data,
+  add_if(reproducer.has_cut_data,
          "To stay short, the program lacks some of collcheck's data. A fault that needs that does not show.");
   return caveats;
 }
@@ -135,8 +105,7 @@ std::string opening_comment(const Reproducer& reproducer, int details) {
     const std::string headline = comment_lines("  ", fmt::format("got {}: {}", name_of(finding.kind()), lines.front()));
     const std::size_t first_end = headline.find('\n');
     text += details < 0 && first_end + 1 < headline.size() ? headline.substr(0, first_end) + "...\n" : headline;
-    for (int line = 1; line <= details && line < std::ssize(lines); ++line)
-      text += comment_lines("    ", lines[static_cast<std::size_t>(line)]);
+    for (int line = 1; line <= details && line < std::ssize(lines); ++line) text += comment_lines("    ", lines[line]);
   }
   const bool is_clean = reproducer.refusal.empty() && reproducer.findings.empty();
   text += fmt::format("// collcheck finds {} on {}; expected: exit 0. Run here:\n", is_clean ? "nothing" : "this",

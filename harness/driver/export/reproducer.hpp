@@ -1,11 +1,11 @@
-// An exported program: what goes into it beside its case, and its text.
+// An exported program: what goes into it beside its case, its text, and how it is built and run.
 #pragma once
 
-#include <algorithm>
 #include <map>
 #include <string>
 #include <vector>
 
+#include "driver/catalog/catalog.hpp"
 #include "driver/real_mpi/mpi_library.hpp"
 #include "driver/results/results.hpp"
 
@@ -16,9 +16,8 @@ struct ExportedCode {
   std::string symbol;  // as the linker knows it
   std::string setup;
   std::string cleanup;
-  std::string comm_setup;
-  std::string comm_cleanup;
-  std::vector<std::string> compiler_words;    // flags and files, quoted for a shell
+  bool has_steps = false;                     // the glue defines exported_comm_setup() and exported_comm_cleanup()
+  std::string compiler_words;                 // flags and files, quoted for a shell, with a blank before each
   std::vector<std::string> own_compilations;  // the compiler's words for each source that is compiled by itself
   std::string glue_file;                      // beside the program; empty if the project has no statements
   std::string glue_text;
@@ -44,13 +43,26 @@ struct Reproducer {
   bool has_cut_data = false;  // of the program, once that is written
 
   [[nodiscard]] bool is_real() const { return real_library != nullptr; }
-  [[nodiscard]] bool shows(Kind kind) const {
-    return std::any_of(findings.begin(), findings.end(), [&](const Finding& f) { return f.kind() == kind; });
-  }
+  [[nodiscard]] bool shows(Kind kind) const { return contains(findings, kind, &Finding::kind); }
   [[nodiscard]] bool shows(KindFact fact) const {
-    return std::any_of(findings.begin(), findings.end(), [&](const Finding& f) { return has(f.kind(), fact); });
+    return std::ranges::any_of(findings, [&](const Finding& f) { return has(f.kind(), fact); });
   }
 };
+
+// For a user or bundled target that has been built.
+ExportedCode exported_code(const Target& target, const Case& c, const Catalog& catalog, const std::string& stem);
+
+// Shell commands, each on one line, for the directory that holds the program.
+std::vector<std::string> launch_commands(const Reproducer& reproducer);
+
+// Whether the run command looks for SimGrid's list of leaked handles and for a deadlock, which SimGrid itself passes.
+bool scans_output(const Reproducer& reproducer);
+
+// The texts of the files that those commands need, by name.
+std::map<std::string, std::string> files_beside(const Reproducer& reproducer);
+
+// Whether a file with such a name is from an earlier export, or empty.
+bool is_exported(const std::filesystem::path& file);
 
 // Where the program cannot do what collcheck does, a sentence or two each.
 std::vector<std::string> caveats_of(const Reproducer& reproducer);

@@ -2,11 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <map>
 #include <set>
 
 #include "common/basics/ranges.hpp"
-#include "driver/judge/waiting.hpp"
 #include "driver/symbols/branches.hpp"
 #include "driver/symbols/ownership.hpp"
 
@@ -115,20 +113,17 @@ Verdict judge(const TargetName& target, Observation observation, Symbolizer& sym
   if (!verdict.refusal.empty()) return verdict;
   if (observation.declined) judge_declined(*observation.declined, observation.symptoms, verdict.refusal);
   std::set<Kind> kinds;
-  std::map<Signature, std::size_t> positions;
   for (Symptom& symptom : observation.symptoms) {
     const auto is_cause = [&](Kind earlier) { return row_of(symptom.kind).follows_from.contains(earlier); };
     if (std::ranges::any_of(kinds, is_cause)) continue;
     kinds.insert(symptom.kind);
     Fault fault = name_fault(target, std::move(symptom), symbolizer);
-    const auto [position, is_new] = positions.try_emplace(fault.signature, verdict.faults.size());
-    if (is_new) {
-      verdict.faults.push_back(std::move(fault));
+    if (Fault* same = find_by(verdict.faults, fault.signature, &Fault::signature)) {
+      if (fault.symptom.retention == Retention::lost) same->symptom.retention = Retention::lost;
+      same->symptom.leaked += fault.symptom.leaked;
+      same->symptom.leaked_bytes += fault.symptom.leaked_bytes;
     } else {
-      Symptom& same = verdict.faults[position->second].symptom;
-      if (fault.symptom.retention == Retention::lost) same.retention = Retention::lost;
-      same.leaked += fault.symptom.leaked;
-      same.leaked_bytes += fault.symptom.leaked_bytes;
+      verdict.faults.push_back(std::move(fault));
     }
   }
   return verdict;

@@ -89,6 +89,9 @@ std::string entry_function(const TargetName& target);
 // The site of a fault that belongs to no one place.
 inline Site entry_site(const TargetName& target) { return Site::of_function(entry_function(target)); }
 
+// From what the ranks of a deadlock have posted to who waits for whom, and why.
+Explanation explain_waiting(const Symptom& symptom, Symbolizer& symbolizer);
+
 // Drops symptoms that follow from an earlier one, and names the rest.
 Verdict judge(const TargetName& target, Observation observation, Symbolizer& symbolizer);
 

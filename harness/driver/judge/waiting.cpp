@@ -1,16 +1,12 @@
-// A *near miss* is a send and a receive that would match but for one thing, and that nothing else can come to meet.
-#include "driver/judge/waiting.hpp"
-
+// Explains a deadlock. A *near miss* is a send and a receive that would match but for one thing, and that nothing else
+// can come to meet.
 #include <fmt/format.h>
 
-#include <iterator>
 #include <map>
-#include <optional>
 #include <set>
-#include <utility>
 
-#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
+#include "driver/judge/judge.hpp"
 
 namespace collcheck {
 namespace {
@@ -32,20 +28,17 @@ std::string communicator_name(int number) {
   return number == 0 ? "the caller's communicator" : fmt::format("other communicator #{}", number);
 }
 
-struct Mismatch {
-  Mismatch(const Posted& send, const Posted& receive)
-      : destination(send.peer != receive.rank),
-        source(receive.peer != wildcard && receive.peer != send.rank),
-        tag(receive.tag != wildcard && receive.tag != send.tag),
-        communicator(receive.communicator != send.communicator) {}
+// What keeps a send and a receive apart.
+enum class Mismatch { none, destination, source, tag, communicator, several };
 
-  [[nodiscard]] int count() const { return int{destination} + int{source} + int{tag} + int{communicator}; }
-
-  bool destination;
-  bool source;
-  bool tag;
-  bool communicator;
-};
+Mismatch mismatch_of(const Posted& send, const Posted& receive) {
+  std::vector<Mismatch> all;
+  if (send.peer != receive.rank) all.push_back(Mismatch::destination);
+  if (receive.peer != wildcard && receive.peer != send.rank) all.push_back(Mismatch::source);
+  if (receive.tag != wildcard && receive.tag != send.tag) all.push_back(Mismatch::tag);
+  if (receive.communicator != send.communicator) all.push_back(Mismatch::communicator);
+  return all.empty() ? Mismatch::none : all.size() == 1 ? all.front() : Mismatch::several;
+}
 
 struct Reason {
   std::string sentence;
@@ -64,7 +57,7 @@ class WaitGraph {
     }
     for (const Posted& posted : pending) {
       // A loop may go on probing for a message that is there.
-      const auto answers = [&](const Posted* send) { return Mismatch(*send, posted).count() == 0; };
+      const auto answers = [&](const Posted* send) { return mismatch_of(*send, posted) == Mismatch::none; };
       if (is_probe(posted) && std::ranges::any_of(sends, answers)) {
         std::erase(receives_, &posted);
       } else if (posted.is_awaited) {
@@ -74,10 +67,24 @@ class WaitGraph {
   }
 
   [[nodiscard]] Reason reason() const {
-    for (const auto way : {&WaitGraph::near_miss, &WaitGraph::wait_for_absent_rank, &WaitGraph::circle}) {
-      if (std::optional<Reason> found = (this->*way)()) return *found;
+    for (const Posted* receive : receives_) {
+      // A rank's latest send is the likeliest to have been meant.
+      for (auto send = sends.rbegin(); send != sends.rend(); ++send) {
+        if (is_near_miss(**send, *receive)) return {near_miss_sentence(**send, *receive), {*send, receive}};
+      }
     }
-    return {};
+    for (const auto& [rank, own] : waits) {
+      for (const Posted* wait : own) {
+        if (!is_absent(wait->peer)) continue;
+        const char* how = is_collective(*wait) ? "in a collective for"
+                          : wait->is_send      ? "to send to"
+                                               : "for a message from";
+        const char* why = wait->peer == Posted::outsider ? "" : ", which has returned";
+        return with_message_from_another_peer(
+            {fmt::format("rank {} waits {} {}{}", rank, how, peer_name(wait->peer), why), {wait}});
+      }
+    }
+    return circle();
   }
 
   std::map<int, const Posted*> positions;  // by rank
@@ -104,9 +111,12 @@ class WaitGraph {
 
   // A rank that is only held up elsewhere may yet post the right counterpart, and have other plans for this one.
   [[nodiscard]] bool is_near_miss(const Posted& send, const Posted& receive) const {
-    const Mismatch mismatch(send, receive);
-    if (mismatch.count() != 1 || mismatch.source || send.call != receive.call) return false;
-    if (mismatch.destination && (send.is_awaited || !is_absent(send.peer) || receive.peer == wildcard)) return false;
+    const Mismatch mismatch = mismatch_of(send, receive);
+    const bool is_misdirected =
+        mismatch == Mismatch::destination && !send.is_awaited && is_absent(send.peer) && receive.peer != wildcard;
+    if (send.call != receive.call ||
+        !(is_misdirected || mismatch == Mismatch::tag || mismatch == Mismatch::communicator))
+      return false;
     const bool is_last_word = is_absent(send.rank) || (send.is_awaited && receive.is_awaited);
     if (!is_probe(receive) && (is_last_word ? send.bytes > receive.bytes : send.bytes != receive.bytes)) return false;
     const auto waits_in_vain = [&](const Posted& own, const Posted& other) {
@@ -116,13 +126,12 @@ class WaitGraph {
   }
 
   static std::string near_miss_sentence(const Posted& send, const Posted& receive) {
-    const Mismatch mismatch(send, receive);
     const char* verb = is_probe(receive) ? "probes" : "waits";
-    if (mismatch.destination) {
+    if (mismatch_of(send, receive) == Mismatch::destination) {
       return fmt::format("the peer differs: rank {} {} for a message from rank {}, which sends it to {}", receive.rank,
                          verb, send.rank, peer_name(send.peer));
     }
-    if (mismatch.tag) {
+    if (mismatch_of(send, receive) == Mismatch::tag) {
       return fmt::format("the tag differs: rank {} sends with tag {}, and rank {} {} for tag {}", send.rank, send.tag,
                          receive.rank, verb, receive.tag);
     }
@@ -131,46 +140,18 @@ class WaitGraph {
                        communicator_name(receive.communicator));
   }
 
-  // A rank's latest send is the likeliest to have been meant.
-  [[nodiscard]] std::optional<Reason> near_miss() const {
-    for (const Posted* receive : receives_) {
-      const auto send =
-          std::find_if(sends.rbegin(), sends.rend(), [&](const Posted* each) { return is_near_miss(*each, *receive); });
-      if (send != sends.rend()) return Reason{near_miss_sentence(**send, *receive), {*send, receive}};
-    }
-    return std::nullopt;
-  }
-
   // The receive may name the wrong source, or the message may be for a later receive. Nothing tells which.
   [[nodiscard]] Reason with_message_from_another_peer(Reason reason) const {
     const Posted& receive = *reason.keys.front();
     if (receive.is_send || is_collective(receive)) return reason;
-    PostedList others;
-    std::ranges::copy_if(sends, std::back_inserter(others), [&](const Posted* send) {
-      const Mismatch mismatch(*send, receive);
-      return mismatch.source && mismatch.count() == 1 && send->call == receive.call;
+    const PostedList others = filtered(sends, [&](const Posted* send) {
+      return mismatch_of(*send, receive) == Mismatch::source && send->call == receive.call;
     });
     if (others.size() != 1) return reason;
     reason.sentence += fmt::format("; rank {} has an unreceived message with that tag from another peer, rank {}",
                                    receive.rank, others.front()->rank);
     reason.keys.push_back(others.front());
     return reason;
-  }
-
-  [[nodiscard]] std::optional<Reason> wait_for_absent_rank() const {
-    for (const auto& [rank, own] : waits) {
-      for (const Posted* wait : own) {
-        if (!is_absent(wait->peer)) continue;
-        const char* how = is_collective(*wait) ? "in a collective for"
-                          : wait->is_send      ? "to send to"
-                                               : "for a message from";
-        return with_message_from_another_peer(
-            {fmt::format("rank {} waits {} {}{}", rank, how, peer_name(wait->peer),
-                         wait->peer == Posted::outsider ? "" : ", which has returned"),
-             {wait}});
-      }
-    }
-    return std::nullopt;
   }
 
   static std::string circle_sentence(const PostedList& circle) {
@@ -187,16 +168,16 @@ class WaitGraph {
   }
 
   // Follows the first wait of each rank, up to a rank that it has met before or that waits for no one rank.
-  [[nodiscard]] std::optional<Reason> circle() const {
+  [[nodiscard]] Reason circle() const {
     PostedList path;
     std::map<int, std::ptrdiff_t> met;
     auto next = waits.begin();
     for (; next != waits.end() && met.emplace(next->first, path.size()).second; next = waits.find(path.back()->peer))
       path.push_back(next->second.front());
     if (next == waits.end()) {
-      if (path.empty() || path.back()->peer != wildcard) return std::nullopt;
-      return Reason{fmt::format("rank {} waits for a message from any rank, and none comes", path.back()->rank),
-                    {path.back()}};
+      if (path.empty() || path.back()->peer != wildcard) return {};
+      return {fmt::format("rank {} waits for a message from any rank, and none comes", path.back()->rank),
+              {path.back()}};
     }
     path.erase(path.begin(), path.begin() + met.at(next->first));
     // Who passes a collective's data on is the simulator's business.
@@ -259,19 +240,15 @@ class StepWriter {
   }
 
  private:
-  std::optional<Frame> frame_of(const Stack& stack) {
-    if (stack.empty() || !symbolizer_.can_read(stack)) return std::nullopt;
-    return symbolizer_.frames(stack).front();
-  }
-
   std::string in_call(const Stack& stack) {
-    const std::optional<Frame> frame = frame_of(stack);
-    return frame && !frame->callee.empty() ? " in " + frame->callee : "";
+    const std::string callee =
+        stack.empty() || !symbolizer_.can_read(stack) ? "" : symbolizer_.frames(stack).front().callee;
+    return callee.empty() ? "" : " in " + callee;
   }
 
   void add_step(int rank, const Stack& stack, std::string what, bool is_key) {
-    const std::optional<Frame> frame = frame_of(stack);
-    steps_.push_back({rank, frame ? frame->location() : "", std::move(what), is_key});
+    const bool is_known = !stack.empty() && symbolizer_.can_read(stack);
+    steps_.push_back({rank, is_known ? symbolizer_.frames(stack).front().location() : "", std::move(what), is_key});
   }
 
   [[nodiscard]] std::string envelope(const Posted& posted) const {
