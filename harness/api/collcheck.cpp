@@ -19,24 +19,6 @@ namespace {
 namespace fs = std::filesystem;
 using Words = std::vector<std::string>;
 
-class ScratchDirectory {
- public:
-  ScratchDirectory() : name_(fs::temp_directory_path() / "collcheck-api-XXXXXX") {
-    if (mkdtemp(name_.data()) == nullptr) throw std::system_error(errno, std::generic_category(), name_);
-  }
-  ScratchDirectory(const ScratchDirectory&) = delete;
-  ScratchDirectory& operator=(const ScratchDirectory&) = delete;
-  ~ScratchDirectory() {
-    std::error_code ignored;
-    fs::remove_all(name_, ignored);
-  }
-
-  [[nodiscard]] std::string file(const char* name) const { return fs::path(name_) / name; }
-
- private:
-  std::string name_;
-};
-
 // Joined by =, so that a value may start with a dash.
 void add(Words& words, const std::string& option, const std::string& value) {
   if (!value.empty()) words.push_back(option + "=" + value);
@@ -103,18 +85,22 @@ Status status_of(int wait_status, bool reported) {
 
 Report report_of(Words words) {
   Report report;
+  fs::path scratch;
   try {
-    const ScratchDirectory scratch;
-    add(words, "--json", scratch.file("report.json"));
-    const int wait_status = execute(std::move(words), scratch.file("output"));
-    std::ifstream output(scratch.file("output"));
+    std::string name = fs::temp_directory_path() / "collcheck-api-XXXXXX";
+    if (mkdtemp(name.data()) == nullptr) throw std::system_error(errno, std::generic_category(), name);
+    scratch = name;
+    add(words, "--json", scratch / "report.json");
+    const int wait_status = execute(std::move(words), scratch / "output");
+    std::ifstream output(scratch / "output");
     report.output.assign(std::istreambuf_iterator<char>(output), {});
-    std::ifstream json(scratch.file("report.json"));
+    std::ifstream json(scratch / "report.json");
     if (json.is_open()) read_json(json, report);
     report.status = status_of(wait_status, json.is_open());
   } catch (const std::exception& error) {
     report.output += error.what();
   }
+  if (std::error_code ignored; !scratch.empty()) fs::remove_all(scratch, ignored);
   return report;
 }
 

@@ -3,12 +3,9 @@
 #include <fmt/core.h>
 
 #include "common/basics/errors.hpp"
-#include "common/basics/random.hpp"
-#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "common/keys/case_line.hpp"
 #include "common/keys/keys.hpp"
-#include "driver/catalog/fidelity.hpp"
 #include "driver/judge/judge.hpp"
 #include "driver/project/glue.hpp"
 #include "driver/project/signature.hpp"
@@ -27,8 +24,16 @@ Catalog::Catalog(const UserCode& user, Project project, std::function<Greeting()
       compilation_(std::move(compilation)) {
   const fs::path restrictions = data_path("colls/restrictions.txt");
   restrictions_ = parse_restrictions(read_text_file(restrictions), restrictions.string());
-  for (const UserEntry& entry : project_.entries) names_.push_back(entry.target);
-  add_bundled_targets();
+  names_ = transformed(project_.entries, &UserEntry::target);
+  if (!fs::is_directory(colls_)) throw InputError("cannot read {}: no such directory", colls_.string());
+  for (const Collective& collective : collectives) {
+    std::set<std::string> algorithms;
+    for (std::error_code absent; const fs::path& file : fs::directory_iterator(colls_ / collective.name, absent)) {
+      if (file.extension() == ".c") algorithms.insert(file.stem());
+    }
+    for (const std::string& algorithm : algorithms)
+      names_.push_back({&family_named("bundled"), {&collective}, algorithm});
+  }
   open_real_library(engine_);
 }
 
@@ -57,12 +62,11 @@ void Catalog::add_targets_of_patterns() {
     throw;
   }
   // The statements of the new entries are yet to be compiled.
-  const bool needs_rebuild = std::ranges::any_of(project_.patterns, &UserEntry::has_statements);
+  if (std::ranges::any_of(project_.patterns, &UserEntry::has_statements)) builds_.erase(&family_named("user"));
   expand_patterns(project_, libraries);
-  if (needs_rebuild) fs::remove(compilation_of(family_named("user")).output);
   std::erase_if(names_, [](const TargetName& name) { return name.family->is_users; });
-  for (auto place = names_.begin(); const UserEntry& entry : project_.entries)
-    place = names_.insert(place, entry.target) + 1;
+  const std::vector<TargetName> own = transformed(project_.entries, &UserEntry::target);
+  names_.insert(names_.begin(), own.begin(), own.end());
 }
 
 void Catalog::open_libraries_for(const std::string& pattern) {
@@ -91,20 +95,6 @@ bool Catalog::is_in_reach(const TargetName& name, const std::string& pattern) co
 const MpiLibrary* Catalog::real_library_of(const TargetName& name) const {
   const auto found = real_libraries_.find(&name.family->engine_or(engine_));
   return found == real_libraries_.end() ? nullptr : &found->second;
-}
-
-void Catalog::add_bundled_targets() {
-  if (!fs::is_directory(colls_)) throw InputError("cannot read {}: no such directory", colls_.string());
-  for (const Collective& collective : collectives) {
-    std::vector<std::string> algorithms;
-    std::error_code absent;
-    for (const auto& file : fs::directory_iterator(colls_ / collective.name, absent)) {
-      if (file.path().extension() == ".c") algorithms.push_back(file.path().stem());
-    }
-    std::ranges::sort(algorithms);
-    for (const std::string& algorithm : algorithms)
-      names_.push_back({&family_named("bundled"), {&collective}, algorithm});
-  }
 }
 
 void Catalog::open_simulator() {
@@ -232,30 +222,24 @@ std::vector<TargetName> Catalog::entries_left_out(const std::vector<Target>& tar
   return left_out;
 }
 
-Compilation Catalog::compilation_of(const Family& family) {
-  if (!workspace_) workspace_.emplace();
-  Compilation compilation = compilation_;
-  compilation.output = workspace_->path() / fmt::format("{}.so", family.name);
-  compilation.on_link = [this, output = compilation.output](const std::vector<std::string>& command) {
-    link_commands_[output] = command;
-  };
-  if (const MpiLibrary* real = real_library_of({&family})) compilation.real_mpi_flags = real->compiler_flags;
-  return compilation;
+Compiler& Catalog::compiler() {
+  if (!engine_.is_simulated) compilation_.real_mpi_flags = real_libraries_.at(&engine_).compiler_flags;
+  return compiler_ ? *compiler_ : compiler_.emplace(compilation_);
 }
 
 // The shared objects, of which the first needs the others.
 std::vector<std::string> Catalog::build_user_code() {
+  const Family* family = &family_named("user");
   std::vector<std::string> libraries;
   std::remove_copy_if(project_.libraries.begin(), project_.libraries.end(), std::back_inserter(libraries), is_archive);
-  if (project_.sources.empty() && !needs_glue(project_) && libraries.size() == project_.libraries.size())
-    return libraries;
-  const Compilation compilation = compilation_of(family_named("user"));
-  if (!fs::exists(compilation.output)) {
-    CompiledProject compiled = compile_project(project_, compilation);
-    project_.sources = std::move(compiled.sources);
-    append(doubts_, compiled.doubts);
+  if (!builds_.contains(family)) {
+    if (project_.sources.empty() && !needs_glue(project_) && libraries.size() == project_.libraries.size())
+      return libraries;
+    const Build& build = builds_[family] = compiler().build_project(project_);
+    project_.sources = build.sources;
+    append(doubts_, build.doubts);
   }
-  libraries.insert(libraries.begin(), compilation.output);
+  libraries.insert(libraries.begin(), builds_[family].library);
   return libraries;
 }
 
@@ -276,8 +260,8 @@ CodeLocation Catalog::location_of(const UserEntry& entry) {
 void Catalog::build(std::vector<Target>& targets) {
   std::string obstacle;
   for (Target& target : targets) {
-    if (!target.name.family->is_loaded()) continue;
-    if (target.name.family->is_users) {
+    const Family* family = target.name.family;
+    if (family->is_users) {
       try {
         if (obstacle.empty()) target.code = location_of(project_.entry_for(target.name));
       } catch (const InputError& error) {
@@ -285,24 +269,11 @@ void Catalog::build(std::vector<Target>& targets) {
       }
       target.obstacle = obstacle;
       target.doubts = doubts_;
-    } else {
-      const Compilation compilation = compilation_of(*target.name.family);
-      if (!fs::exists(compilation.output)) compile_bundled(colls_, compilation);
-      target.code = {compilation.output, entry_function(target.name), "colls_release_tables"};
+    } else if (family->is_loaded()) {
+      if (!builds_.contains(family)) builds_[family] = compiler().build_bundled(colls_);
+      target.code = {builds_[family].library, entry_function(target.name), "colls_release_tables"};
     }
   }
-}
-
-std::optional<std::uint64_t> Catalog::code_hash(const Target& target) {
-  const bool is_loaded = target.name.family->is_loaded();
-  // Much of a real library's code lies in plug-ins, which nothing lists.
-  if (target.name.family->is_real_library) return std::nullopt;
-  // Such a target is never green, whatever its code was before.
-  if (!target.obstacle.empty() || !target.doubts.empty()) return std::nullopt;
-  return Random({hasher_.of_program(fs::canonical("/proc/self/exe")),
-                 hasher_.of_program(worker_path(fmt::format("collcheck-{}", target.engine->name))),
-                 is_loaded ? hasher_.of_entry(target.code, link_commands_[target.code.library]) : 0})
-      .next();
 }
 
 }  // namespace collcheck

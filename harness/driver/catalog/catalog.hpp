@@ -1,19 +1,12 @@
 // The targets that there are, and what it takes to run each.
 #pragma once
 
-#include <filesystem>
-#include <functional>
 #include <map>
 #include <optional>
-#include <string>
-#include <vector>
 
-#include "driver/catalog/code_hash.hpp"
 #include "driver/catalog/compiler.hpp"
 #include "driver/real_mpi/mpi_library.hpp"
 #include "driver/run/target.hpp"
-#include "driver/suppress/restrictions.hpp"
-#include "driver/system/installation.hpp"
 
 namespace collcheck {
 
@@ -49,14 +42,13 @@ class Catalog {
   void build(std::vector<Target>& targets);
 
   // Of all the code that a built target can run, collcheck's and the MPI library's too. Nothing if that is unknown.
-  [[nodiscard]] std::optional<std::uint64_t> code_hash(const Target& target);
+  [[nodiscard]] std::optional<std::uint64_t> code_hash(const Target& target) const;
 
  private:
-  [[nodiscard]] Compilation compilation_of(const Family& family);
+  Compiler& compiler();
   std::vector<std::string> build_user_code();
   [[nodiscard]] CodeLocation location_of(const UserEntry& entry);
   void add_targets_of_patterns();
-  void add_bundled_targets();
   void open_simulator();
   void open_real_library(const EngineRow& engine);
   void open_libraries_for(const std::string& pattern);
@@ -75,9 +67,8 @@ class Catalog {
   Compilation compilation_;
   std::vector<Restriction> restrictions_;
   std::vector<TargetName> names_;
-  std::optional<TemporaryDirectory> workspace_;                              // made when there is something to compile
-  std::map<std::filesystem::path, std::vector<std::string>> link_commands_;  // by what each has made
-  CodeHasher hasher_;
+  std::optional<Compiler> compiler_;  // made when there is something to compile
+  std::map<const Family*, Build> builds_;
   std::vector<std::string> doubts_;  // about the user's code as it was built
 };
 

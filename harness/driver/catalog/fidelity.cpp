@@ -4,10 +4,10 @@
 
 #include <map>
 #include <regex>
-#include <set>
+#include <utility>
 
-#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
+#include "driver/project/flags.hpp"
 #include "driver/symbols/elf_symbols.hpp"
 #include "driver/system/child_process.hpp"
 #include "driver/system/shell_words.hpp"
@@ -15,88 +15,76 @@
 namespace collcheck {
 namespace {
 
-namespace fs = std::filesystem;
-
 // Clang must take them, and still make code that a worker can load.
 bool clang_follows(const std::string& clang, const std::vector<std::string>& flags, bool is_cxx) {
+  // Clang takes this one for a matter of optimising, and ignores it.
+  if (contains(flags, "-fsingle-precision-constant")) return false;
   std::vector<std::string> command = {clang, "-E", "-dM", "-Qunused-arguments"};
   append(command, flags);
   append(command, {"-x", is_cxx ? "c++" : "c", "/dev/null"});
+  static std::map<std::vector<std::string>, bool> answers;
+  if (answers.contains(command)) return answers[command];
   const CommandResult result = capture_output_of(command);
-  const auto macros = {"__x86_64__", "__LP64__", "__linux__"};
-  // Clang takes this one for a matter of optimising, and ignores it.
-  return result.succeeded && !contains(flags, "-fsingle-precision-constant") &&
-         std::ranges::all_of(macros, [&](const char* macro) { return result.output.find(macro) != std::string::npos; });
+  const auto is_defined = [&](const char* macro) { return result.output.find(macro) != std::string::npos; };
+  return answers[command] =
+             result.succeeded && is_defined("__x86_64__") && is_defined("__LP64__") && is_defined("__linux__");
 }
 
 std::string flags_only_in(const SourceFile& source, const SourceFile& other) {
-  std::vector<std::string> own;
-  for (const std::string& flag : source.flags) {
-    if (!contains(other.flags, flag)) own.push_back(readable_word(flag));
-  }
-  return own.empty() ? "no flag of its own" : fmt::to_string(fmt::join(own, " "));
+  const auto own = filtered(source.flags, [&](const std::string& flag) { return !contains(other.flags, flag); });
+  return own.empty() ? "no flag of its own" : fmt::to_string(fmt::join(transformed(own, readable_word), " "));
 }
 
-std::string name_of_file(const SourceFile& source) {
-  return readable_word(source.path.lexically_proximate(fs::current_path()).string());
+bool define_one_symbol(const Attempt& one, const Attempt& other) {
+  // A merge leaves behind what both have.
+  std::set<std::string> own = elf_symbols(one.object).strong;
+  elf_symbols(other.object).strong.merge(own);
+  return !own.empty();
 }
 
 }  // namespace
 
-std::vector<std::string> drop_unfollowed_flags(const std::string& clang, std::vector<SourceFile>& sources) {
-  std::map<std::pair<std::vector<std::string>, bool>, bool> answers;
-  std::map<std::string, std::string> doubts;  // by flag
-  for (SourceFile& source : sources) {
-    const auto follows = [&](const std::vector<std::string>& flags) {
-      const auto [answer, is_new] = answers.try_emplace({flags, source.is_cxx}, true);
-      if (is_new && !flags.empty()) answer->second = clang_follows(clang, flags, source.is_cxx);
-      return answer->second;
-    };
-    // Any compiler takes macros and include paths. The other language's -std is left out later.
-    const auto is_in_question = [&](const std::string& flag) {
-      const auto starts = {"-D", "-U", "-I", "-isystem", "-iquote", "-idirafter", "-include", "--include=", "-imacros"};
-      return flag.starts_with("-std=")
-                 ? (flag.find("++") != std::string::npos) == source.is_cxx
-                 : std::ranges::none_of(starts, [&](const char* start) { return flag.starts_with(start); });
-    };
-    const std::vector<std::string> in_question = filtered(source.flags, is_in_question);
-    if (follows(in_question)) continue;
-    for (const std::string& flag : in_question) {
-      if (follows({flag})) continue;
-      std::erase(source.flags, flag);
-      doubts.try_emplace(
-          flag, fmt::format("{} was compiled without {}, which Clang cannot follow here and which may change its "
-                            "meaning; if it does not, write the compile commands from a build without it",
-                            name_of_file(source), readable_word(flag)));
-    }
-  }
-  return transformed(doubts, [](const auto& of_flag) { return of_flag.second; });
+Attempt fitted_to(const std::string& clang, const SourceFile& source) {
+  Attempt attempt{source};
+  // Any compiler takes macros and include paths.
+  const auto in_question = filtered(flags_for(source.is_cxx, source.flags), std::not_fn(is_for_preprocessor));
+  if (in_question.empty() || clang_follows(clang, in_question, source.is_cxx)) return attempt;
+  attempt.unfollowed =
+      filtered(in_question, [&](const auto& flag) { return !clang_follows(clang, {flag}, source.is_cxx); });
+  for (const std::string& flag : attempt.unfollowed) std::erase(attempt.source.flags, flag);
+  return attempt;
 }
 
-std::vector<std::string> drop_rival_objects(const std::vector<SourceFile>& sources, std::vector<fs::path>& objects) {
+std::vector<std::string> doubts_about_flags(const std::vector<Attempt>& attempts) {
+  std::map<std::string, std::string> files;  // the first with each flag
+  for (const Attempt& each : attempts) {
+    for (const std::string& flag : each.unfollowed) files.try_emplace(flag, each.source.shown_name());
+  }
+  return transformed(files, [](const auto& of_flag) {
+    return fmt::format(
+        "{} was compiled without {}, which Clang cannot follow here and which may change its meaning; if it does not, "
+        "write the compile commands from a build without it",
+        readable_word(of_flag.second), readable_word(of_flag.first));
+  });
+}
+
+std::vector<std::string> keep_linkable(std::vector<Attempt>& attempts) {
   std::vector<std::string> doubts;
-  std::map<fs::path, std::vector<std::size_t>> taken;
-  for (std::size_t index = 0; index < sources.size(); ++index) {
-    if (objects[index].empty()) continue;
-    std::vector<std::size_t>& earlier = taken[fs::weakly_canonical(sources[index].path)];
-    const auto is_same = [&](std::size_t other) { return read_bytes(objects[other]) == read_bytes(objects[index]); };
-    const auto rival = std::ranges::find_if(earlier, [&](std::size_t other) {
-      std::set<std::string> own = elf_symbols(objects[index]).strong;
-      elf_symbols(objects[other]).strong.merge(own);
-      return !own.empty();
-    });
-    const bool is_repeat = std::ranges::any_of(earlier, is_same);
-    if (!is_repeat && rival == earlier.end()) {
-      earlier.push_back(index);
+  std::map<std::filesystem::path, std::vector<Attempt>> taken;
+  for (const Attempt& each : std::exchange(attempts, {})) {
+    std::vector<Attempt>& earlier = taken[std::filesystem::weakly_canonical(each.source.path)];
+    const auto is_same = [&](const Attempt& other) { return read_bytes(other.object) == read_bytes(each.object); };
+    if (each.object.empty() || std::ranges::any_of(earlier, is_same)) continue;
+    const auto rival = std::ranges::find_if(earlier, [&](const auto& other) { return define_one_symbol(each, other); });
+    if (rival == earlier.end()) {
+      attempts.push_back(earlier.emplace_back(each));
       continue;
     }
-    objects[index].clear();
-    if (is_repeat) continue;
     doubts.push_back(fmt::format(
         "{} is listed with flags that give different code, and only the first was checked: {}, against {}; choose with "
         "`cflags` or --cflags, which come last, as by -D or -U, and run once for each",
-        name_of_file(sources[index]), flags_only_in(sources[*rival], sources[index]),
-        flags_only_in(sources[index], sources[*rival])));
+        readable_word(each.source.shown_name()), flags_only_in(rival->source, each.source),
+        flags_only_in(each.source, rival->source)));
   }
   return doubts;
 }

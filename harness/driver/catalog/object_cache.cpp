@@ -4,10 +4,8 @@
 #include <unistd.h>
 
 #include "common/basics/errors.hpp"
-#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "driver/system/child_process.hpp"
-#include "driver/system/installation.hpp"
 #include "driver/system/output_file.hpp"
 
 namespace collcheck {
@@ -59,72 +57,85 @@ bool try_to_write(const fs::path& file, std::string_view content) {
   }
 }
 
+// Another build of the compiler may make other code.
+std::string cached_name_for(const std::vector<std::string>& command) {
+  const fs::path compiler = fs::canonical(command.front());
+  const std::string recipe =
+      fmt::format("{}\n{} {} {}", fmt::join(command, "\n"), compiler.string(), fs::file_size(compiler),
+                  fs::last_write_time(compiler).time_since_epoch().count());
+  return fmt::format("{}{:016x}", cached_prefix, text_hash(recipe));
+}
+
+// Returns whether it is there.
+bool mark_as_used(const fs::path& file) {
+  std::error_code ignored;
+  fs::last_write_time(file, fs::file_time_type::clock::now(), ignored);
+  return fs::exists(file, ignored);
+}
+
 }  // namespace
 
-ObjectCache::ObjectCache(const fs::path& spare) : spare_(spare), directory_(usual_cache_directory()) {
+ObjectCache::ObjectCache() : directory_(usual_cache_directory()) {
   std::error_code unwritable;
   fs::create_directories(directory_, unwritable);
-  if (access(directory_.c_str(), W_OK | X_OK) != 0) directory_ = spare;
+  if (access(directory_.c_str(), W_OK | X_OK) != 0) directory_ = workspace();
 }
 
 fs::path ObjectCache::file_with(const std::string& text, const char* extension) {
-  fs::path file = directory_ / "generated" / fmt::format("{}{:016x}{}", cached_prefix, text_hash(text), extension);
-  if (read_bytes(file) != text && !try_to_write(file, text)) {
-    file = spare_ / file.filename();
-    if (!try_to_write(file, text)) throw_for_full_tmpdir();
+  for (const fs::path& folder : {directory_ / "generated", workspace()}) {
+    fs::path file = folder / fmt::format("{}{:016x}{}", cached_prefix, text_hash(text), extension);
+    if (read_bytes(file) == text || try_to_write(file, text)) return file;
   }
-  return file;
+  throw_for_full_tmpdir();
 }
 
-bool ObjectCache::are_unchanged(const std::vector<fs::path>& inputs) const {
-  std::error_code absent;
-  return std::ranges::all_of(inputs, [&](const fs::path& file) {
-    return file.parent_path() == directory_ / "generated" || fs::last_write_time(file, absent) < start_;
-  });
+void ObjectCache::run(std::vector<std::string> command, const std::vector<std::string>& more) const {
+  append(command, more);
+  // Clang leaves files behind when it crashes, as it does on a full disk.
+  const CommandResult result = capture_output_of(command, {"TMPDIR=" + workspace().string()});
+  if (!result.succeeded) throw InputError("{}", collcheck::trim(result.output));
 }
 
-fs::path ObjectCache::object_of(std::vector<std::string> command, const fs::path& source) {
-  const fs::path compiler = fs::canonical(command.front());
-  command.push_back(source);
-  const std::string name = fmt::format(
-      "{}{:016x}", cached_prefix,
-      text_hash(fmt::format("{}\n{} {} {}", fmt::join(command, "\n"), compiler.string(), fs::file_size(compiler),
-                            fs::last_write_time(compiler).time_since_epoch().count())));
-  const auto run_with = [&](const std::vector<std::string>& more) {
-    std::vector<std::string> whole = command;
-    append(whole, more);
-    // Clang leaves files behind when it crashes, as it does on a full disk.
-    const CommandResult result = capture_output_of(whole, {"TMPDIR=" + spare_.string()});
-    if (!result.succeeded) throw InputError("{}", collcheck::trim(result.output));
-  };
-  const fs::path text_file = spare_ / (name + ".i");
-  const fs::path rule = spare_ / (name + ".d");
-  run_with({"-E", "-o", text_file, "-MD", "-MT", "object", "-MF", rule});
-  const std::string text = read_bytes(text_file).value_or("");
-  fs::remove(text_file);
-  const std::vector<fs::path> inputs = inputs_in(read_bytes(rule).value_or(""));
+fs::path ObjectCache::object_of(const std::vector<std::string>& command) {
+  const std::string name = cached_name_for(command);
+  const std::string stem = workspace() / name;
+  run(command, {"-E", "-o", stem + ".i", "-MD", "-MT", "object", "-MF", stem + ".d"});
+  const std::string text = read_bytes(stem + ".i").value_or("");
+  fs::remove(stem + ".i");
+  const std::vector<fs::path> inputs = inputs_in(read_bytes(stem + ".d").value_or(""));
   std::unique_lock lock(mutex_);
   inputs_.insert(inputs.begin(), inputs.end());
   lock.unlock();
 
   fs::path cached = directory_ / fmt::format("{}-{:016x}.o", name, text_hash(text));
-  if (std::error_code absent; fs::exists(cached, absent)) {
-    fs::last_write_time(cached, start_, absent);
-    return cached;
-  }
-  fs::path fresh = spare_ / (name + ".new.o");
-  run_with({"-o", fresh});
-  // The assembler can read files that the preprocessor does not know of.
+  if (mark_as_used(cached)) return cached;
+  const std::string fresh = stem + ".new.o";
+  run(command, {"-o", fresh});
+  // The assembler can read files that the preprocessor does not know of, and any file may have changed meanwhile.
   const bool may_read_more = text.find(".incbin") != std::string::npos || text.find(".include") != std::string::npos;
-  if (!may_read_more && are_unchanged(inputs) && try_to_write(cached, read_bytes(fresh).value())) {
-    lock.lock();
+  const auto is_unchanged = [&](const fs::path& file) {
+    std::error_code absent;
+    return file.parent_path() == directory_ / "generated" || fs::last_write_time(file, absent) < start_;
+  };
+  if (!may_read_more && std::ranges::all_of(inputs, is_unchanged) && try_to_write(cached, read_bytes(fresh).value()))
     has_grown_ = true;
-  }
   return fresh;
 }
 
-void ObjectCache::trim() const {
-  if (!has_grown_) return;
+void ObjectCache::link(const std::vector<std::string>& command, const fs::path& library, bool reads_only_objects) {
+  if (!reads_only_objects) return run(command, {"-o", library});
+  const auto as_read = [](const std::string& word) {
+    return word.ends_with(".o") ? std::to_string(text_hash(read_bytes(word).value_or(word))) : word;
+  };
+  const fs::path cached = directory_ / (cached_name_for(transformed(command, as_read)) + ".so");
+  std::error_code failed;
+  if (mark_as_used(cached) && fs::copy_file(cached, library, fs::copy_options::overwrite_existing, failed)) return;
+  run(command, {"-o", library});
+  try_to_write(cached, read_bytes(library).value());
+}
+
+void ObjectCache::trim() {
+  if (!has_grown_.exchange(false)) return;
   std::vector<std::pair<fs::file_time_type, fs::path>> files;
   std::error_code gone;
   for (const fs::path& folder : {directory_, directory_ / "generated"}) {

@@ -2,21 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <optional>
-
 #include "build_paths.hpp"
 #include "common/basics/errors.hpp"
-#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
-#include "driver/catalog/fidelity.hpp"
 #include "driver/init/recognition.hpp"
-#include "driver/init/survey.hpp"
-#include "driver/project/glue.hpp"
-#include "driver/project/project.hpp"
-#include "driver/project/signature.hpp"
 #include "driver/real_mpi/mpi_library.hpp"
-#include "driver/system/installation.hpp"
-#include "driver/system/output_file.hpp"
 #include "driver/system/shell_words.hpp"
 
 namespace collcheck {
@@ -26,15 +16,6 @@ namespace fs = std::filesystem;
 
 // With fewer functions than this, an entry for each reads better than patterns.
 constexpr int fewest_for_patterns = 7;
-
-struct Candidate {
-  const Unit* unit;
-  const DescribedFunction* function;
-  std::string name;
-  Recognition entry;
-
-  [[nodiscard]] bool is_ready() const { return entry.doubt.empty(); }
-};
 
 template <class Items>
 std::string list_key(const char* key, const Items& items) {
@@ -59,9 +40,9 @@ std::string as_comment(const std::string& lines) {
 
 // The compiler's first complaint, without its place.
 std::string first_error_in(const std::string& words) {
-  const std::size_t start = words.find("error: ");
-  const std::string rest = words.substr(start == std::string::npos ? 0 : start + std::string_view("error: ").size());
-  return rest.substr(0, rest.find('\n'));
+  constexpr std::string_view mark = "error: ";
+  const std::size_t start = words.find(mark) == std::string::npos ? 0 : words.find(mark) + mark.size();
+  return words.substr(start, words.find('\n', start) - start);
 }
 
 std::string entry_text(const Recognition& entry, const std::string& name) {
@@ -74,21 +55,8 @@ std::string entry_text(const Recognition& entry, const std::string& name) {
   return text + list_key("restrict", entry.restrictions);
 }
 
-// A statement, and the function that it calls.
-struct Statement {
-  const Unit* unit = nullptr;
-  const DescribedFunction* function = nullptr;
-  std::string text;
-};
-
-// Of a library's own object for a communicator.
-struct HandleLife {
-  Statement setup;
-  Statement cleanup;
-};
-
 // Empty unless the function takes or returns the handle, and takes nothing else but, for a maker, the communicator.
-std::string call_on(const DescribedParameter& handle, const DescribedFunction& function, bool makes) {
+std::string call_on(const DescribedParameter& handle, const OwnFunction& function, bool makes) {
   std::vector<std::string> arguments;
   for (const DescribedParameter& parameter : function.parameters) {
     const std::string& type = parameter.type.plain;
@@ -98,57 +66,49 @@ std::string call_on(const DescribedParameter& handle, const DescribedFunction& f
                                                               : "");
   }
   const bool returns_it = makes && function.result.plain == handle.type.plain;
-  if (contains(arguments, "") || std::ranges::count(arguments, "comm") != (makes ? 1 : 0) ||
+  if (function.unit->is_header || contains(arguments, "") || std::ranges::count(arguments, "comm") != (makes ? 1 : 0) ||
       arguments.size() != (makes && !returns_it ? 2U : 1U))
     return "";
   return fmt::format("{}{}({});",
                      returns_it                       ? handle.name + " = "
                      : function.result.plain == "int" ? "return "
                                                       : "",
-                     callable_name(function), fmt::join(arguments, ", "));
+                     function.name, fmt::join(arguments, ", "));
 }
 
-std::vector<Statement> calls_on(const DescribedParameter& handle, const Survey& survey, bool makes) {
-  std::vector<Statement> calls;
-  for (const Unit& unit : survey.units) {
-    for (const DescribedFunction& function : unit.functions) {
-      const std::string text = unit.symbols.strong.contains(function.symbol) ? call_on(handle, function, makes) : "";
-      if (!text.empty()) calls.push_back({&unit, &function, text});
-    }
+// The functions that look like collectives.
+std::vector<Recognition> entries_in(const Survey& survey) {
+  std::vector<Recognition> entries;
+  for (const OwnFunction& function : survey.functions) {
+    if (const auto entry = is_function_name(function.name) ? recognise(function) : std::nullopt)
+      entries.push_back(*entry);
   }
-  return calls;
-}
-
-// Nothing unless just one function makes such an object from a communicator alone, and one with a like name frees it.
-std::optional<HandleLife> life_of(const DescribedParameter& handle, const Survey& survey) {
-  const std::vector<Statement> makers = calls_on(handle, survey, true);
-  if (makers.size() != 1) return std::nullopt;
-  const std::string maker = lower_case(callable_name(*makers.front().function));
-  const std::string stem = maker.substr(0, maker.find_last_of("_:") + 1);
-  for (const Statement& other : calls_on(handle, survey, false)) {
-    for (const char* verb : {"free", "destroy", "delete", "release", "finalize"}) {
-      if (lower_case(callable_name(*other.function)) == stem + verb) return HandleLife{makers.front(), other};
-    }
+  // Tests and benchmarks have many helpers that are named after a collective.
+  std::set<fs::path> only_for_programs;
+  for (const fs::path& program : survey.programs) only_for_programs.insert(program.parent_path());
+  const auto folder_of = [](const Recognition& entry) { return entry.function->unit->path.parent_path(); };
+  for (const Recognition& entry : entries) {
+    if (entry.is_ready() && !entry.function->unit->is_header) only_for_programs.erase(folder_of(entry));
   }
-  return std::nullopt;
+  const auto others =
+      filtered(entries, [&](const auto& entry) { return !only_for_programs.contains(folder_of(entry)); });
+  return others.empty() ? entries : others;
 }
 
 class FirstFileWriter {
  public:
-  FirstFileWriter(Survey& survey, const Compilation& compilation, const EngineRow& engine)
-      : survey_(survey), compilation_(compilation), engine_(engine), choice_(survey) {}
+  FirstFileWriter(Survey& survey, const EngineRow& engine) : survey_(survey), engine_(engine) {}
 
   FirstFile write() {
-    find_candidates();
+    choose_sources();
     const std::string life = life_key("setup", {"init", "initialize"}) + life_key("cleanup", {"finalize", "fini"});
-    for (Candidate& candidate : candidates_) {
-      std::string& call = candidate.entry.call;
-      if (!call.empty()) call = declared({candidate.unit, candidate.function, call});
+    for (Recognition& entry : entries_) {
+      if (!entry.call.empty()) entry.call = declared(*entry.function, entry.call);
     }
     // Even entries that need no header would fail with them.
     if (!headers_.empty() && !why_it_fails("").empty()) headers_.clear();
     try_calls();
-    for (const Candidate& candidate : candidates_) ++(candidate.is_ready() ? file_.ready : file_.to_complete);
+    for (const Recognition& entry : entries_) ++(entry.is_ready() ? file_.ready : file_.to_complete);
     note_what_is_left_out();
     file_.text =
         "# What `collcheck run` checks. Paths start at this file.\n" + code_keys() + life +
@@ -161,107 +121,84 @@ class FirstFileWriter {
  private:
   [[nodiscard]] std::string relative(const fs::path& path) const { return path.lexically_relative(survey_.directory); }
 
-  void find_candidates() {
-    for (const Unit& unit : survey_.units) {
-      for (const DescribedFunction& function : unit.functions) {
-        // What a source has only from a header is found with that header.
-        if (!unit.is_header && !unit.symbols.strong.contains(function.symbol)) continue;
-        const std::string name = callable_name(function);
-        const std::optional<Recognition> entry =
-            is_function_name(name) ? recognise(function, !unit.is_header) : std::nullopt;
-        if (entry) candidates_.push_back({&unit, &function, name, *entry});
-      }
-    }
-    // Tests and benchmarks have many helpers that are named after a collective.
-    const auto is_programs_helper = [&](const Candidate& candidate) {
-      const fs::path folder = candidate.unit->path.parent_path();
-      const auto is_ready_there = [&](const Candidate& other) {
-        return other.is_ready() && !other.unit->is_header && other.unit->path.parent_path() == folder;
+  // The sources of the entries that are ready come first, since some sources exclude others.
+  void choose_sources() {
+    for (Recognition& entry : entries_) give_handle(entry);
+    std::ranges::stable_sort(entries_, {},
+                             [](const auto& each) { return std::pair(!each.is_ready(), each.operation.name()); });
+    for (Recognition& entry : entries_) {
+      const auto is_overload = [&](const Recognition& other) {
+        return other.function->name == entry.function->name && other.function->symbol != entry.function->symbol;
       };
-      return contains(survey_.programs, folder, &fs::path::parent_path) &&
-             std::ranges::none_of(candidates_, is_ready_there);
-    };
-    std::vector<Candidate> others = filtered(candidates_, std::not_fn(is_programs_helper));
-    if (!others.empty()) candidates_ = std::move(others);
-    for (Candidate& candidate : candidates_) give_handle(candidate.entry);
-    std::ranges::stable_sort(candidates_, {}, [](const Candidate& each) {
-      return std::pair(!each.is_ready(), each.entry.operation.name());
-    });
-    for (Candidate& candidate : candidates_) {
-      const auto is_overload = [&](const Candidate& other) {
-        return other.name == candidate.name && other.function->symbol != candidate.function->symbol;
-      };
-      if (!choice_.take(*candidate.unit)) {
-        candidate.entry.doubt =
-            "lies in a source that cannot be linked with the others, so it needs a project file of its own";
-      } else if (candidate.is_ready() && std::ranges::any_of(candidates_, is_overload)) {
-        candidate.entry.doubt = "is one of several overloads, so it needs a `call` and a `name` of its own";
+      if (!choice_.take(*entry.function->unit)) {
+        entry.doubt = "lies in a source that cannot be linked with the others, so it needs a project file of its own";
+      } else if (entry.is_ready() && std::ranges::any_of(entries_, is_overload)) {
+        entry.doubt = "is one of several overloads, so it needs a `call` and a `name` of its own";
       }
     }
   }
 
   // It is filled in if just one function has such a name, and takes nothing, or what MPI_Init takes.
   std::string life_key(const char* key, const std::vector<std::string>& endings) {
-    std::vector<std::pair<const Unit*, const DescribedFunction*>> found;
-    for (const Unit& unit : survey_.units) {
-      for (const DescribedFunction& function : unit.functions) {
-        const std::string name = lower_case(callable_name(function));
-        const auto& parameters = function.parameters;
-        const bool takes_argv =
-            parameters.size() == 2 && parameters[0].type.plain == "int*" && parameters[1].type.plain == "char***";
-        if (unit.symbols.strong.contains(function.symbol) && (parameters.empty() || takes_argv) &&
-            !name.starts_with("mpi_") &&
-            std::ranges::any_of(endings, [&](const std::string& ending) { return name.ends_with(ending); }))
-          found.emplace_back(&unit, &function);
-      }
-    }
+    const std::vector<OwnFunction> found = filtered(survey_.functions, [&](const OwnFunction& function) {
+      const std::string name = lower_case(function.name);
+      const auto types = transformed(function.parameters, [](const auto& each) { return each.type.plain; });
+      return !function.unit->is_header && !name.starts_with("mpi_") &&
+             (types.empty() || types == std::vector<std::string>{"int*", "char***"}) &&
+             std::ranges::any_of(endings, [&](const std::string& ending) { return name.ends_with(ending); });
+    });
     if (found.empty()) return "";
-    const auto [unit, function] = found.front();
-    const std::string name = callable_name(*function);
-    std::string call = function->parameters.empty()
-                           ? name + "();"
-                           : fmt::format("int argc = 0; char* none = 0; char** argv = &none; {}(&argc, &argv);", name);
-    if (found.size() == 1 && choice_.take(*unit)) {
-      call = declared({unit, function, call});
+    const OwnFunction& function = found.front();
+    std::string call = function.parameters.empty()
+                           ? function.name + "();"
+                           : "int argc = 0; char* none = 0; char** argv = &none; " + function.name + "(&argc, &argv);";
+    if (found.size() == 1 && choice_.take(*function.unit)) {
+      call = declared(function, call);
       if (why_it_fails(string_key(key, call)).empty()) return string_key(key, call);
     }
-    return as_comment(fmt::format("Unsure whether each rank must run this:\n{}", string_key(key, call)));
+    return as_comment("Unsure whether each rank must run this:\n" + string_key(key, call));
   }
 
+  // Only if just one function makes such an object from a communicator alone, and one with a like name frees it.
   void give_handle(Recognition& entry) {
-    const std::optional<HandleLife> life = entry.handle ? life_of(*entry.handle, survey_) : std::nullopt;
-    if (!life || !choice_.take(*life->setup.unit) || !choice_.take(*life->cleanup.unit)) return;
-    entry.comm_setup = declared(life->setup);
-    entry.comm_cleanup = declared(life->cleanup);
+    if (!entry.handle) return;
+    const auto fitting = [&](bool makes) {
+      return filtered(survey_.functions,
+                      [&](const auto& each) { return !call_on(*entry.handle, each, makes).empty(); });
+    };
+    const std::vector<OwnFunction> makers = fitting(true);
+    if (makers.size() != 1) return;
+    const OwnFunction& maker = makers.front();
+    const std::string stem = lower_case(maker.name.substr(0, maker.name.find_last_of("_:") + 1));
+    const std::set<std::string> names = {stem + "free", stem + "destroy", stem + "delete", stem + "release",
+                                         stem + "finalize"};
+    const auto freers =
+        filtered(fitting(false), [&](const auto& each) { return names.contains(lower_case(each.name)); });
+    if (freers.empty() || !choice_.take(*maker.unit) || !choice_.take(*freers.front().unit)) return;
+    entry.comm_setup = declared(maker, call_on(*entry.handle, maker, true));
+    entry.comm_cleanup = declared(freers.front(), call_on(*entry.handle, freers.front(), false));
     entry.doubt.clear();
   }
 
-  // The function's header joins `headers`. If it has none, the statement gets a declaration.
-  std::string declared(const Statement& statement) {
-    const fs::path header =
-        statement.unit->is_header ? statement.unit->path : survey_.header_declaring(callable_name(*statement.function));
-    if (header.empty()) return statement.function->declaration() + "; " + statement.text;
+  // The function's header joins `headers`. If it has none, the statement that calls it gets a declaration.
+  std::string declared(const OwnFunction& function, const std::string& statement) {
+    const fs::path header = function.unit->is_header ? function.unit->path : survey_.header_declaring(function.name);
+    if (header.empty()) return function.declaration() + "; " + statement;
     headers_.insert(relative(header));
-    return statement.text;
+    return statement;
   }
 
   // Empty if the statements compile, and reach the functions as the sources have it.
   [[nodiscard]] std::string why_it_fails(const std::string& keys) const {
     try {
       const Project project = parse_project(code_keys() + keys, survey_.directory / usual_project_file);
-      const fs::path glue = compilation_.output.parent_path() / "statements";
-      write_whole(glue, glue_source(project));
       const Attempt attempt =
-          compile_each({{glue, glue_flags(project), is_glue_cxx(project)}}, project.cflags, compilation_).front();
+          survey_.compiler.attempt({survey_.compiler.statements_of(project)}, project.cflags).front();
       if (!attempt.error.empty()) return first_error_in(attempt.error);
       for (const std::string& symbol : elf_symbols(attempt.object).needed) {
         const auto defines_it = [&](const Unit& unit) { return unit.symbols.defined.contains(symbol); };
-        const auto has_name = [name = function_name_of(symbol)](const Unit& unit) {
-          return std::ranges::any_of(unit.functions, [&](const DescribedFunction& each) {
-            return each.is_external && callable_name(each) == name;
-          });
-        };
-        if (std::ranges::none_of(survey_.units, defines_it) && std::ranges::any_of(survey_.units, has_name))
+        const OwnFunction* namesake = find_by(survey_.functions, function_name_of(symbol), &OwnFunction::name);
+        if (namesake != nullptr && namesake->is_external && std::ranges::none_of(survey_.units, defines_it))
           return R"(it may need extern "C")";
       }
       return "";
@@ -272,35 +209,40 @@ class FirstFileWriter {
 
   // They are compiled one by one only to learn which fail.
   void try_calls() {
-    const auto has_call = [](const Candidate& each) { return each.is_ready() && !each.entry.call.empty(); };
-    std::string all;
-    for (const Candidate& candidate : candidates_)
-      all += has_call(candidate) ? entry_text(candidate.entry, candidate.name) : "";
+    const auto text_of = [](const Recognition& entry) {
+      return entry.is_ready() && !entry.call.empty() ? entry_text(entry, entry.function->name) : "";
+    };
+    const std::string all = fmt::to_string(fmt::join(transformed(entries_, text_of), ""));
     if (all.empty() || why_it_fails(all).empty()) return;
-    for (Candidate& candidate : candidates_) {
-      const std::string why = has_call(candidate) ? why_it_fails(entry_text(candidate.entry, candidate.name)) : "";
-      if (!why.empty()) candidate.entry.doubt = "cannot be called like this: " + why;
+    for (Recognition& entry : entries_) {
+      const std::string why = text_of(entry).empty() ? "" : why_it_fails(text_of(entry));
+      if (!why.empty()) entry.doubt = "cannot be called like this: " + why;
     }
+  }
+
+  // With compile commands, `sources` is needed only if not all of theirs compile and make one library.
+  [[nodiscard]] std::string source_keys() const {
+    const std::string sources = list_key("sources", choice_.patterns());
+    if (survey_.commands.empty()) return sources;
+    SourceChoice all(survey_);
+    const bool takes_all = survey_.failures.empty() &&
+                           std::ranges::all_of(survey_.units, [&](const Unit& unit) { return all.take(unit); });
+    const std::string commands = string_key("compile_commands", relative(survey_.commands));
+    return takes_all ? commands : commands + (sources.empty() ? "sources = []\n" : sources);
   }
 
   [[nodiscard]] std::string code_keys() const {
     const auto flags = transformed(survey_.cflags, [&](const auto& flag) { return "-I" + relative(flag.substr(2)); });
-    const bool has_commands = !survey_.commands.empty();
-    const std::string sources = list_key("sources", choice_.patterns());
-    return (has_commands ? string_key("compile_commands", relative(survey_.commands)) : "") +
-           (has_commands && choice_.can_take_all() ? ""
-            : sources.empty() && has_commands      ? "sources = []\n"
-                                                   : sources) +
-           list_key("cflags", flags) + list_key("headers", headers_) +
+    return source_keys() + list_key("cflags", flags) + list_key("headers", headers_) +
            (engine_.is_simulated ? "" : string_key("engine", std::string(engine_.name)));
   }
 
   // The longest start or end of its name that stands for the most functions like it, and for none that must not run.
-  [[nodiscard]] std::string pattern_for(const Candidate& candidate) const {
-    const auto has_pattern = [](const Candidate& each) { return each.is_ready() && each.entry.call.empty(); };
-    const std::string& name = candidate.name;
+  [[nodiscard]] std::string pattern_for(const Recognition& entry) const {
+    const auto has_pattern = [](const Recognition& each) { return each.is_ready() && each.call.empty(); };
+    const std::string& name = entry.function->name;
     std::pair<int, std::string> best = {1, name};
-    if (file_.ready < fewest_for_patterns || !has_pattern(candidate)) return name;
+    if (file_.ready < fewest_for_patterns || !has_pattern(entry)) return name;
     std::vector<std::string> patterns;
     for (std::size_t length = name.size() - 1; length > 0; --length) {
       if (name[length - 1] == '_' || name[length - 1] == ':') patterns.push_back(name.substr(0, length) + "*");
@@ -309,11 +251,11 @@ class FirstFileWriter {
     for (const std::string& pattern : patterns) {
       int alike = 0;
       bool takes_other = false;
-      for (const Candidate& other : candidates_) {
+      for (const Recognition& other : entries_) {
         if (!is_named_by(other.function->symbol, pattern)) continue;
-        const bool is_alike = has_pattern(other) && entry_text(other.entry, name) == entry_text(candidate.entry, name);
+        const bool is_alike = has_pattern(other) && entry_text(other, name) == entry_text(entry, name);
         alike += static_cast<int>(is_alike);
-        takes_other |= !is_alike && conversion_to(*other.function, candidate.entry.operation);
+        takes_other |= !is_alike && conversion_to(*other.function, entry.operation);
       }
       if (!takes_other && alike > best.first) best = {alike, pattern};
     }
@@ -323,22 +265,22 @@ class FirstFileWriter {
   [[nodiscard]] std::string entries_text() const {
     std::string text;
     std::vector<std::pair<std::string, Operation>> written;
-    for (const Candidate& candidate : candidates_) {
-      const Recognition& entry = candidate.entry;
+    for (const Recognition& entry : entries_) {
+      const OwnFunction& function = *entry.function;
       const auto covers_it = [&](const auto& each) {
-        return each.second == entry.operation && is_named_by(candidate.function->symbol, each.first);
+        return each.second == entry.operation && is_named_by(function.symbol, each.first);
       };
-      if (!candidate.is_ready()) {
+      if (!entry.is_ready()) {
         text += "\n" +
-                as_comment(fmt::format("Unsure: {} in {}\n{}.\n{}", candidate.function->declaration(),
-                                       relative(candidate.unit->path), entry.doubt, entry_text(entry, candidate.name)));
+                as_comment(fmt::format("Unsure: {} in {}\n{}.\n{}", function.declaration(),
+                                       relative(function.unit->path), entry.doubt, entry_text(entry, function.name)));
       } else if (!entry.call.empty() || std::ranges::none_of(written, covers_it)) {
-        text += "\n" + entry_text(entry, written.emplace_back(pattern_for(candidate), entry.operation).first);
+        text += "\n" + entry_text(entry, written.emplace_back(pattern_for(entry), entry.operation).first);
       }
     }
-    return !text.empty() ? text
-                         : "\n" + as_comment("No function looks like a collective. An entry names one:\n" +
-                                             entry_text({Operation::named("allreduce")}, "my_allreduce"));
+    if (!text.empty()) return text;
+    const std::string example = entry_text({nullptr, Operation::named("allreduce")}, "my_allreduce");
+    return "\n" + as_comment("No function looks like a collective. An entry names one:\n" + example);
   }
 
   void note_what_is_left_out() {
@@ -358,10 +300,9 @@ class FirstFileWriter {
   }
 
   Survey& survey_;
-  const Compilation& compilation_;
   const EngineRow& engine_;
-  SourceChoice choice_;
-  std::vector<Candidate> candidates_;
+  SourceChoice choice_{survey_};
+  std::vector<Recognition> entries_ = entries_in(survey_);
   std::set<std::string> headers_;
   FirstFile file_;
 };
@@ -372,8 +313,7 @@ class FirstFileWriter {
 FirstFile first_project_file(const fs::path& directory, int jobs) {
   std::optional<FirstFile> file;
   for (const EngineRow& engine : engines) {
-    const TemporaryDirectory workspace;
-    Compilation compilation{.output = workspace.path() / "unused.so", .jobs = jobs};
+    Compilation compilation{.jobs = jobs};
     if (engine.is_simulated && *build_paths::simgrid_version == '\0') continue;
     if (file && !engine.has_large_counts) break;
     try {
@@ -382,10 +322,9 @@ FirstFile first_project_file(const fs::path& directory, int jobs) {
       continue;
     }
     Survey survey(directory, compilation);
-    file = FirstFileWriter(survey, compilation, engine).write();
-    if (std::ranges::all_of(survey.failures,
-                            [&](const auto& failure) { return obstacle_in(failure.second, engine).empty(); }))
-      break;
+    file = FirstFileWriter(survey, engine).write();
+    const auto needs_more = [&](const auto& failure) { return !obstacle_in(failure.second, engine).empty(); };
+    if (std::ranges::none_of(survey.failures, needs_more)) break;
   }
   if (!file) throw InputError("there is no MPI to compile the sources with; install libsimgrid-dev and build again");
   return *file;

@@ -5,9 +5,7 @@
 #include <numeric>
 #include <regex>
 
-#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
-#include "common/model/collective.hpp"
 #include "common/model/scalar.hpp"
 
 namespace collcheck {
@@ -104,13 +102,6 @@ std::vector<int> assign(const std::vector<DescribedParameter>& parameters, const
   return arguments;
 }
 
-std::string op_named_in(const std::string& function) {
-  static const std::regex op("(?:^|[_:])(sum|prod|max|min)(?:$|[_<])");
-  const std::string lower = lower_case(function);
-  std::smatch found;
-  return std::regex_search(lower, found, op) ? found.str(1) : "";
-}
-
 // Whether the function has a way to know an argument that it does not take. `taken` are the names of the others.
 bool does_without(const CParameter& argument, const std::vector<std::string>& taken, ArgumentMatch& match) {
   if (argument.name == "op") return !match.op.empty();
@@ -122,7 +113,7 @@ bool does_without(const CParameter& argument, const std::vector<std::string>& ta
 }
 
 // Which of a collective's arguments each parameter of a function takes, by their types and order, and then their names.
-ArgumentMatch match_arguments(const DescribedFunction& function, Operation operation) {
+ArgumentMatch match_arguments(const OwnFunction& function, Operation operation) {
   const std::vector<CParameter> standard = c_parameters(operation);
   const std::vector<DescribedParameter>& parameters = function.parameters;
   ArgumentMatch match{operation, std::vector<int>(parameters.size())};
@@ -143,9 +134,12 @@ ArgumentMatch match_arguments(const DescribedFunction& function, Operation opera
   if (!elements.empty() && std::ranges::count(elements, elements.front()) == std::ssize(elements))
     match.element = elements.front();
   // Beside a datatype, a pointer to characters is one to bytes of any type.
-  const auto is_type = [](const std::string& name) { return name.ends_with("type") || name.ends_with("types"); };
+  const auto is_type = [](const std::string& each) { return each.ends_with("type") || each.ends_with("types"); };
   if (match.element.ends_with("char") && std::ranges::any_of(taken, is_type)) match.element.clear();
-  if (operation->reduces() && !contains(taken, "op")) match.op = op_named_in(function_name_of(function.symbol));
+  static const std::regex op("(?:^|[_:])(sum|prod|max|min)(?:$|[_<])");
+  const std::string name = lower_case(function.name);
+  if (std::smatch found; operation->reduces() && !contains(taken, "op") && std::regex_search(name, found, op))
+    match.op = found[1];
   for (const CParameter& argument : standard) {
     if (!contains(taken, argument.name) && !does_without(argument, taken, match))
       match.missing.push_back(argument.name);
@@ -238,7 +232,7 @@ std::optional<ArgumentMatch> nearest_match(const DescribedFunction& function, co
 }
 
 // With a variable or a parameter of the entry for whatever MPI has no argument for.
-void write_call(const DescribedFunction& function, const ArgumentMatch& match, bool is_template, Recognition& entry) {
+void write_call(const OwnFunction& function, const ArgumentMatch& match, bool is_template, Recognition& entry) {
   const std::vector<CParameter> standard = c_parameters(match.operation);
   std::vector<std::string> arguments;
   for (std::size_t index = 0; const DescribedParameter& parameter : function.parameters) {
@@ -268,7 +262,7 @@ void write_call(const DescribedFunction& function, const ArgumentMatch& match, b
     }
   }
   entry.call = fmt::format("{}{}{}({});", count_width(function.result.plain) == count_width("int") ? "return " : "",
-                           callable_name(function), is_template ? "<T>" : "", fmt::join(arguments, ", "));
+                           function.name, is_template ? "<T>" : "", fmt::join(arguments, ", "));
 }
 
 std::string doubt_about(const DescribedFunction& function, const ArgumentMatch& match) {
@@ -284,15 +278,15 @@ std::string doubt_about(const DescribedFunction& function, const ArgumentMatch& 
   return doubts.empty() ? "may be another collective" : fmt::to_string(fmt::join(doubts, ", and "));
 }
 
-Recognition entry_of(const DescribedFunction& function, const ArgumentMatch& match, bool has_symbol,
-                     const std::string& doubt) {
+Recognition entry_of(const OwnFunction& function, const ArgumentMatch& match, const std::string& doubt) {
   const bool is_template = function_name_of(function.symbol).ends_with("<double>");
-  Recognition entry{match.operation, doubt};
-  if (!has_symbol || !match.is_in_order || !conversion_to(function, match.operation))
+  Recognition entry{&function, match.operation, doubt};
+  // What lies in a header has no symbol to be called by.
+  if (function.unit->is_header || !match.is_in_order || !conversion_to(function, match.operation))
     write_call(function, match, is_template, entry);
   const bool lacks_only_handle = match.extras() == 1 && !match.has_unnamed_root && entry.doubt == doubt &&
                                  (match.missing.empty() || match.missing == std::vector<std::string>{"comm"});
-  if (!lacks_only_handle || !contains(collectives_named_in(callable_name(function)), match.operation.collective))
+  if (!lacks_only_handle || !contains(collectives_named_in(function.name), match.operation.collective))
     entry.handle.reset();
   if (!match.element.empty()) entry.types = {match.element};
   if (is_template) entry.types = {"int", "double"};
@@ -310,18 +304,11 @@ bool names_a_collective(std::string_view text) {
       collectives, [&](const Collective& each) { return letters.find(letters_of(each.name)) != std::string::npos; });
 }
 
-std::string callable_name(const DescribedFunction& function) {
-  const std::string name = function_name_of(function.symbol);
-  return name.substr(0, name.find('<'));
-}
-
-std::optional<Recognition> recognise(const DescribedFunction& function, bool has_symbol) {
-  const std::string name = callable_name(function);
+std::optional<Recognition> recognise(const OwnFunction& function) {
+  const std::string& name = function.name;
   // An entry cannot be a persistent collective.
-  if (name.find("_init") != std::string::npos && std::ranges::any_of(function.parameters, [](const auto& each) {
-        return each.type.written.find("Info") != std::string::npos;
-      }))
-    return std::nullopt;
+  const auto is_info = [](const auto& each) { return each.type.written.find("Info") != std::string::npos; };
+  if (name.find("_init") != std::string::npos && std::ranges::any_of(function.parameters, is_info)) return std::nullopt;
   // A namespace may say what its functions are, but their own names come first.
   std::vector<const Collective*> named = collectives_named_in(name.substr(name.rfind(':') + 1));
   if (named.empty()) named = collectives_named_in(name);
@@ -337,10 +324,10 @@ std::optional<Recognition> recognise(const DescribedFunction& function, bool has
   const Matches whole = whole_matches(all, named, is_sure);
   if (whole.empty()) {
     const std::optional<ArgumentMatch> near = nearest_match(function, all, named);
-    return near ? std::optional(entry_of(function, *near, has_symbol, doubt_about(function, *near))) : std::nullopt;
+    return near ? std::optional(entry_of(function, *near, doubt_about(function, *near))) : std::nullopt;
   }
   const auto choices = transformed(whole, [](const ArgumentMatch& match) { return match.operation.name(); });
-  return entry_of(function, whole.front(), has_symbol,
+  return entry_of(function, whole.front(),
                   is_sure && whole.size() == 1 ? "" : fmt::format("may be {}", fmt::join(choices, " or ")));
 }
 

@@ -3,12 +3,13 @@
 
 #include <optional>
 
-#include "driver/project/signature.hpp"
+#include "driver/init/survey.hpp"
 
 namespace collcheck {
 
 // The keys of an entry. Those that it does not need are empty.
 struct Recognition {
+  const OwnFunction* function;
   Operation operation;
   std::string doubt;  // what only the user can settle; it goes on from the function's declaration
   std::string call;
@@ -21,14 +22,13 @@ struct Recognition {
 
   // The library's own stand-in for a communicator, with its name in `state`, if nothing else is in doubt.
   std::optional<DescribedParameter> handle;
+
+  [[nodiscard]] bool is_ready() const { return doubt.empty(); }
 };
 
 bool names_a_collective(std::string_view text);
 
-// With its namespaces, and without a template's arguments.
-std::string callable_name(const DescribedFunction& function);
-
-// Nothing if it looks like no collective. One that lies in a header has no symbol to be called by.
-std::optional<Recognition> recognise(const DescribedFunction& function, bool has_symbol);
+// Nothing if it looks like no collective.
+std::optional<Recognition> recognise(const OwnFunction& function);
 
 }  // namespace collcheck

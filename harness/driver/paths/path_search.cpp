@@ -83,15 +83,11 @@ void PathSearch::explore(const Examine& examine, std::vector<Case> cases) {
     if (!result.verdict.refusal.empty() && !result.verdict.refusal.has_run) continue;
     sites_.add(result.c, result.verdict);
     // A case that fails as it is would only fail again.
-    if (!result.verdict.passed() || result.c.fail) continue;
-    for (Case& c : planner_.plan(result.c, result.verdict.trace)) injected.push_back(std::move(c));
+    if (result.verdict.passed() && !result.c.fail) append(injected, planner_.plan(result.c, result.verdict.trace));
   }
   share_scratch(examine, traced);
-  for (std::span<const Case> left = injected; !left.empty();) {
-    const std::size_t batch = std::min(left.size(), cases_a_batch);
-    inject(examine, left.first(batch));
-    left = left.subspan(batch);
-  }
+  for (std::size_t done = 0; done < injected.size(); done += cases_a_batch)
+    inject(examine, std::span(injected).subspan(done, std::min(injected.size() - done, cases_a_batch)));
 }
 
 void PathSearch::share_scratch(const Examine& examine, std::span<const Attributed> traced) {

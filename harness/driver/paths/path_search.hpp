@@ -13,7 +13,6 @@ class PathSearch : public Search {
     Budget budget;
     Shard shard;
     InjectionKinds inject;
-
     Settings settings;
   };
 

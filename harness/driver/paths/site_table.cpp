@@ -100,10 +100,7 @@ std::vector<AllocationPaths> SiteTable::allocations(Symbolizer& symbolizer) cons
     if (is_smaller(count.example, same->example)) same->example = count.example;
     same->blocks += count.blocks;
   }
-  std::vector<AllocationPaths> list;
-  list.reserve(by_site.size());
-  for (auto& [site, paths] : by_site) list.push_back(std::move(paths));
-  return list;
+  return transformed(by_site, [](const auto& of_site) { return of_site.second; });
 }
 
 std::vector<std::string> SiteTable::unreached(Symbolizer& symbolizer) const {
@@ -114,17 +111,12 @@ std::vector<std::string> SiteTable::unreached(Symbolizer& symbolizer) const {
     }
   }
   const CodeFile& file = symbolizer.file(target_.code.library);
-  const auto reachable_from = [&](const std::string& name) {
-    return functions_reached_from(target_.code.library, name, symbolizer);
-  };
-  std::vector<const CodeFile::Function*> functions = reachable_from(target_.code.symbol);
+  auto functions = functions_reached_from(target_.code.library, target_.code.symbol, symbolizer);
   // One clean-up function serves all targets of a library, also those that keep nothing.
-  const std::vector<const CodeFile::Function*> cleaning = reachable_from(target_.code.cleanup);
+  const auto cleaning = functions_reached_from(target_.code.library, target_.code.cleanup, symbolizer);
   const auto has_freed = [&](std::uint64_t site) { return contains(cleaning, file.function_at(site)); };
-  if (std::ranges::any_of(reached, has_freed)) {
-    std::ranges::copy_if(cleaning, std::back_inserter(functions),
-                         [&](const auto* function) { return !contains(functions, function); });
-  }
+  if (std::ranges::any_of(reached, has_freed))
+    append(functions, filtered(cleaning, [&](const auto* function) { return !contains(functions, function); }));
   std::vector<std::string> missed;
   std::set<std::string> lines;
   const auto note = [&](std::uint64_t address, bool is_branch) {

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "common/basics/errors.hpp"
-#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 
 namespace collcheck {
@@ -13,7 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-enum class FlagValue { text, header_directory, other_directory, file_or_name };
+enum class FlagValue { text, macro, header_directory, other_directory, file_or_name };
 
 struct ValuedFlag {
   std::string_view name;
@@ -32,8 +31,8 @@ constexpr auto valued_flags = std::to_array<ValuedFlag>({
     {"-isysroot", FlagValue::other_directory},
     {"--sysroot=", FlagValue::other_directory},
     {"-L", FlagValue::other_directory},
-    {"-D", FlagValue::text},
-    {"-U", FlagValue::text},
+    {"-D", FlagValue::macro},
+    {"-U", FlagValue::macro},
     {"-l", FlagValue::text},
     {"-x", FlagValue::text},
 });
@@ -47,8 +46,8 @@ const ValuedFlag* valued_flag(std::string_view word) {
 std::string seen_from(const fs::path& directory, const std::string& word, FlagValue value) {
   std::error_code unreadable;
   const fs::path path = (directory / word).lexically_normal();
-  const bool is_path =
-      value == FlagValue::file_or_name ? fs::is_regular_file(path, unreadable) : value != FlagValue::text;
+  const bool is_path = value == FlagValue::file_or_name ? fs::is_regular_file(path, unreadable)
+                                                        : value != FlagValue::text && value != FlagValue::macro;
   return is_path ? path.string() : word;
 }
 
@@ -113,6 +112,17 @@ std::vector<std::string> with_response_files(const std::vector<std::string>& fla
     }
   }
   return words;
+}
+
+std::vector<std::string> flags_for(bool is_cxx, const std::vector<std::string>& flags) {
+  return filtered(flags, [&](const std::string& flag) {
+    return !flag.starts_with("-std=") || (flag.find("++") != std::string::npos) == is_cxx;
+  });
+}
+
+bool is_for_preprocessor(std::string_view flag) {
+  const ValuedFlag* valued = valued_flag(flag);
+  return valued != nullptr && valued->value != FlagValue::text && valued->value != FlagValue::other_directory;
 }
 
 std::vector<std::string> without_other_mpi(std::vector<std::string> absolute_flags) {

@@ -18,6 +18,12 @@ std::vector<std::string> with_response_files(const std::vector<std::string>& fla
 std::vector<std::string> with_absolute_paths(const std::vector<std::string>& given,
                                              const std::filesystem::path& directory);
 
+// One list of flags serves C and C++ files, and each compiler rejects the other's -std.
+std::vector<std::string> flags_for(bool is_cxx, const std::vector<std::string>& flags);
+
+// Whether it sets a macro, or says where or which headers are read.
+bool is_for_preprocessor(std::string_view flag);
+
 // With the directories that hold an mpi.h searched last, after the engine's own.
 std::vector<std::string> without_other_mpi(std::vector<std::string> absolute_flags);
 

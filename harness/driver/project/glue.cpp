@@ -55,13 +55,13 @@ class GlueWriter {
     }
     for (const Snippet& header : project_.headers) {
       const bool has_quote = header.text.find('"') != std::string::npos;
-      put({header.text.starts_with('<')
-               ? "#include " + header.text
-               : fmt::format(fmt::runtime(has_quote ? "#include <{}>" : R"(#include "{}")"), header.text),
-           header.line});
+      const char* form = header.text.starts_with('<') ? "#include {}"
+                         : has_quote                  ? "#include <{}>"
+                                                      : R"(#include "{}")";
+      put({fmt::format(fmt::runtime(form), header.text), header.line});
     }
-    put_function(glue::setup, project_.setup);
-    put_function(glue::cleanup, project_.cleanup);
+    put_block(fmt::format("{}int {}(void)", exported_, glue::setup), project_.setup);
+    put_block(fmt::format("{}int {}(void)", exported_, glue::cleanup), project_.cleanup);
     for (const UserEntry& entry : project_.entries) {
       if (entry.has_statements()) put_entry(entry);
     }
@@ -88,10 +88,6 @@ class GlueWriter {
     put({opening + " {" + first, statements.line});
     put(statements);
     put({"; return MPI_SUCCESS; }", statements.line + static_cast<int>(std::ranges::count(statements.text, '\n'))});
-  }
-
-  void put_function(const char* name, const Snippet& statements) {
-    put_block(fmt::format("{}int {}(void)", exported_, name), statements);
   }
 
   void put_refusals(const UserEntry& entry) {
@@ -214,12 +210,11 @@ bool needs_glue(const Project& project) {
 }
 
 bool is_glue_cxx(const Project& project) {
-  const auto is_cxx_header = [](const Snippet& header) {
-    return std::set<std::filesystem::path>{".hpp", ".hh", ".hxx", ".H", ""}.contains(
-        std::filesystem::path(header.text).extension());
+  static const std::set<std::filesystem::path> extensions = {".hpp", ".hh", ".hxx", ".H", ""};
+  const auto is_cxx = [](const Snippet& name) {
+    return extensions.contains(std::filesystem::path(name.text).extension());
   };
-  return std::ranges::any_of(project.sources, &SourceFile::is_cxx) ||
-         std::ranges::any_of(project.headers, is_cxx_header);
+  return std::ranges::any_of(project.sources, &SourceFile::is_cxx) || std::ranges::any_of(project.headers, is_cxx);
 }
 
 std::string glue_function(const UserEntry& entry) {

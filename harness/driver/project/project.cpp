@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "common/basics/errors.hpp"
-#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "common/keys/keys.hpp"
 #include "driver/project/flags.hpp"

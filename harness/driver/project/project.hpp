@@ -37,6 +37,9 @@ struct SourceFile {
   std::vector<std::string> flags;  // its own, with absolute paths
   bool is_cxx = false;
   bool may_be_program = false;  // then it is left out if it has a main
+
+  [[nodiscard]] std::string shown_name() const { return path.lexically_proximate(std::filesystem::current_path()); }
+  auto operator<=>(const SourceFile&) const = default;
 };
 
 // One of an entry's `params`.

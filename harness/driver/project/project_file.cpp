@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "common/basics/errors.hpp"
-#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "driver/project/flags.hpp"
 #include "driver/project/project.hpp"
@@ -62,8 +61,9 @@ class ProjectReader {
   }
 
  private:
-  [[noreturn]] void refuse(int line, const std::string& why) const {
-    throw InputError("{}{}", project_.place(line), why);
+  template <class... Args>
+  [[noreturn]] void refuse(int line, fmt::format_string<Args...> why, Args&&... args) const {
+    throw InputError("{}{}", project_.place(line), fmt::format(why, std::forward<Args>(args)...));
   }
 
   template <class Step>
@@ -71,24 +71,24 @@ class ProjectReader {
     try {
       return step();
     } catch (const InputError& error) {
-      refuse(line, error.what());
+      refuse(line, "{}", error.what());
     }
   }
 
   void require_keys(const toml::table& table, const std::vector<std::string>& known) const {
     for (const auto& [key, value] : table) {
-      const auto is_in = [name = key.str()](const std::vector<std::string>& keys) { return contains(keys, name); };
-      if (is_in(known)) continue;
+      const std::string_view name = key.str();
       const auto line = static_cast<int>(key.source().begin.line);
-      if (is_in(project_keys))
-        refuse(line, fmt::format("`{}` is the whole project's; move it above the first [[entry]]", key.str()));
-      if (is_in(entry_keys)) refuse(line, fmt::format("`{}` is one entry's; move it under an [[entry]]", key.str()));
-      refuse(line, unknown_name("key", key.str(), known));
+      if (contains(known, name)) continue;
+      if (contains(project_keys, name))
+        refuse(line, "`{}` is the whole project's; move it above the first [[entry]]", name);
+      if (contains(entry_keys, name)) refuse(line, "`{}` is one entry's; move it under an [[entry]]", name);
+      refuse(line, "{}", unknown_name("key", name, known));
     }
   }
 
   [[nodiscard]] Snippet snippet(const toml::node& node, std::string_view key) const {
-    if (!node.is_string()) refuse(line_of(node), fmt::format("`{}` takes text in quotes", key));
+    if (!node.is_string()) refuse(line_of(node), "`{}` takes text in quotes", key);
     const std::string& text = node.as_string()->get();
     // TOML drops a line break that follows the opening quotes.
     const auto breaks = static_cast<int>(std::ranges::count(text, '\n'));
@@ -109,7 +109,7 @@ class ProjectReader {
 
   [[nodiscard]] bool flag(const toml::table& table, std::string_view key) const {
     const toml::node* node = table.get(key);
-    if (node != nullptr && !node->is_boolean()) refuse(line_of(*node), fmt::format("`{}` takes true or false", key));
+    if (node != nullptr && !node->is_boolean()) refuse(line_of(*node), "`{}` takes true or false", key);
     return node != nullptr && node->value_or(false);
   }
 
@@ -122,13 +122,10 @@ class ProjectReader {
   [[nodiscard]] std::vector<Snippet> error_names(const toml::table& table) const {
     std::vector<Snippet> names = strings(table, "refuses");
     for (const Snippet& name : names) {
-      constexpr std::size_t most_letters = 11;
-      const bool is_number =
-          name.text.size() < most_letters && std::regex_match(name.text, std::regex("-?[1-9][0-9]*"));
+      const bool is_number = std::regex_match(name.text, std::regex("[1-9][0-9]{0,9}|-[1-9][0-9]{0,8}"));
       if ((!is_function_name(name.text) && !is_number) || name.text == "MPI_SUCCESS")
-        refuse(name.line,
-               fmt::format(R"(`refuses` takes an error's name or number, such as "MPI_ERR_SIZE", not '{:.100}')",
-                           name.text));
+        refuse(name.line, R"(`refuses` takes an error's name or number, such as "MPI_ERR_SIZE", not '{:.100}')",
+               name.text);
     }
     return names;
   }
@@ -145,7 +142,7 @@ class ProjectReader {
   [[nodiscard]] std::vector<fs::path> files(const Snippet& pattern) const {
     std::vector<fs::path> found = files_matching(directory_, pattern.text);
     if (found.empty())
-      refuse(pattern.line, fmt::format("no file matches '{}'; paths start at {}", pattern.text, directory_.string()));
+      refuse(pattern.line, "no file matches '{}'; paths start at {}", pattern.text, directory_.string());
     return found;
   }
 
@@ -160,10 +157,10 @@ class ProjectReader {
     for (const Snippet& pattern : strings(table, "exclude")) {
       for (const fs::path& file : files(pattern)) excluded.insert(fs::weakly_canonical(file));
     }
-    std::set<std::tuple<fs::path, std::vector<std::string>, bool>> seen;
+    std::set<SourceFile> seen;
     const auto add = [&](const SourceFile& source) {
       const fs::path path = fs::weakly_canonical(source.path);
-      if (!excluded.contains(path) && seen.emplace(path, source.flags, source.is_cxx).second)
+      if (!excluded.contains(path) && seen.insert({path, source.flags, source.is_cxx}).second)
         project_.sources.push_back(source);
     };
     for (const Snippet& pattern : strings(table, "sources")) {
@@ -175,8 +172,8 @@ class ProjectReader {
     std::ranges::for_each(commanded, add);
     for (const SourceFile& source : project_.sources) {
       if (!fs::exists(source.path))
-        refuse(commands.line, fmt::format("it lists {}, which is not there; build the project first, or list `sources`",
-                                          source.path.string()));
+        refuse(commands.line, "it lists {}, which is not there; build the project first, or list `sources`",
+               source.path.string());
     }
     if (!other_languages.empty()) {
       project_.remarks.push_back(fmt::format("{} of {} left out, being neither C nor C++, such as {}",
@@ -195,19 +192,18 @@ class ProjectReader {
     if (!listed.empty()) return listed;
     const std::optional<bool> is_cxx = is_cxx_file(file);
     if (!is_cxx)
-      refuse(line, fmt::format("{} is no C or C++ source; a header goes in `headers`, a library in `libraries`",
-                               file.filename().string()));
+      refuse(line, "{} is no C or C++ source; a header goes in `headers`, a library in `libraries`",
+             file.filename().string());
     return {{file, {}, *is_cxx}};
   }
 
   [[nodiscard]] EntryParameter parameter(const std::string& name, const toml::node& node, Operation operation) const {
-    const std::vector<CParameter> arguments = c_parameters(operation);
-    if (!is_function_name(name) || name.find(':') != std::string::npos || contains(arguments, name, &CParameter::name))
-      refuse(line_of(node),
-             fmt::format("'{}' cannot name a parameter: it must be a name in C that no argument has", name));
+    if (!is_function_name(name) || name.find(':') != std::string::npos ||
+        contains(c_parameters(operation), name, &CParameter::name))
+      refuse(line_of(node), "'{}' cannot name a parameter: it must be a name in C that no argument has", name);
     const toml::array* values = node.as_array();
     if (values == nullptr || !values->is_homogeneous())
-      refuse(line_of(node), fmt::format("give {} a list of values of one type, such as [2, 3, 4]", name));
+      refuse(line_of(node), "give {} a list of values of one type, such as [2, 3, 4]", name);
     EntryParameter parameter{name, "int", {}};
     for (const toml::node& value : *values) {
       std::string& text = parameter.values.emplace_back();
@@ -228,7 +224,7 @@ class ProjectReader {
   }
 
   void read_parameters(const toml::node& node, UserEntry& entry) const {
-    if (!node.is_table()) refuse(line_of(node), "`params` takes a table, such as { radix = [2, 3, 4] }");
+    if (!node.is_table()) refuse(line_of(node), "`params` takes a table, such as {{ radix = [2, 3, 4] }}");
     auto by_key = std::make_shared<Parameters>();
     for (const auto& [name, values] : *node.as_table()) {
       const EntryParameter& added =
@@ -244,16 +240,15 @@ class ProjectReader {
     entry.refuses = error_names(table);
     entry.clobbers_input = flag(table, "clobbers_input");
     if (entry.clobbers_input && !operation->takes(Parameter::sendbuf))
-      refuse(line_of(*table.get("clobbers_input")),
-             fmt::format("`clobbers_input` is for a send buffer, and {} has none", operation.name()));
+      refuse(line_of(*table.get("clobbers_input")), "`clobbers_input` is for a send buffer, and {} has none",
+             operation.name());
     if (!table.contains("types")) return;
     for (const Snippet& type : strings(table, "types"))
       entry.types.push_back(on_line(type.line, [&] { return &scalar_named(type.text); }));
     const int line = line_of(*table.get("types"));
     if (entry.types.empty()) refuse(line, R"(give `types` at least one, such as ["int", "double"])");
     if (!operation->moves_data() || operation->has_type_lists())
-      refuse(line,
-             fmt::format("`types` is for a collective with one element type, which {} has not", operation.name()));
+      refuse(line, "`types` is for a collective with one element type, which {} has not", operation.name());
   }
 
   void add_entry(const toml::table& table) {
@@ -267,8 +262,7 @@ class ProjectReader {
       refuse(line, "give the entry either `symbol`, for a function with MPI's signature, or `call`");
     if (name.empty()) refuse(line, "an entry with `call` needs a `name`");
     std::string example = symbol.text;
-    std::ranges::replace_if(
-        example, [](char letter) { return letter == '*' || letter == '?'; }, 'x');
+    for (const char wildcard : {'*', '?'}) std::ranges::replace(example, wildcard, 'x');
     const bool is_pattern = example != symbol.text;
     if (table.contains("symbol") && !is_function_name(example))
       refuse(symbol.line,
@@ -289,18 +283,16 @@ class ProjectReader {
     if (table.contains("call") && trim(entry.call.text).empty())
       refuse(entry.call.line, "`call` is empty; call your function in it");
     if (!entry.wait.empty() && entry.target.operation.form == Form::blocking)
-      refuse(entry.wait.line, fmt::format(R"(`wait` is for a nonblocking collective: collective = "i{}")",
-                                          entry.target.operation.name()));
+      refuse(entry.wait.line, R"(`wait` is for a nonblocking collective: collective = "i{}")",
+             entry.target.operation.name());
     if (!entry.test.empty() && entry.wait.empty()) refuse(entry.test.line, "`test` needs `wait` too");
     if (const toml::node* parameters = table.get("params")) read_parameters(*parameters, entry);
     read_contract(table, entry);
     entry.number = static_cast<int>(project_.entries.size() + project_.patterns.size()) + 1;
     if (is_pattern) entry.pattern = symbol.text;
     std::vector<UserEntry>& list = is_pattern ? project_.patterns : project_.entries;
-    for (const UserEntry& other : list) {
-      if (other.target == entry.target)
-        refuse(line, fmt::format("line {} makes {} too; give one another `name`", other.line, entry.target.text()));
-    }
+    if (const UserEntry* other = find_by(list, entry.target, &UserEntry::target))
+      refuse(line, "line {} makes {} too; give one another `name`", other->line, entry.target.text());
     list.push_back(std::move(entry));
   }
 

@@ -1,17 +1,14 @@
 #include "driver/project/signature.hpp"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
 #include <fmt/format.h>
 
 #include <array>
 #include <set>
 
 #include "common/basics/errors.hpp"
-#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "driver/project/glue.hpp"
-#include "driver/suppress/restrictions.hpp"
 #include "driver/symbols/code_file.hpp"
 #include "driver/symbols/elf_symbols.hpp"
 

@@ -1,10 +1,7 @@
 // Signatures in C: the standard's, those of the user's compiled functions, and which of these fit an entry.
 #pragma once
 
-#include <filesystem>
 #include <optional>
-#include <string>
-#include <vector>
 
 #include "common/model/collective.hpp"
 #include "driver/project/project.hpp"

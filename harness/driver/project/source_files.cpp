@@ -2,18 +2,13 @@
 
 #include <fnmatch.h>
 
-#include <array>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <set>
-#include <string>
-#include <tuple>
 
 #include "common/basics/errors.hpp"
-#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "driver/project/flags.hpp"
-#include "driver/suppress/restrictions.hpp"
 
 namespace collcheck {
 namespace {
@@ -21,40 +16,35 @@ namespace {
 namespace fs = std::filesystem;
 
 // Patterns of flags, each of which stands for its -fno- form too.
-constexpr auto harmless_flags = std::to_array<std::string_view>({
+constexpr std::string_view harmless_flags =
     // What is made, and in which language, which collcheck decides itself.
     "-c -S -E -o* -M* -pipe -v -save-temps* -xc -xc++ -xnone -x*-header -include-pch -emit-pch -fpch-* -fmodules-ts "
-    "-fmodule-mapper=* -fdeps-* -fmodule-output*",
+    "-fmodule-mapper=* -fdeps-* -fmodule-output* "
     // Messages.
     "-W* -w -pedantic* -Q* -fdiagnostics-* -fcolor-diagnostics -fansi-escape-codes -fmessage-length=* -fmax-errors=* "
     "-ferror-limit=* -f*-backtrace-limit=* -fconcepts-diagnostics-depth=* -fanalyzer* -fopt-info* -fdump-* -ftime-* "
-    "-ftrack-macro-expansion* -fstack-usage -fcallgraph-info*",
+    "-ftrack-macro-expansion* -fstack-usage -fcallgraph-info* "
     // Debugging, profiling and sanitizers.
     "-g* -p -pg --coverage -fdebug-* -f*-prefix-map=* -f*-debug-* -fvar-tracking* -frecord-* -fprofile-* "
     "-fauto-profile* -fcoverage-* -ftest-coverage -finstrument-* -fsanitize* -f*omit-frame-pointer "
-    "-m*omit-leaf-frame-pointer -f*unwind-tables -frandom-seed=*",
+    "-m*omit-leaf-frame-pointer -f*unwind-tables -frandom-seed=* "
     // Optimising.
     "-O* -mtune=* --param* -flto* -ffat-lto-objects -fwhole-program -ftree-* -fipa-* -fgraphite* -floop-* -f*unroll* "
     "-fsched* -falign-functions* -falign-jumps* -falign-labels* -falign-loops* -f*inlin[ei]* -fvect* "
-    "-fsimd-cost-model=* "
-    "-fgcse* -fprefetch-* -fpeel-loops -fsplit-* -freorder-* -fdevirtualize* -faggressive-loop-optimizations "
-    "-flifetime-dse* -fconserve-stack -fpredictive-commoning -fstrict-aliasing -fgnu-unique -fcanonical-system-headers",
+    "-fsimd-cost-model=* -fgcse* -fprefetch-* -fpeel-loops -fsplit-* -freorder-* -fdevirtualize* -flifetime-dse* "
+    "-faggressive-loop-optimizations -fconserve-stack -fpredictive-commoning -fstrict-aliasing -fgnu-unique "
+    "-fcanonical-system-headers "
     // Hardening.
     "-fstack-protector* -fstack-clash-protection -fstack-check* -fcf-protection* -ftrivial-auto-var-init=* "
-    "-fzero-call-used-regs=* -fhardened -specs=*/redhat-* -specs=*/dpkg/* -mindirect-branch* -mfunction-return=*",
+    "-fzero-call-used-regs=* -fhardened -specs=*/redhat-* -specs=*/dpkg/* -mindirect-branch* -mfunction-return=* "
     // Linking.
     "-l* -L* -shared* -static* -rdynamic -s -pie -no-pie -f[Pp][Ii][CcEe] -fplt -fuse-l* -fvisibility* -f*-sections "
-    "-fsemantic-interposition -ftls-model=* -mtls-dialect=* -mcmodel=*",
+    "-fsemantic-interposition -ftls-model=* -mtls-dialect=* -mcmodel=* "
     // GCC's switches for what Clang has in C++20, and refuses before.
-    "-fconcepts -fcoroutines",
-});
+    "-fconcepts -fcoroutines";
 
 bool is_harmless(std::string flag) {
-  static const std::vector<std::string> patterns = [] {
-    std::vector<std::string> all;
-    for (const std::string_view row : harmless_flags) append(all, split_words(row));
-    return all;
-  }();
+  static const std::vector<std::string> patterns = split_words(harmless_flags);
   if (flag.starts_with("-fno-")) flag.erase(2, 3);
   // This one has "inline" in its name, and is a dialect.
   return flag != "-fgnu89-inline" &&
@@ -86,8 +76,7 @@ std::vector<std::string> unwrapped(const std::vector<std::string>& command) {
 
 // Of a project's own command: all flags but those that are known not to change what the source means, with absolute
 // paths.
-std::vector<std::string> meaningful_flags(const std::vector<std::string>& command,
-                                          const std::filesystem::path& directory) {
+std::vector<std::string> meaningful_flags(const std::vector<std::string>& command, const fs::path& directory) {
   std::vector<std::string> kept;
   std::string level = "-O0";
   for (const std::string& word : with_absolute_paths(unwrapped(command), directory)) {
@@ -138,14 +127,14 @@ std::optional<bool> is_cxx_file(const fs::path& path) {
 
 std::vector<SourceFile> read_compile_commands(const fs::path& path, std::vector<std::string>& left_out) {
   std::vector<SourceFile> sources;
-  std::set<std::tuple<fs::path, std::vector<std::string>, bool>> seen;
+  std::set<SourceFile> seen;
   try {
     for (const nlohmann::json& command : parse_shallow_json(path).get<nlohmann::json::array_t>()) {
       const fs::path directory = fs::absolute(path).parent_path() / command.at("directory").get<std::string>();
       const fs::path file = (directory / command.at("file").get<std::string>()).lexically_normal();
       const std::optional<bool> is_cxx = is_cxx_file(file);
       if (!is_cxx) {
-        if (seen.insert({file, {}, false}).second) left_out.push_back(file.filename());
+        if (seen.insert({file}).second) left_out.push_back(file.filename());
         continue;
       }
       const std::vector<std::string> given =
@@ -158,7 +147,7 @@ std::vector<SourceFile> read_compile_commands(const fs::path& path, std::vector<
           !words.empty() && (fs::path(words.front()).filename().string().find("++") != std::string::npos ||
                              words.front().ends_with("cxx") || contains(words, "-xc++"));
       const SourceFile source{file, meaningful_flags(given, directory), *is_cxx || is_read_as_cxx, true};
-      if (seen.emplace(file, source.flags, source.is_cxx).second) sources.push_back(source);
+      if (seen.insert(source).second) sources.push_back(source);
     }
   } catch (const nlohmann::json::exception& error) {
     throw InputError("{} is no list of compile commands: {}", path.string(), error.what());

@@ -1,9 +1,7 @@
 // Finds a project's sources: by patterns, or in its compile commands.
 #pragma once
 
-#include <filesystem>
 #include <optional>
-#include <vector>
 
 #include "driver/project/project.hpp"
 

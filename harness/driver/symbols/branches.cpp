@@ -1,9 +1,7 @@
 #include "driver/symbols/branches.hpp"
 
-#include <algorithm>
 #include <regex>
 
-#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "driver/symbols/instructions.hpp"
 
@@ -14,12 +12,6 @@ bool ends_program(const std::string& callee) {
   static const std::set<std::string> callees = {"abort",         "exit",      "_exit",     "_Exit",
                                                 "__assert_fail", "MPI_Abort", "PMPI_Abort"};
   return callees.contains(callee);
-}
-
-std::optional<Branch> branch_at(const CodeAddress& site, Symbolizer& symbolizer) {
-  const std::vector<Branch> branches = branches_of(site, symbolizer);
-  const Branch* found = find_by(branches, site.offset, &Branch::site);
-  return found == nullptr ? std::nullopt : std::optional(*found);
 }
 
 std::string text_of(const SourceLine& line) {
@@ -34,17 +26,17 @@ std::vector<Branch> branches_of(const CodeAddress& address, Symbolizer& symboliz
   const std::unique_lock lock = symbolizer.lock();
   const CodeFile& file = symbolizer.file(address.module);
   const CodeFile::Function* function = file.function_at(address.offset - 1);
+  const std::vector<std::uint64_t> starts =
+      function == nullptr ? std::vector<std::uint64_t>() : file.line_starts(*function);
+  if (starts.empty()) return {};
   std::vector<Branch> branches;
-  if (function == nullptr) return branches;
-  const std::vector<std::uint64_t> starts = file.line_starts(*function);
-  if (starts.empty()) return branches;
-  const std::set<std::uint64_t> ordinary = file.calls_without_exceptions(*function);
+  const auto ordinary = calls_in_plain_flow(file.code_of(*function), function->start);
   for (const CodeFile::CallSite& call : file.calls_in(*function)) {
     if (!branches.empty()) branches.back().is_fatal |= ends_program(call.symbol);
     if (call.symbol != "__sanitizer_cov_trace_pc") continue;
     constexpr std::uint64_t call_bytes = 5;
     if (!branches.empty()) branches.back().end = call.return_address - call_bytes;
-    branches.push_back({call.return_address, function->end, ordinary.contains(call.return_address), false, {}});
+    branches.push_back({call.return_address, function->end, !ordinary || ordinary->contains(call.return_address)});
   }
   for (const std::uint64_t start : starts) {
     const auto branch = std::ranges::upper_bound(branches, start, {}, &Branch::end);
@@ -76,8 +68,9 @@ std::vector<const CodeFile::Function*> functions_reached_from(const std::string&
 
 std::optional<CodeAddress> origin_of_constant(const Stack& trail, std::int32_t number, Symbolizer& symbolizer) {
   for (const CodeAddress& site : trail) {
-    const std::optional<Branch> branch = branch_at(site, symbolizer);
-    if (!branch || branch->lines.empty()) continue;
+    const std::vector<Branch> branches = branches_of(site, symbolizer);
+    const Branch* branch = find_by(branches, site.offset, &Branch::site);
+    if (branch == nullptr || branch->lines.empty()) continue;
     const std::string_view code =
         symbolizer.file(site.module).code_at(site.offset).substr(0, branch->end - site.offset);
     if (const std::optional<std::size_t> end = end_of_last_result(code, number))

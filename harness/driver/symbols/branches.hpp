@@ -1,9 +1,6 @@
 // The branches of code that collcheck has compiled. Each starts with a call of the worker, and runs up to the next.
 #pragma once
 
-#include <optional>
-#include <vector>
-
 #include "driver/symbols/symbolizer.hpp"
 
 namespace collcheck {
@@ -12,7 +9,7 @@ struct Branch {
   std::uint64_t site;  // the return address of that call, by which a worker knows it
   std::uint64_t end;
   bool is_ordinary;                                         // it can be reached with nothing thrown
-  bool is_fatal;                                            // it ends the program
+  bool is_fatal = false;                                    // it ends the program
   std::vector<std::pair<std::uint64_t, SourceLine>> lines;  // of the user's own, each with where it starts
 };
 

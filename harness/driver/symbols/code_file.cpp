@@ -44,22 +44,26 @@ std::optional<SourceLine> call_site_of(Dwarf_Die* unit, Dwarf_Die* inlined) {
   return name == nullptr ? std::nullopt : std::optional(SourceLine{name, static_cast<int>(line)});
 }
 
-// Moves `scope` to the child that holds the address, if there is one.
-bool descend(Dwarf_Die& scope, Dwarf_Addr address) {
-  for (int status = dwarf_child(&scope, &scope); status == 0; status = dwarf_siblingof(&scope, &scope)) {
-    if (dwarf_haspc(&scope, address) == 1) return true;
-  }
-  return false;
-}
-
 // From the outermost scope inwards, the last call that the project's own code makes.
 SourceLine outside_system_headers(Dwarf_Die* unit, Dwarf_Addr address, SourceLine line) {
   if (!is_system_header(line.file)) return line;
-  for (Dwarf_Die scope = *unit; descend(scope, address);) {
-    const std::optional<SourceLine> caller = call_site_of(unit, &scope);
+  Dwarf_Die scope;
+  for (int end = dwarf_child(unit, &scope); end == 0;) {
+    const bool holds_it = dwarf_haspc(&scope, address) == 1;
+    const std::optional<SourceLine> caller = holds_it ? call_site_of(unit, &scope) : std::nullopt;
     if (caller && !is_system_header(caller->file)) line = *caller;
+    end = holds_it ? dwarf_child(&scope, &scope) : dwarf_siblingof(&scope, &scope);
   }
   return line;
+}
+
+// Clang writes no table of address ranges, so each unit is asked in turn. Null if none has a line for the address.
+Dwarf_Die* unit_at(Dwfl_Module* module, std::uint64_t address) {
+  Dwarf_Addr bias = 0;  // it stays so, since a file is read at the addresses that it was linked for
+  for (Dwarf_Die* unit = nullptr; (unit = dwfl_module_nextcu(module, unit, &bias)) != nullptr;) {
+    if (dwarf_haspc(unit, address) == 1 && dwarf_getsrc_die(unit, address) != nullptr) return unit;
+  }
+  return nullptr;
 }
 
 // With -ffile-prefix-map=TOP=. a path starts at the top of the sources, which the file does not name. That is looked
@@ -166,15 +170,6 @@ std::string_view CodeFile::code_at(std::uint64_t address) const {
   return bytes.substr(std::min(address - start, bytes.size()));
 }
 
-std::optional<CodeFile::CallSite> CodeFile::resolve(std::uint64_t return_address, std::uint64_t target) const {
-  target = slot_of_stub(code_at(target), target).value_or(target);
-  if (const auto import = imports_.find(target); import != imports_.end())
-    return CallSite{return_address, target, import->second};
-  if (const auto function = functions_.find(target); function != functions_.end())
-    return CallSite{return_address, target, function->second.symbol};
-  return std::nullopt;
-}
-
 std::string_view CodeFile::code_of(const Function& function) const {
   return code_at(function.start).substr(0, function.end - function.start);
 }
@@ -186,13 +181,12 @@ const std::vector<CodeFile::CallSite>& CodeFile::calls_in(const Function& functi
   if (!is_new) return calls;
   for (const AddressUse& use : address_uses(code_of(function), function.start)) {
     if (use.as != (tail_calls ? AddressUse::As::jump : AddressUse::As::call)) continue;
-    if (auto call = resolve(use.next, use.target)) calls.push_back(std::move(*call));
+    const std::uint64_t target = slot_of_stub(code_at(use.target), use.target).value_or(use.target);
+    if (imports_.contains(target) || functions_.contains(target))
+      calls.push_back(
+          {use.next, target, imports_.contains(target) ? imports_.at(target) : functions_.at(target).symbol});
   }
   return calls;
-}
-
-std::set<std::uint64_t> CodeFile::calls_without_exceptions(const Function& function) const {
-  return calls_in_plain_flow(code_of(function), function.start);
 }
 
 std::uint64_t CodeFile::first_call_in_row(std::uint64_t address) const {
@@ -231,7 +225,7 @@ std::vector<const CodeFile::Function*> CodeFile::reachable_from(const std::vecto
     for (const AddressUse& use : address_uses(code_of(function->second), address))
       reach(slot_of_stub(code_at(use.target), use.target).value_or(use.target));
   }
-  std::ranges::sort(reached, [](const Function* a, const Function* b) { return a->start < b->start; });
+  std::ranges::sort(reached, {}, &Function::start);
   return reached;
 }
 
@@ -240,43 +234,33 @@ bool CodeFile::imports(std::string_view symbol) const {
 }
 
 std::optional<SourceLine> CodeFile::line_at(std::uint64_t address) const {
-  // Clang writes no table of address ranges, so each unit is asked in turn.
-  Dwarf_Addr bias = 0;
-  for (Dwarf_Die* unit = nullptr; (unit = dwfl_module_nextcu(module_, unit, &bias)) != nullptr;) {
-    Dwarf_Line* row = dwarf_haspc(unit, address - bias) == 1 ? dwarf_getsrc_die(unit, address - bias) : nullptr;
-    const char* file = row == nullptr ? nullptr : dwarf_linesrc(row, nullptr, nullptr);
-    if (file == nullptr) continue;
-    SourceLine line{file};
-    dwarf_lineno(row, &line.line);
-    line = outside_system_headers(unit, address - bias, line);
-    Dwarf_Attribute attribute;
-    const char* directory = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
-    line.file = find_source(line.file, directory == nullptr ? "" : directory, path_);
-    return line;
-  }
-  return std::nullopt;
+  Dwarf_Die* unit = unit_at(module_, address);
+  Dwarf_Line* row = unit == nullptr ? nullptr : dwarf_getsrc_die(unit, address);
+  const char* file = dwarf_linesrc(row, nullptr, nullptr);
+  if (file == nullptr) return std::nullopt;
+  SourceLine line{file};
+  dwarf_lineno(row, &line.line);
+  line = outside_system_headers(unit, address, line);
+  Dwarf_Attribute attribute;
+  const char* directory = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+  return SourceLine{find_source(line.file, directory == nullptr ? "" : directory, path_), line.line};
 }
 
 std::vector<std::uint64_t> CodeFile::line_starts(const Function& function) const {
   std::vector<std::uint64_t> starts;
-  Dwarf_Addr bias = 0;
-  for (Dwarf_Die* unit = nullptr; (unit = dwfl_module_nextcu(module_, unit, &bias)) != nullptr;) {
-    Dwarf_Lines* rows = nullptr;
-    std::size_t count = 0;
-    if (dwarf_haspc(unit, function.start - bias) != 1 || dwarf_getsrclines(unit, &rows, &count) != 0) continue;
-    for (std::size_t index = 0; index < count; ++index) {
-      Dwarf_Line* row = dwarf_onesrcline(rows, index);
-      Dwarf_Addr address = 0;
-      int line = 0;
-      bool is_end = false;
-      dwarf_lineaddr(row, &address);
-      if (address + bias < function.start || address + bias >= function.end) continue;
-      dwarf_lineno(row, &line);
-      dwarf_lineendsequence(row, &is_end);
-      if (line > 0 && !is_end && !is_system_header(dwarf_linesrc(row, nullptr, nullptr)))
-        starts.push_back(address + bias);
-    }
-    break;
+  Dwarf_Lines* rows = nullptr;
+  std::size_t count = 0;
+  if (dwarf_getsrclines(unit_at(module_, function.start), &rows, &count) != 0) return starts;
+  for (std::size_t index = 0; index < count; ++index) {
+    Dwarf_Line* row = dwarf_onesrcline(rows, index);
+    Dwarf_Addr address = 0;
+    int line = 0;
+    bool is_end = false;
+    dwarf_lineaddr(row, &address);
+    if (address < function.start || address >= function.end) continue;
+    dwarf_lineno(row, &line);
+    dwarf_lineendsequence(row, &is_end);
+    if (line > 0 && !is_end && !is_system_header(dwarf_linesrc(row, nullptr, nullptr))) starts.push_back(address);
   }
   return starts;
 }
@@ -288,7 +272,7 @@ std::vector<Dwarf_Die> CodeFile::described_functions(std::optional<std::uint64_t
     return DWARF_CB_OK;
   };
   Dwarf_Addr bias = 0;
-  const auto is_elsewhere = [&](Dwarf_Die scope) { return address && dwarf_haspc(&scope, *address - bias) != 1; };
+  const auto is_elsewhere = [&](Dwarf_Die scope) { return address && dwarf_haspc(&scope, *address) != 1; };
   for (Dwarf_Die* unit = nullptr; (unit = dwfl_module_nextcu(module_, unit, &bias)) != nullptr;) {
     if (!is_elsewhere(*unit)) dwarf_getfuncs(unit, collect, &functions, 0);
   }

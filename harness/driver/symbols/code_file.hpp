@@ -8,7 +8,6 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,17 +37,12 @@ class CodeFile {
   };
 
   explicit CodeFile(const std::string& path);
-  CodeFile(const CodeFile&) = delete;
-  CodeFile& operator=(const CodeFile&) = delete;
 
   [[nodiscard]] const std::map<std::uint64_t, Function>& functions() const { return functions_; }
   [[nodiscard]] const Function* function_at(std::uint64_t address) const;
 
   // Direct calls, by address. With `tail_calls`, jumps to other functions instead.
   [[nodiscard]] const std::vector<CallSite>& calls_in(const Function& function, bool tail_calls = false) const;
-
-  // The return addresses of those that can be reached with nothing thrown.
-  [[nodiscard]] std::set<std::uint64_t> calls_without_exceptions(const Function& function) const;
 
   // The return address of the first call from which control goes on to the address without a jump.
   [[nodiscard]] std::uint64_t first_call_in_row(std::uint64_t address) const;
@@ -65,13 +59,14 @@ class CodeFile {
   // Where the function's code goes on to another line, outside system headers.
   [[nodiscard]] std::vector<std::uint64_t> line_starts(const Function& function) const;
 
-  // Up to the end of its section.
+  // The first goes up to the end of its section.
   [[nodiscard]] std::string_view code_at(std::uint64_t address) const;
+  [[nodiscard]] std::string_view code_of(const Function& function) const;
 
   // The functions that the debug information describes, or only those that hold the address.
   [[nodiscard]] std::vector<Dwarf_Die> described_functions(std::optional<std::uint64_t> address = {}) const;
 
-  // These two, like the two above, also ask separate debug files and the servers in DEBUGINFOD_URLS.
+  // These two, like all that read debug information, also ask separate debug files and the servers in DEBUGINFOD_URLS.
   [[nodiscard]] std::string true_symbol_of(const Function& function) const;
   [[nodiscard]] bool has_lines() const;
 
@@ -80,9 +75,6 @@ class CodeFile {
  private:
   void read_sections();
   void read_unwind_table(std::uint64_t address, std::string_view table);
-
-  [[nodiscard]] std::string_view code_of(const Function& function) const;
-  [[nodiscard]] std::optional<CallSite> resolve(std::uint64_t return_address, std::uint64_t target) const;
 
   std::string path_;
   std::unique_ptr<Dwfl, void (*)(Dwfl*)> session_;

@@ -8,6 +8,10 @@
 namespace collcheck {
 namespace {
 
+bool is_in_group(const cs_insn& instruction, cs_group_type group) {
+  return std::ranges::count(std::span(instruction.detail->groups, instruction.detail->groups_count), group) > 0;
+}
+
 std::optional<AddressUse> use_by(const cs_insn& instruction) {
   using As = AddressUse::As;
   const As as = instruction.id == X86_INS_CALL ? As::call : instruction.id == X86_INS_JMP ? As::jump : As::data;
@@ -45,8 +49,7 @@ std::vector<AddressUse> address_uses(std::string_view code, std::uint64_t start)
   return uses;
 }
 
-std::set<std::uint64_t> calls_in_plain_flow(std::string_view code, std::uint64_t start) {
-  const std::vector<AddressUse> uses = address_uses(code, start);
+std::optional<std::set<std::uint64_t>> calls_in_plain_flow(std::string_view code, std::uint64_t start) {
   Decoder decoder;
   std::set<std::uint64_t> calls;
   std::set<std::uint64_t> seen;
@@ -55,14 +58,12 @@ std::set<std::uint64_t> calls_in_plain_flow(std::string_view code, std::uint64_t
     open.pop_back();
     if (at - start >= code.size() || !seen.insert(at).second) continue;
     const cs_insn* instruction = decoder.first_of(code.substr(at - start), at);
-    const auto* groups = instruction == nullptr ? nullptr : instruction->detail;
-    const bool jumps =
-        groups != nullptr && std::count(groups->groups, groups->groups + groups->groups_count, CS_GRP_JUMP) > 0;
-    if (instruction == nullptr || (jumps && instruction->detail->x86.operands[0].type != X86_OP_IMM)) {
-      for (const AddressUse& use : uses) calls.insert(use.next);
-      break;
+    if (instruction == nullptr) return std::nullopt;
+    if (is_in_group(*instruction, CS_GRP_JUMP)) {
+      const cs_x86_op& target = instruction->detail->x86.operands[0];
+      if (target.type != X86_OP_IMM) return std::nullopt;
+      open.push_back(static_cast<std::uint64_t>(target.imm));
     }
-    if (jumps) open.push_back(static_cast<std::uint64_t>(instruction->detail->x86.operands[0].imm));
     if (instruction->id == X86_INS_CALL) calls.insert(at + instruction->size);
     if (instruction->id != X86_INS_JMP && instruction->id != X86_INS_RET) open.push_back(at + instruction->size);
   }
@@ -89,8 +90,7 @@ std::optional<std::size_t> end_of_last_result(std::string_view code, std::int32_
 bool has_no_jump(std::string_view code) {
   Decoder decoder;
   while (const cs_insn* instruction = decoder.first_of(code, 0)) {
-    const std::span groups(instruction->detail->groups, instruction->detail->groups_count);
-    if (std::ranges::count(groups, CS_GRP_JUMP) + std::ranges::count(groups, CS_GRP_RET) > 0) break;
+    if (is_in_group(*instruction, CS_GRP_JUMP) || is_in_group(*instruction, CS_GRP_RET)) break;
     code.remove_prefix(instruction->size);
   }
   return code.empty();

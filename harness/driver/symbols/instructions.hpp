@@ -19,8 +19,8 @@ struct AddressUse {
 // In `code`, which is loaded at `start`. Conditional jumps are left out.
 std::vector<AddressUse> address_uses(std::string_view code, std::uint64_t start);
 
-// The return addresses of the calls that jumps lead to from the code's start. Where that is unclear, of all calls.
-std::set<std::uint64_t> calls_in_plain_flow(std::string_view code, std::uint64_t start);
+// The return addresses of the calls that jumps lead to from the code's start. Nothing if that is unclear.
+std::optional<std::set<std::uint64_t>> calls_in_plain_flow(std::string_view code, std::uint64_t start);
 
 // Where the last instruction ends that makes the number a result, or stores it. One that passes it on does not count.
 std::optional<std::size_t> end_of_last_result(std::string_view code, std::int32_t number);

@@ -1,7 +1,6 @@
 #include "driver/symbols/ownership.hpp"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
 
 #include <algorithm>
 
@@ -60,6 +59,7 @@ bool caches_on_communicator(const std::string& callee) {
 
 // Without debug information, no function is taken to.
 bool may_hand_on(const CodeAddress& address, Symbolizer& symbolizer) {
+  const std::unique_lock lock = symbolizer.lock();
   std::vector<Dwarf_Die> functions = symbolizer.file(address.module).described_functions(address.offset - 1);
   if (functions.empty()) return false;
   const std::vector<std::string> callees = callees_at(address, symbolizer);

@@ -2,10 +2,6 @@
 #pragma once
 
 #include <compare>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "driver/symbols/symbolizer.hpp"
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <optional>
 #include <set>
 
 #include "common/basics/text.hpp"
@@ -127,8 +126,7 @@ std::string Symbolizer::advice_on_lines(const std::vector<Stack>& stacks) {
   const std::lock_guard lock(mutex_);
   std::set<std::filesystem::path> bare;
   for (const Stack& stack : stacks) {
-    if (!can_read(stack)) continue;
-    for (const CodeAddress& address : stack) {
+    for (const CodeAddress& address : can_read(stack) ? stack : Stack()) {
       if (!file(address.module).has_lines()) bare.insert(std::filesystem::canonical(address.module));
     }
   }
@@ -153,15 +151,11 @@ std::string Symbolizer::advice_on_lines(const std::vector<Stack>& stacks) {
 
 const Frame& Symbolizer::frame(const CodeAddress& address) {
   const std::lock_guard lock(mutex_);
-  const auto known = frames_.find(address);
-  return known != frames_.end() ? known->second : frames_.emplace(address, look_up(address)).first->second;
-}
-
-Frame Symbolizer::look_up(const CodeAddress& address) {
+  if (const auto known = frames_.find(address); known != frames_.end()) return known->second;
   const CodeFile& code = file(address.module);
   const std::uint64_t inside_call = address.offset - 1;
   const CodeFile::Function* function = code.function_at(inside_call);
-  Frame frame;
+  Frame& frame = frames_[address];
   frame.function = short_name(function == nullptr ? "" : function->symbol);
   frame.library = std::filesystem::path(address.module).filename();
   frame.identity =
@@ -176,23 +170,18 @@ Frame Symbolizer::look_up(const CodeAddress& address) {
     frame.line = line->line;
   }
   if (function == nullptr) return frame;
-  std::map<std::string, int> calls_so_far;
-  for (const CodeFile::CallSite& call : code.calls_in(*function)) {
-    const std::string label = callee_label(code, call);
-    ++calls_so_far[label];
-    if (call.return_address != address.offset) continue;
-    frame.callee = label;
-    frame.ordinal = calls_so_far[label];
-    break;
+  const std::vector<CodeFile::CallSite>& calls = code.calls_in(*function);
+  if (const auto* call = find_by(calls, address.offset, &CodeFile::CallSite::return_address)) {
+    frame.callee = callee_label(code, *call);
+    const auto is_alike = [&](const auto& other) { return callee_label(code, other) == frame.callee; };
+    frame.ordinal = static_cast<int>(std::count_if(calls.data(), call + 1, is_alike));
   }
   return frame;
 }
 
 std::vector<Frame> Symbolizer::frames(const Stack& stack) {
-  std::vector<Frame> kept;
-  for (const CodeAddress& address : stack) {
-    if (const Frame& found = frame(address); !found.is_plumbing) kept.push_back(found);
-  }
+  std::vector<Frame> kept = transformed(stack, [&](const CodeAddress& address) { return frame(address); });
+  std::erase_if(kept, std::mem_fn(&Frame::is_plumbing));
   if (kept.empty() && !stack.empty()) kept.push_back(frame(stack.back()));
   return kept;
 }

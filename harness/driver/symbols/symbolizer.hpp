@@ -58,8 +58,6 @@ class Symbolizer {
   [[nodiscard]] std::unique_lock<std::recursive_mutex> lock() { return std::unique_lock(mutex_); }
 
  private:
-  Frame look_up(const CodeAddress& address);
-
   std::recursive_mutex mutex_;
   std::map<std::string, CodeFile> files_;
   std::map<CodeAddress, Frame> frames_;

@@ -10,24 +10,22 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <chrono>
 #include <condition_variable>
 #include <csignal>
-#include <cstdint>
 #include <cstring>
 #include <fstream>
 #include <map>
 #include <mutex>
 #include <random>
 #include <set>
+#include <sstream>
 #include <thread>
 #include <utility>
 
 #include "common/basics/errors.hpp"
-#include "common/basics/ranges.hpp"
 #include "common/basics/system_limits.hpp"
 #include "common/basics/text.hpp"
 #include "driver/system/installation.hpp"
@@ -192,8 +190,17 @@ std::vector<char*> c_strings(const std::vector<std::string>& words) {
   return transformed(words, [](const std::string& word) { return const_cast<char*>(word.c_str()); });
 }
 
-CommandResult look_up_program(const std::string& name) {
-  return capture_output_of({"/bin/sh", "-c", "command -v \"$1\"", "sh", name});
+// As a shell looks for it. Empty if it is not there.
+std::string program_on_path(const std::string& name) {
+  const char* given = std::getenv("PATH");
+  const bool is_path = name.find('/') != std::string::npos;
+  std::istringstream folders(is_path ? ":"
+                                     : std::string(given == nullptr ? "/usr/local/bin:/usr/bin:/bin" : given) + ":");
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    const std::filesystem::path file = std::filesystem::path(folder.empty() ? "." : folder) / name;
+    if (std::error_code absent; is_regular_file(file, absent) && access(file.c_str(), X_OK) == 0) return file;
+  }
+  return "";
 }
 
 // Such a failure is not the fault of the user's input.
@@ -318,12 +325,12 @@ CommandResult capture_output_of(const std::vector<std::string>& command, const s
   }
 }
 
-bool is_program(const std::string& name) { return look_up_program(name).succeeded; }
+bool is_program(const std::string& name) { return !program_on_path(name).empty(); }
 
 std::string require_program(const std::string& name, const std::string& package) {
-  const CommandResult found = look_up_program(name);
-  if (!found.succeeded) throw InputError("{} is missing; install the package {}", name, package);
-  return std::string(trim(found.output));
+  std::string file = program_on_path(name);
+  if (file.empty()) throw InputError("{} is missing; install the package {}", name, package);
+  return file;
 }
 
 }  // namespace collcheck

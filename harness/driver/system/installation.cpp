@@ -11,7 +11,6 @@
 #include "build_paths.hpp"
 #include "common/basics/errors.hpp"
 #include "common/basics/random.hpp"
-#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "common/model/family.hpp"
 
@@ -23,9 +22,10 @@ namespace fs = std::filesystem;
 fs::path own_directory() { return fs::canonical("/proc/self/exe").parent_path(); }
 
 bool is_installed() {
-  return std::ranges::none_of(engines, [](const EngineRow& engine) {
+  static const bool is_it = std::ranges::none_of(engines, [](const EngineRow& engine) {
     return fs::exists(own_directory() / ("collcheck-" + std::string(engine.name)));
   });
+  return is_it;
 }
 
 // It names this boot of this machine, since a lock on a directory says nothing to another that shares it.
