@@ -1,4 +1,4 @@
-#include "driver/cli/blind_spots.hpp"
+#include "driver/cli/remarks.hpp"
 
 #include <fmt/format.h>
 
@@ -45,17 +45,16 @@ void add_undrawn_cases(const Options& options, const std::vector<Target>& target
   if (!typed.empty()) results.note_unchecked("cases outside" + typed, "cases outside --set");
   const Settings settings(options.settings);
   const auto is_users = [](const Target& target) { return target.name.family->is_users; };
-  if (std::any_of(targets.begin(), targets.end(), is_users) && !settings.has("traffic"))
+  if (std::ranges::any_of(targets, is_users) && !settings.has("traffic"))
     results.note_unchecked(
         "whether your code stays out of the application's messages (--set 'traffic=receives|messages' asks that)",
         "the application's messages");
   const auto is_real_users = [&](const Target& target) {
     return is_users(target) && target.engine->has_whole_mpi && target.name.operation->scope == Scope::any;
   };
-  if (std::any_of(targets.begin(), targets.end(), is_real_users) && !settings.has("intercomm"))
+  if (std::ranges::any_of(targets, is_real_users) && !settings.has("intercomm"))
     results.note_unchecked("your code on intercommunicators (--set intercomm=yes asks for them)", "intercommunicators");
-  if (std::any_of(targets.begin(), targets.end(),
-                  [&](const Target& target) { return settings.makes_huge(target.name); }))
+  if (std::ranges::any_of(targets, [&](const Target& target) { return settings.makes_huge(target.name); }))
     results.note_unchecked("in huge cases: all but samples of each block, gaps, leaks and whether a call is local",
                            "most of each huge case");
   if (options.shard.count > 1) results.note_unchecked("the cases of the other shards");

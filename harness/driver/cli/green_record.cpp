@@ -8,7 +8,6 @@
 #include "common/basics/errors.hpp"
 #include "common/basics/random.hpp"
 #include "common/basics/text.hpp"
-#include "driver/cli/file_kind.hpp"
 #include "driver/system/output_file.hpp"
 
 namespace collcheck {
@@ -35,9 +34,8 @@ std::string terms_of(const Target& target, const Results& results) {
 
 std::string skipped_remark(const std::vector<TargetName>& skipped, const std::string& file) {
   constexpr std::size_t most_named = 8;
-  std::vector<std::string> names;
-  for (std::size_t index = 0; index < std::min(skipped.size(), most_named); ++index)
-    names.push_back(skipped[index].text());
+  std::vector<std::string> names = transformed(skipped, &TargetName::text);
+  names.resize(std::min(names.size(), most_named));
   if (skipped.size() > most_named) names.emplace_back("more that --json lists");
   return fmt::format("skipped {}, unchanged since the green run in {}: {}", plural(std::ssize(skipped), "target"), file,
                      fmt::join(names, ", "));
@@ -46,6 +44,7 @@ std::string skipped_remark(const std::vector<TargetName>& skipped, const std::st
 }  // namespace
 
 GreenRecord::GreenRecord(const Options& options) : options_(options) {
+  if (options.only_changed.empty()) return;
   if (is_stream(options.only_changed)) throw InputError("--only-changed takes a file that can be read again");
   if (std::filesystem::exists(options.only_changed)) recorded_ = parse(read_text_file(options.only_changed));
 }
@@ -62,6 +61,7 @@ GreenRecord::Hashes GreenRecord::parse(std::string_view content) const {
 }
 
 void GreenRecord::skip_unchanged(std::vector<Target>& targets, Catalog& catalog, Results& results) {
+  if (options_.only_changed.empty()) return;
   const std::string run = fmt::format("{} {} {}", options_.command, options_.seed, options_.deciding_words);
   std::erase_if(targets, [&](const Target& target) {
     const std::optional<std::uint64_t> code = catalog.code_hash(target);
@@ -77,6 +77,7 @@ void GreenRecord::skip_unchanged(std::vector<Target>& targets, Catalog& catalog,
 }
 
 void GreenRecord::write(const Results& results) const {
+  if (options_.only_changed.empty()) return;
   update_whole(options_.only_changed, [&](const std::string& content) {
     Hashes hashes = parse(content);
     for (const Tally& tally : results.targets) {

@@ -5,12 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "driver/catalog/catalog.hpp"
 #include "driver/cli/options.hpp"
-#include "driver/results/results.hpp"
 
 namespace collcheck {
 
+// Each of its lines starts with it.
+constexpr std::string_view green_word = "green";
+
+// Without that option, it does nothing.
 class GreenRecord {
  public:
   // Reads the file, if it is there. Throws InputError.

@@ -17,66 +17,60 @@ namespace {
 
 using Text = const std::string&;
 
-// Each occurrence takes one value, so that it cannot swallow the targets that follow.
-CLI::Option* add_list(CLI::App& command, const char* name, std::vector<std::string>& values, const char* type,
-                      const char* help) {
-  return command.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
-}
-
-template <class T>
-CLI::Option* add_number(CLI::App& command, const char* name, T& value, std::int64_t low, std::int64_t high,
-                        const char* help) {
-  return command
-      .add_option_function<std::string>(
-          name, [&value, name, low, high](Text text) { value = parse_number(text, name, low, high); }, help)
-      ->type_name("N");
-}
-
-void add_code_options(CLI::App& command, UserCode& user) {
-  CLI::Option* source =
-      add_list(command, "--source", user.sources, "FILE", "A C or C++ file with your collective (repeats)");
-  for (CLI::Option* option : {
-           command.add_option("--project", user.project, "A project file (default: collcheck.toml, if it is there)")
-               ->type_name("FILE"),
-           source,
-           command.add_option("--library", user.library, "A prebuilt shared object instead")
-               ->type_name("FILE.so")
-               ->excludes(source),
-           add_list(command, "--entry", user.entries, "COLLECTIVE=SYMBOL", "A function to check (repeats)"),
-           command
-               .add_option("--cleanup", user.cleanup,
-                           "A void(void) function that releases what is kept for the process")
-               ->type_name("SYMBOL"),
-           add_list(command, "--cflags", user.cflags, "FLAGS", "Includes, defines and libraries for --source"),
-           add_list(command, "--restrict", user.restrictions, "CONDITION",
-                    "What your code needs, such as pow2_ranks=yes or noncommutative=no (repeats)"),
-           command.add_flag("--allow-kept", user.allow_kept, "What is made once and kept for the process is no leak"),
-           command.add_option("--colls", user.colls, "Take the bundled algorithms from this directory")
-               ->type_name("DIR"),
-       }) {
-    option->group("Your own code");
+// Adds options to one command.
+struct Adder {
+  // `target` is a variable, or a function that takes the text.
+  template <class Target>
+  CLI::Option* operator()(const char* name, const std::string& type, Target&& target, const char* help) const {
+    if constexpr (std::is_invocable_v<Target, Text>) {
+      return command.add_option_function<std::string>(name, target, help)->type_name(type);
+    } else {
+      // Each occurrence of a list's option takes one value, so that it cannot swallow the targets that follow.
+      return command.add_option(name, target, help)->type_name(type)->allow_extra_args(false);
+    }
   }
-}
 
-void add_listing_options(CLI::App& command, Options& options) {
-  for (CLI::Option* option : {
-           command
-               .add_option("--json", options.json, "Write full details as JSON (here and below, - is standard output)")
-               ->type_name("FILE"),
-           add_list(command, "--suppressions", options.suppression_files, "FILE",
-                    "Treat the faults in this file as known (repeats)"),
-           command.add_flag("--no-suppressions", options.no_suppressions,
-                            "Ignore the project's and the shipped lists of known faults"),
-           command.add_flag("--show-known", options.show_known, "Print known faults too"),
-       }) {
-    option->group("Reports");
+  template <class T>
+  CLI::Option* number(const char* name, T& value, std::int64_t low, std::int64_t high, const char* help) const {
+    return (*this)(
+        name, "N", [=, &value](Text text) { value = parse_number(text, name, low, high); }, help);
   }
+
+  CLI::Option* flag(const char* name, bool& value, const char* help) const {
+    return command.add_flag(name, value, help);
+  }
+
+  // The help lists the options that follow under this heading.
+  void start_group(const char* heading) const { command.option_defaults()->group(heading); }
+
+  CLI::App& command;
+};
+
+void add_code_options(Adder add, UserCode& user) {
+  add.start_group("Your own code");
+  add("--project", "FILE", user.project, "A project file (default: collcheck.toml, if it is there)");
+  add("--source", "FILE", user.sources, "A C or C++ file with your collective (repeats)");
+  add("--library", "FILE.so", user.library, "A prebuilt shared object instead")->excludes("--source");
+  add("--entry", "COLLECTIVE=SYMBOL", user.entries, "A function to check (repeats)");
+  add("--cleanup", "SYMBOL", user.cleanup, "A void(void) function that releases what is kept for the process");
+  add("--cflags", "FLAGS", user.cflags, "Includes, defines and libraries for --source");
+  add("--restrict", "CONDITION", user.restrictions,
+      "What your code needs, such as pow2_ranks=yes or noncommutative=no (repeats)");
+  add.flag("--allow-kept", user.allow_kept, "What is made once and kept for the process is no leak");
+  add("--colls", "DIR", user.colls, "Take the bundled algorithms from this directory");
 }
 
-void add_engine_option(CLI::App& command, Options& options) {
+void add_listing_options(Adder add, Options& options) {
+  add.start_group("Reports");
+  add("--json", "FILE", options.json, "Write full details as JSON (here and below, - is standard output)");
+  add("--suppressions", "FILE", options.suppression_files, "Treat the faults in this file as known (repeats)");
+  add.flag("--no-suppressions", options.no_suppressions, "Ignore the project's and the shipped lists of known faults");
+  add.flag("--show-known", options.show_known, "Print known faults too");
+}
+
+void add_engine_option(Adder add, Options& options) {
   const auto set_engine = [&](Text text) { options.engine = &engine_named(text); };
-  command.add_option_function<std::string>("--engine", set_engine, "What runs bundled and user targets")
-      ->type_name(fmt::to_string(fmt::join(names_in(engines), "|")));
+  add("--engine", fmt::to_string(fmt::join(names_in(engines), "|")), set_engine, "What runs bundled and user targets");
 }
 
 std::size_t parse_memory(Text text) {
@@ -89,39 +83,26 @@ std::size_t parse_memory(Text text) {
          << shift;
 }
 
-void add_checking_options(CLI::App& command, Options& options) {
+void add_checking_options(Adder add, Options& options) {
   constexpr int most_jobs = 1024;
-  add_number(command, "-j,--jobs", options.jobs, 1, most_jobs, "Worker processes (default: one for each core)");
-  command
-      .add_option_function<std::string>(
-          "--memory", [&](Text text) { options.memory = parse_memory(text); },
-          "For all workers together, such as 512M or 4G (default: 3/4 of the machine's)")
-      ->type_name("SIZE");
+  const auto set_memory = [&](Text text) { options.memory = parse_memory(text); };
   const auto set_tool = [&](Text text) { options.tool = static_cast<Tool>(parse_choice(text, "tool", tool_names)); };
-  command.add_option_function<std::string>("--tool", set_tool, "What watches the memory")
-      ->type_name("native|asan|valgrind");
-  add_engine_option(command, options);
-  command
-      .add_option("--launcher", options.launcher,
-                  "A cluster's srun or mpiexec line, to start real ranks with (default: on this machine)")
-      ->type_name("COMMAND");
-  add_listing_options(command, options);
-  for (CLI::Option* option : {
-           command.add_option("--junit", options.junit, "Write JUnit XML, for CI systems")->type_name("FILE"),
-           command.add_flag("-v,--verbose", options.verbose,
-                            "Print every step and place, and the account of each target"),
-           command.add_option("--sarif", options.sarif, "Write SARIF, so that a pull request marks each line")
-               ->type_name("FILE"),
-           command.add_option("--html", options.html, "Write one self-contained page")->type_name("FILE"),
-           command.add_option("--write-suppressions", options.write_suppressions, "Record the findings as known")
-               ->type_name("FILE"),
-           command.add_option("--write-cases", options.write_cases, "Add the new findings' cases to this file")
-               ->type_name("FILE"),
-           command.add_flag("--fail-on-unused", options.fail_on_unused, "Exit 1 if a suppression matches nothing"),
-       }) {
-    option->group("Reports");
-  }
-  add_code_options(command, options.user);
+  add.number("-j,--jobs", options.jobs, 1, most_jobs, "Worker processes (default: one for each core)");
+  add("--memory", "SIZE", set_memory, "For all workers together, such as 512M or 4G (default: 3/4 of the machine's)");
+  add("--tool", "native|asan|valgrind", set_tool, "What watches the memory");
+  add_engine_option(add, options);
+  add("--launcher", "COMMAND", options.launcher,
+      "A cluster's srun or mpiexec line, to start real ranks with (default: on this machine)");
+  add_listing_options(add, options);
+  add("--junit", "FILE", options.junit, "Write JUnit XML, for CI systems");
+  add.flag("-v,--verbose", options.verbose, "Print every step and place, and the account of each target");
+  add("--sarif", "FILE", options.sarif, "Write SARIF, so that a pull request marks each line");
+  add("--html", "FILE", options.html, "Write one self-contained page");
+  add("--write-suppressions", "FILE", options.write_suppressions, "Record the findings as known");
+  add("--write-cases", "FILE", options.write_cases, "Add the new findings' cases to this file");
+  add.flag("--fail-on-unused", options.fail_on_unused, "Exit 1 if a suppression matches nothing");
+  add_code_options(add, options.user);
+  add.command.footer("Keys of a case:\n" + keys_help());
 }
 
 Shard parse_shard(Text text) {
@@ -132,34 +113,35 @@ Shard parse_shard(Text text) {
           static_cast<std::uint64_t>(count)};
 }
 
-void add_search_options(CLI::App& command, Options& options) {
-  command.add_option("targets", options.arguments,
-                     "FAMILY/COLLECTIVE/ALGORITHM, with globs (default: your own, else bundled and simgrid)");
-  CLI::Option* cases = add_number(command, "--cases", options.budget.cases, 0, INT64_MAX / 2, "Cases for each target");
-  command.add_option("--time", options.budget.seconds, "Seconds for each target")
-      ->type_name("SECONDS")
+std::uint64_t parse_seed(Text text) {
+  if (text == "random") return std::random_device()();
+  return static_cast<std::uint64_t>(parse_number(text, "--seed (or 'random')", 0, INT64_MAX));
+}
+
+std::set<std::string> parse_injections(const std::vector<std::string>& words) {
+  const std::vector<std::string> choices = {"alloc", "mpi", "none"};
+  std::set<std::string> given;
+  for (const std::string& word : words) given.insert(choices[parse_choice(word, "--inject value", choices)]);
+  if (given.contains("none") && given.size() > 1) throw InputError("--inject none excludes the other kinds");
+  return given;
+}
+
+void add_search_options(Adder add, Options& options) {
+  const auto set_seed = [&](Text text) { options.seed = parse_seed(text); };
+  const auto set_shard = [&](Text text) { options.shard = parse_shard(text); };
+  add.command.add_option("targets", options.arguments,
+                         "FAMILY/COLLECTIVE/ALGORITHM, with globs (default: your own, else bundled and simgrid)");
+  add.number("--cases", options.budget.cases, 0, INT64_MAX / 2, "Cases for each target");
+  add("--time", "SECONDS", options.budget.seconds, "Seconds for each target")
       ->check(CLI::Range(0.001, 1e9))
-      ->excludes(cases);
-  const auto set_seed = [&](Text text) {
-    options.seed = text == "random"
-                       ? std::random_device()()
-                       : static_cast<std::uint64_t>(parse_number(text, "--seed (or 'random')", 0, INT64_MAX));
-  };
-  command.add_option_function<std::string>("--seed", set_seed, "What the cases follow from (default: 1)")
-      ->type_name("N|random");
-  add_list(command, "--set", options.settings, "KEY=VALUE",
-           "Pin a key, or give a range, a list or a condition: ranks=2..16, op=sum|max, derived=no (repeats)");
-  command.footer("Keys of a case:\n" + keys_help());
-  command
-      .add_option_function<std::string>(
-          "--shard", [&](Text text) { options.shard = parse_shard(text); }, "Run part I of N")
-      ->type_name("I/N");
-  command
-      .add_option("--only-changed", options.only_changed,
-                  "Skip the targets that are unchanged since a green run with this file")
-      ->type_name("FILE");
-  command
-      .add_flag("--drop-unused", options.drop_unused, "Take the entries of mended faults out of your suppression files")
+      ->excludes("--cases");
+  add("--seed", "N|random", set_seed, "What the cases follow from (default: 1)");
+  add("--set", "KEY=VALUE", options.settings,
+      "Pin a key, or give a range, a list or a condition: ranks=2..16, op=sum|max, derived=no (repeats)");
+  add("--shard", "I/N", set_shard, "Run part I of N");
+  add("--only-changed", "FILE", options.only_changed,
+      "Skip the targets that are unchanged since a green run with this file");
+  add.flag("--drop-unused", options.drop_unused, "Take the entries of mended faults out of your suppression files")
       ->group("Reports");
 }
 
@@ -215,49 +197,44 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
       ->add_option("directory", options.arguments, "The project's top (default: here)")
       ->expected(0, 1);
 
-  CLI::App& list = *app.add_subcommand("list", "Show the targets, with their restrictions and known faults");
-  list.add_option("targets", options.arguments, "FAMILY/COLLECTIVE/ALGORITHM, with globs");
-  add_listing_options(list, options);
+  const Adder list{*app.add_subcommand("list", "Show the targets, with their restrictions and known faults")};
+  list.command.add_option("targets", options.arguments, "FAMILY/COLLECTIVE/ALGORITHM, with globs");
   add_engine_option(list, options);
+  add_listing_options(list, options);
   add_code_options(list, options.user);
 
-  CLI::App& run = *app.add_subcommand("run", "Check targets on generated cases");
+  const Adder run{*app.add_subcommand("run", "Check targets on generated cases")};
   add_search_options(run, options);
-  run.add_flag("--exhaustive", options.exhaustive,
-               "Every layout, root and in-place choice up to 5 ranks, for each class of data")
-      ->excludes("--cases")
-      ->excludes("--time");
-  run.add_option("--lcov", options.lcov, "Write which lines were reached, for genhtml and CI services")
-      ->type_name("FILE");
-  run.add_option("--corpus", options.corpus, "Where --time keeps the cases that reached new code, and goes on from")
-      ->type_name("DIR")
+  run.flag("--exhaustive", options.exhaustive,
+           "Every layout, root and in-place choice up to 5 ranks, for each class of data")
+      ->excludes("--cases", "--time");
+  run("--lcov", "FILE", options.lcov, "Write which lines were reached, for genhtml and CI services");
+  run("--corpus", "DIR", options.corpus, "Where --time keeps the cases that reached new code, and goes on from")
       ->needs("--time");
   add_checking_options(run, options);
-  run.add_flag("--regroup", options.regroup, "Make one entry of the known faults that have one cause")
-      ->needs("--write-suppressions")
-      ->group("Reports");
+  run.start_group("Reports");
+  run.flag("--regroup", options.regroup, "Make one entry of the known faults that have one cause")
+      ->needs("--write-suppressions");
 
-  CLI::App& replay = *app.add_subcommand("replay", "Check given cases");
-  replay.add_option("cases", options.arguments, "Case lines in quotes, or files of them")->required();
-  add_number(replay, "--repeat", options.repeat, 1, INT32_MAX, "Make each case's calls this often, with fresh data");
-  replay.add_flag("--debug", options.debug, "Then run the one case under gdb, stopped at its fault");
+  const Adder replay{*app.add_subcommand("replay", "Check given cases")};
+  replay.command.add_option("cases", options.arguments, "Case lines in quotes, or files of them")->required();
+  replay.number("--repeat", options.repeat, 1, INT32_MAX, "Make each case's calls this often, with fresh data");
+  replay.flag("--debug", options.debug, "Then run the one case under gdb, stopped at its fault");
   add_checking_options(replay, options);
-  replay.footer("Keys of a case:\n" + keys_help());
 
-  CLI::App& paths =
-      *app.add_subcommand("paths", "Show how each scratch buffer is freed, also when allocations and messages fail");
+  const Adder paths{
+      *app.add_subcommand("paths", "Show how each scratch buffer is freed, also when allocations and messages fail")};
+  std::vector<std::string> injections;
   add_search_options(paths, options);
-  add_list(paths, "--inject", options.inject, "alloc|mpi|none",
-           "What to fail (repeats; default: both in bundled code and yours, alloc on real ranks, none in "
-           "SimGrid's)");
+  paths("--inject", "alloc|mpi|none", injections,
+        "What to fail (repeats; default: both in bundled code and yours, alloc on real ranks, none in SimGrid's)");
   add_checking_options(paths, options);
 
-  CLI::App& reproduce = *app.add_subcommand("export", "Write a case as an MPI program that needs nothing of collcheck");
-  reproduce.add_option("case", options.arguments, "A case line in quotes")->required()->expected(1);
-  reproduce
-      .add_option("-o,--output", options.output,
-                  "The program, or - for standard output; files that its commands need go beside it")
-      ->type_name("FILE.c")
+  const Adder reproduce{
+      *app.add_subcommand("export", "Write a case as an MPI program that needs nothing of collcheck")};
+  reproduce.command.add_option("case", options.arguments, "A case line in quotes")->required()->expected(1);
+  reproduce("-o,--output", "FILE.c", options.output,
+            "The program, or - for standard output; files that its commands need go beside it")
       ->required();
   add_engine_option(reproduce, options);
   add_code_options(reproduce, options.user);
@@ -274,6 +251,7 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
     throw InputError("{}", error.what());
   }
   options.command = app.get_subcommands().front()->get_name();
+  options.inject = parse_injections(injections);
   options.deciding_words = deciding_words(*app.get_subcommands().front());
   if (!options.only_changed.empty() && !options.write_suppressions.empty())
     throw InputError("--only-changed excludes --write-suppressions, which needs every target's cases");

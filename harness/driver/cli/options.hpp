@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -24,7 +25,7 @@ struct Options {
   std::size_t memory = 0;  // in bytes; 0: by the machine's
   bool exhaustive = false;
   std::string corpus;
-  std::vector<std::string> inject;
+  std::set<std::string> inject;  // "alloc" and "mpi", or "none"; empty unless it is given
   Tool tool = Tool::native;
   const EngineRow* engine = nullptr;  // unless it is given
   std::string launcher;

@@ -1,40 +1,34 @@
-// The files that a command will write, none of which may take the place of an input or of another.
+// The files that a command writes, none of which may take the place of an input or of another.
 #pragma once
 
 #include <filesystem>
-#include <string>
-#include <vector>
+#include <functional>
 
-#include "driver/cli/file_kind.hpp"
 #include "driver/cli/options.hpp"
 
 namespace collcheck {
 
-struct Output {
-  std::string option;
-  std::filesystem::path path;
-  FileKind kind;
-};
+struct FileKind;
 
-// Each function throws InputError if something would be lost.
 class Outputs {
  public:
-  // If one is "-", it reserves standard output.
+  // Throws InputError if something would be lost. If an output is "-", it reserves standard output.
   explicit Outputs(const Options& options);
 
-  // Only an output of the same kind may name it.
-  void protect(const std::filesystem::path& input, FileKind kind) const;
-  void protect(const Project& project) const;
+  // Likewise for a file that the compiler has read.
+  void protect_source(const std::filesystem::path& source) const;
 
-  // After the inputs are protected, whose names say more.
-  void protect_other_files() const;
-
-  [[nodiscard]] const std::vector<Output>& all() const { return outputs_; }
+  // Also prints the text report. It throws only at the end, so that one output that fails costs no other.
+  void write(Results& results, const std::function<void()>& write_suppressions) const;
 
  private:
-  void add(const char* option, const std::string& path, FileKind kind);
+  void protect(const std::filesystem::path& input, const FileKind& kind) const;
+  void protect_other_kinds(const FileKind& output) const;
+  [[nodiscard]] const std::string& path_of(const FileKind& output) const;
+  [[nodiscard]] std::string as_typed(const FileKind& output) const;
 
-  std::vector<Output> outputs_;
+  const Options& options_;
+  std::vector<const FileKind*> outputs_;
 };
 
 }  // namespace collcheck

@@ -1,4 +1,4 @@
-#include "driver/cli/restriction_hints.hpp"
+#include "driver/cli/remarks.hpp"
 
 #include <fmt/format.h>
 
@@ -68,10 +68,9 @@ std::optional<Condition> designed_limit(Conditions needs, Kind kind) {
 }
 
 bool hides_a_mistake(const Condition& limit, const TargetName& target, const Results& results) {
-  return std::ranges::any_of(results.findings, [&](const Finding& finding) {
-    const auto is_ruled_out = [&](const Case& c) { return !hold_for_every_call({limit}, c); };
-    return finding.c.target == target && is_never_designed(finding) &&
-           (is_ruled_out(finding.c) || std::ranges::any_of(finding.other_triggers, is_ruled_out, &Trigger::c));
+  const auto is_ruled_out = [&](const Trigger& way) { return !hold_for_every_call({limit}, way.c); };
+  return std::ranges::any_of(results.findings_of(target), [&](const Finding* finding) {
+    return is_never_designed(*finding) && std::ranges::any_of(finding->triggers(), is_ruled_out);
   });
 }
 
@@ -88,10 +87,8 @@ std::string item_for(const std::string& limit, const std::vector<TargetName>& ta
     const std::string& pattern = project.entry_for(target).pattern;
     const std::string collective = target.operation.name() + "/";
     for (const std::string& name : {pattern, collective + pattern, target.algorithm, collective + target.algorithm}) {
-      const Limit trial{{}, {name}};
-      if (!trial.is_for(target) ||
-          std::ranges::any_of(others, [&](const TargetName& other) { return trial.is_for(other); }))
-        continue;
+      const auto is_for = [&](const TargetName& each) { return Limit{{}, {name}}.is_for(each); };
+      if (!is_for(target) || std::ranges::any_of(others, is_for)) continue;
       names.insert(name);
       break;
     }
@@ -100,11 +97,9 @@ std::string item_for(const std::string& limit, const std::vector<TargetName>& ta
 }
 
 std::string block_of(const std::vector<std::string>& items, const Project& project) {
-  if (project.file.empty()) {
-    std::string options;
-    for (const std::string& item : items) options += " --restrict " + shell_quote(item);
-    return "if these limits are by design, add" + options;
-  }
+  if (project.file.empty())
+    return fmt::format("if these limits are by design, add --restrict {}",
+                       fmt::join(transformed(items, shell_quote), " --restrict "));
   std::vector<std::string> lines;
   for (const Limit& limit : project.limits) {
     if (limit.written.line != 0) lines.push_back(toml_string(limit.written.text));
@@ -117,30 +112,24 @@ std::string block_of(const std::vector<std::string>& items, const Project& proje
 
 }  // namespace
 
-std::vector<std::string> restriction_hints(const Results& results, const Project& project) {
+void add_restriction_hints(const Project& project, Results& results) {
   std::map<std::string, std::vector<TargetName>> limited;
   bool has_refusal = false;
   for (const Finding& finding : results.findings) {
     const TargetName& target = finding.c.target;
     if (!finding.is_new() || !finding.needs || !target.family->is_users || is_never_designed(finding)) continue;
-    std::vector<Conditions> alternatives = {*finding.needs};
-    for (const Trigger& other : finding.other_triggers) alternatives.push_back(other.needs);
-    for (const Conditions& needs : alternatives) {
-      const std::optional<Condition> limit = designed_limit(needs, finding.kind());
+    for (const Trigger& way : finding.triggers()) {
+      const std::optional<Condition> limit = designed_limit(way.needs, finding.kind());
       has_refusal |= limit && finding.kind() == Kind::error_return;
       if (limit && !hides_a_mistake(*limit, target, results)) limited[limit->text()].push_back(target);
     }
   }
-  std::vector<std::string> hints;
   if (has_refusal && !project.file.empty())
-    hints.emplace_back(
+    results.remarks.emplace_back(
         "if every rank returns an error on purpose, name it in `refuses`; those cases are then still checked for "
         "leaks");
-  std::vector<std::string> items;
-  items.reserve(limited.size());
-  for (const auto& [limit, targets] : limited) items.push_back(item_for(limit, targets, project));
-  if (!items.empty()) hints.push_back(block_of(items, project));
-  return hints;
+  const auto item_of = [&](const auto& each) { return item_for(each.first, each.second, project); };
+  if (!limited.empty()) results.remarks.push_back(block_of(transformed(limited, item_of), project));
 }
 
 }  // namespace collcheck

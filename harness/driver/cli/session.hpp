@@ -2,15 +2,10 @@
 #pragma once
 
 #include <chrono>
-#include <optional>
 
-#include "driver/catalog/catalog.hpp"
 #include "driver/cli/options.hpp"
 #include "driver/cli/outputs.hpp"
-#include "driver/cli/suppression_output.hpp"
 #include "driver/project/signature.hpp"
-#include "driver/results/results.hpp"
-#include "driver/run/pass_history.hpp"
 #include "driver/run/thread_pool.hpp"
 
 namespace collcheck {
@@ -38,17 +33,10 @@ class Session {
 
  private:
   Greeting open_simgrid();
-  void name_libraries(const std::vector<Target>& targets);
-  void load_baseline(const EngineRow& engine, const std::string& version, std::vector<Suppression>& entries);
-  void load_file(const std::filesystem::path& path, const std::string& name, bool is_shipped,
-                 std::vector<Suppression>& entries);
+  [[nodiscard]] std::map<const EngineRow*, const Greeting*> libraries_of(const std::vector<Target>& targets) const;
+  void load_file(const std::filesystem::path& path, const std::string& name, bool is_shipped);
+  void load_baseline(const EngineRow& engine, const std::string& version);
   void require_entry(Engine& loader, const std::vector<DescribedFunction>& described, Target& target);
-  void choose_jobs(const std::vector<Target>& targets);
-  void require_abilities(const Target& target) const;
-
-  [[nodiscard]] std::vector<const MpiLibrary*> real_libraries_of(const std::vector<Target>& targets) const;
-  [[nodiscard]] ExitCode exit_code() const;
-  void write_output(const Output& output, const std::vector<Target>& targets, PassHistory& history);
 
   const Options& options_;
   Outputs outputs_;
@@ -56,12 +44,12 @@ class Session {
   Symbolizer symbolizer_;
   std::unique_ptr<Engine> spare_engine_;  // started to ask what the library has, and then handed to the first thread
   std::mutex spare_mutex_;
-  Greeting library_;
+  Greeting simgrid_;
   std::vector<std::string> launcher_;
   int jobs_ = 1;
   Catalog catalog_;
   Results results_;
-  std::optional<SuppressionOutput> suppression_output_;
+  SuppressionFile written_before_;  // what the file of --write-suppressions held at the start
 };
 
 }  // namespace collcheck

@@ -7,12 +7,9 @@
 
 #include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
-#include "driver/report/cause_words.hpp"
-#include "driver/report/coverage_report.hpp"
 #include "driver/report/html_assets.hpp"
 #include "driver/report/markup.hpp"
-#include "driver/report/summary.hpp"
-#include "driver/report/trace_picture.hpp"
+#include "driver/report/words.hpp"
 
 namespace collcheck {
 namespace {
@@ -44,34 +41,33 @@ void add_filter(pugi::xml_node header, const std::set<Kind>& kinds) {
 // All but its first lines is folded, so that the causes start on the first screen.
 void add_page_header(pugi::xml_node page, const Results& results, const std::set<Kind>& kinds) {
   const pugi::xml_node header = add_element(page, "header");
-  add_element(header, "h1", {}, "collcheck: " + verdict_line(results));
-  const pugi::xml_node notes = add_element(header, "details");
-  add_element(notes, "summary", {{"class", "dim"}}, overview_line(results) + " What was not checked, and other notes");
   const std::vector<std::string> lines = summary_lines(results, Detail::full);
+  add_element(header, "h1", {}, "collcheck: " + lines.back());
+  const pugi::xml_node notes = add_element(header, "details");
+  add_element(notes, "summary", {{"class", "dim"}}, lines.front() + " What was not checked, and other notes");
   add_element(notes, "pre", {}, fmt::to_string(fmt::join(lines.begin() + 1, lines.end() - 1, "\n")));
   if (const std::vector<std::string> shortfalls = results.shortfalls(); !shortfalls.empty())
     add_element(header, "p", {}, shortfalls.front());
   add_filter(header, kinds);
 }
 
-void add_map_row(pugi::xml_node group, const TargetFindings& target, const std::string& summary,
-                 const std::set<Kind>& kinds) {
-  const Tally& tally = target.tally;
+void add_map_row(pugi::xml_node group, const Results& results, const Tally& tally, const std::set<Kind>& kinds) {
+  const std::vector<const Finding*> findings = results.findings_of(tally.target);
   const std::string address = "#words=" + percent_encoded(tally.target.text());
   const pugi::xml_node row = add_element(group, "tr", {{"data-target", tally.target.text()}});
   add_element(add_element(row, "th", {{"scope", "row"}}), "a",
-              {{"href", address}, {"title", tally.target.text() + "\n" + summary}}, tally.target.algorithm);
-  const std::int64_t checked = tally.passed + tally.failed;
-  const bool is_clean = target.findings.empty() && tally.is_whole() && tally.failed == 0;
+              {{"href", address}, {"title", tally.target.text() + "\n" + target_summary(results, tally)}},
+              tally.target.algorithm);
+  const bool is_clean = findings.empty() && tally.is_whole() && tally.failed == 0;
   std::string counts =
       fmt::format("{} passed, {} failed, {} unsupported", tally.passed, tally.failed, tally.unsupported());
   for (const auto& [refusal, times] : tally.refusals) counts += fmt::format("\n{} × {}", times, refusal.why);
   for (const std::string& doubt : tally.doubts) counts += "\n" + doubt;
   add_element(row, "td", {{"class", is_clean ? "cases clean" : "cases"}, {"title", counts}},
-              checked == 0 ? "none" : fmt::format("{}{}", is_clean ? "✓ " : "", checked));
+              tally.checked() == 0 ? "none" : fmt::format("{}{}", is_clean ? "✓ " : "", tally.checked()));
   for (const Kind kind : kinds) {
     std::multiset<std::string> states;
-    for (const Finding* finding : target.findings) {
+    for (const Finding* finding : findings) {
       if (finding->kind() == kind) states.insert(state_of(*finding));
     }
     if (states.empty()) {
@@ -96,15 +92,14 @@ void add_map(pugi::xml_node page, const Results& results, const std::set<Kind>& 
     add_element(add_element(heads, "th", {{"scope", "col"}, {"title", row_of(kind).meaning}}), "span", {},
                 name_of(kind));
   std::map<std::string, pugi::xml_node> groups;
-  for (const TargetFindings& target : findings_by_target(results)) {
-    const std::string name =
-        fmt::format("{}/{}", target.tally.target.family->name, target.tally.target.operation.name());
+  for (const Tally& tally : tallies_with_bindings(results)) {
+    const std::string name = fmt::format("{}/{}", tally.target.family->name, tally.target.operation.name());
     pugi::xml_node& group = groups[name];
     if (!group) {
       group = add_element(table, "tbody");
       add_element(add_element(group, "tr"), "th", {{"colspan", kinds.size() + 2}}, name);
     }
-    add_map_row(group, target, target_summary(results, target), kinds);
+    add_map_row(group, results, tally, kinds);
   }
 }
 
@@ -140,13 +135,37 @@ void add_cause(pugi::xml_node list, const Results& results, const Cause& cause, 
   for (const std::size_t index : cause.findings) add_finding(findings, results, results.findings[index]);
 }
 
+// Each file's text, folded, with the lines marked that no case has reached.
+void add_sources(pugi::xml_node parent, const Coverage& coverage) {
+  for (const auto& [file, lines] : coverage.files) {
+    const Coverage own{{{file, lines}}};
+    const pugi::xml_node fold = add_element(parent, "details");
+    add_element(
+        fold, "summary", {},
+        fmt::format("{}: {} of {} reached", file, own.lines(Coverage::Reach::by_cases), plural(own.lines(), "line")));
+    const pugi::xml_node source = add_element(fold, "pre");
+    const std::string text = read_bytes(file).value_or("");
+    for (int number = 0; const std::string_view line : split(text, '\n')) {
+      const auto found = lines.find(++number);
+      const std::string shown = fmt::format("{:5} {}\n", number, line);
+      if (found == lines.end() || found->second == Coverage::Reach::by_cases) {
+        add_element(source, "span", {}, shown);
+      } else if (found->second == Coverage::Reach::none) {
+        add_element(source, "span", {{"class", "new"}, {"title", "not reached"}}, shown);
+      } else {
+        add_element(source, "span", {{"class", "known"}, {"title", "reached only after a failure"}}, shown);
+      }
+    }
+  }
+}
+
 void add_cause_list(pugi::xml_node page, const Results& results) {
   const pugi::xml_node list = add_element(page, "main");
   if (results.findings.empty()) add_element(list, "p", {}, "No findings.");
   const std::size_t most_messages =
       std::clamp(messages_a_page / (results.causes.size() + 1), fewest_messages_a_picture, most_messages_a_picture);
   for (const Cause& cause : results.causes) add_cause(list, results, cause, most_messages);
-  add_sources(list, coverage_of(results));
+  add_sources(list, results.coverage());
 }
 
 }  // namespace

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "common/basics/text.hpp"
-#include "driver/report/cause_words.hpp"
 #include "driver/report/markup.hpp"
+#include "driver/report/words.hpp"
 
 namespace collcheck {
 namespace {
@@ -27,8 +27,7 @@ SourceLine line_to_mark(const Results& results, const TargetName& target) {
 }
 
 // Most CI systems show one failure for a test case, so that holds all of the target's new findings.
-void add_test_case(pugi::xml_node suite, const Results& results, const Tally& tally,
-                   const std::vector<const Finding*>& findings) {
+void add_test_case(pugi::xml_node suite, const Results& results, const Tally& tally) {
   const pugi::xml_node test = add_test_of(suite, tally.target, line_to_mark(results, tally.target));
   std::string output = fmt::format("{}: {} passed, {} failed, {} unsupported\n", plural(tally.cases(), "case"),
                                    tally.passed, tally.failed, tally.unsupported());
@@ -36,7 +35,7 @@ void add_test_case(pugi::xml_node suite, const Results& results, const Tally& ta
   std::string failure;
   std::string summary;
   std::set<std::string> kinds;
-  for (const Finding* finding : findings) {
+  for (const Finding* finding : results.findings_of(tally.target)) {
     (finding->is_new() ? failure : output) += "\n" + finding_text(results, *finding);
     if (!finding->is_new()) continue;
     if (summary.empty()) summary = name_of(finding->kind()) + ": " + finding->headline();
@@ -60,8 +59,7 @@ std::string junit_report(const Results& results) {
   add_element(properties, "property", {{"name", "library"}, {"value", results.library}});
   add_element(properties, "property", {{"name", "seed"}, {"value", results.seed}});
   add_element(properties, "property", {{"name", "interrupted"}, {"value", results.interrupted}});
-  for (const TargetFindings& target : findings_by_target(results))
-    add_test_case(suite, results, target.tally, target.findings);
+  for (const Tally& tally : tallies_with_bindings(results)) add_test_case(suite, results, tally);
   for (const TargetName& target : results.skipped)
     add_element(add_test_of(suite, target), "skipped", {{"message", "unchanged since a green run"}});
 

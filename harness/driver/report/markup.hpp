@@ -7,6 +7,8 @@
 #include <pugixml.hpp>
 #include <string>
 
+#include "driver/results/results.hpp"
+
 namespace collcheck {
 
 struct Attribute {
@@ -25,5 +27,9 @@ pugi::xml_node add_element(pugi::xml_node parent, const char* name, std::initial
 std::string percent_encoded(std::string_view text);
 
 std::string markup_of(const pugi::xml_document& document, unsigned int format);
+
+// A figure of the finding's case: a row for each rank, with time running to the right. Of a large trace it draws what
+// is nearest to the fault, and its caption says what is left out.
+void add_trace_picture(pugi::xml_node parent, const Finding& finding, std::size_t most_messages);
 
 }  // namespace collcheck

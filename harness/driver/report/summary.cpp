@@ -1,4 +1,5 @@
-#include "driver/report/summary.hpp"
+// The lines that end a text report.
+#include "driver/report/words.hpp"
 
 #include <fmt/format.h>
 
@@ -7,8 +8,6 @@
 
 #include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
-#include "driver/report/coverage_report.hpp"
-#include "driver/report/reports.hpp"
 
 namespace collcheck {
 namespace {
@@ -51,14 +50,12 @@ void add_account(SummaryLines& lines, const Results& results) {
   lines.push_back(fmt::format("{} on {}: {} passed, {} failed, {} unsupported", plural(all.cases(), "case"),
                               plural(std::ssize(results.targets), "target"), all.passed, all.failed,
                               all.unsupported()));
-  std::vector<TargetFindings> targets = findings_by_target(results);
-  targets.resize(results.targets.size());
-  for (const TargetFindings& target : targets) {
-    const Tally& tally = target.tally;
+  for (const Tally& tally : results.targets) {
     SummaryLines facts = results.interrupted || results.breakdown ? SummaryLines() : tally.shortfalls();
     facts.push_back(tally.remark);
-    if (tally.named || targets.size() <= 3 || std::ranges::any_of(target.findings, &Finding::is_new)) {
-      facts.push_back(target_summary(results, target));
+    if (tally.named || results.targets.size() <= 3 ||
+        std::ranges::any_of(results.findings_of(tally.target), &Finding::is_new)) {
+      facts.push_back(target_summary(results, tally));
       if (tally.outside > 0 && tally.checked() > 0)
         facts.push_back(fmt::format("{} unsupported: {}", tally.outside, tally.commonest_refusal(false)));
     }
@@ -93,8 +90,8 @@ void add_unused_entries(SummaryLines& lines, const Results& results, Detail deta
 
 void add_unreached(SummaryLines& lines, const Results& results, Detail detail) {
   constexpr std::size_t most_in_brief = 4;
-  const Coverage coverage = coverage_of(results);
-  SummaryLines places = lines_with(coverage, Coverage::Reach::none, true);
+  const Coverage coverage = results.coverage();
+  SummaryLines places = coverage.places(Coverage::Reach::none, true);
   if (const std::size_t all = places.size(); detail == Detail::brief && all > most_in_brief + 1) {
     places.resize(most_in_brief);
     places.back() += fmt::format(" and {} more", all - most_in_brief);
@@ -122,23 +119,13 @@ void add_gaps(SummaryLines& lines, const Results& results, Detail detail) {
   if (!results.breakdown) add_listed(lines, results.shortfalls(), "");
 }
 
-}  // namespace
-
-std::string kinds_text(const std::vector<Kind>& kinds) {
-  std::map<std::string, int> counts;
-  for (const Kind kind : kinds) ++counts[name_of(kind)];
-  std::string text;
-  for (const auto& [kind, count] : counts) text += fmt::format("{}{} {}", text.empty() ? "" : ", ", count, kind);
-  return text;
-}
-
+// "41 targets on SimGrid 3.32, seed 1: 40 clean. 139,892 cases in 58 s."
 std::string overview_line(const Results& results) {
-  std::vector<TargetFindings> targets = findings_by_target(results);
-  targets.resize(results.targets.size());
   std::int64_t clean = 0;
   std::int64_t known = 0;
   std::int64_t partial = 0;
-  for (const auto& [tally, findings] : targets) {
+  for (const Tally& tally : results.targets) {
+    const std::vector<const Finding*> findings = results.findings_of(tally.target);
     if (!tally.is_whole()) {
       ++partial;
     } else if (std::ranges::none_of(findings, &Finding::is_new)) {
@@ -153,15 +140,16 @@ std::string overview_line(const Results& results) {
   }
   std::string effort = fmt::format("{} in {:.{}f} s", many(all_cases(results).cases(), "case"), results.seconds,
                                    results.seconds < 10 ? 1 : 0);
-  if (const Coverage coverage = coverage_of(results); coverage.lines() > 0)
+  if (const Coverage coverage = results.coverage(); coverage.lines() > 0)
     effort += fmt::format(" reached {} of {}", grouped(coverage.lines(Coverage::Reach::by_cases)),
                           many(coverage.lines(), "line"));
-  return fmt::format("{}{}{}{}. {}{}.", plural(std::ssize(targets), "target"),
+  return fmt::format("{}{}{}{}. {}{}.", plural(std::ssize(results.targets), "target"),
                      results.library_title.empty() ? "" : " on " + results.library_title,
                      results.command == "replay" ? "" : fmt::format(", seed {}", results.seed), states,
                      results.interrupted ? "It was interrupted; " : "", effort);
 }
 
+// "1 new cause: a leak"
 std::string verdict_line(const Results& results) {
   std::vector<Kind> kinds;
   for (const Cause& cause : results.causes) {
@@ -183,12 +171,22 @@ std::string verdict_line(const Results& results) {
                      falls_short ? "; " + caveat : "");
 }
 
+}  // namespace
+
+std::string kinds_text(const std::vector<Kind>& kinds) {
+  std::map<std::string, int> counts;
+  for (const Kind kind : kinds) ++counts[name_of(kind)];
+  std::string text;
+  for (const auto& [kind, count] : counts) text += fmt::format("{}{} {}", text.empty() ? "" : ", ", count, kind);
+  return text;
+}
+
 std::vector<std::string> summary_lines(const Results& results, Detail detail) {
   SummaryLines lines = {overview_line(results)};
   if (detail == Detail::full) add_account(lines, results);
   if (!results.paths.empty()) {
-    const auto verified =
-        std::ranges::count_if(results.paths, [&](const TargetPaths& paths) { return is_verified(results, paths); });
+    const auto verified = std::ranges::count_if(
+        results.paths, [&](const TargetPaths& paths) { return why_unverified(results, paths).empty(); });
     lines.push_back(fmt::format("{} of {} verified", verified, plural(std::ssize(results.paths), "target")));
   }
   add_unreached(lines, results, detail);

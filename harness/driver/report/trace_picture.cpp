@@ -1,5 +1,3 @@
-#include "driver/report/trace_picture.hpp"
-
 #include <algorithm>
 #include <map>
 #include <utility>
@@ -30,8 +28,10 @@ class TracePicture {
     choose_ranks(std::min(most_rows, most_messages / 4));
     choose_blocks(most_messages / 2);
     choose_messages(most_messages);
-    std::ranges::sort(steps_);
-    steps_.erase(std::unique(steps_.begin(), steps_.end()), steps_.end());
+    // Only the order of events is known, so they are spaced evenly. What has never happened has the step -1.
+    x_of_.erase(-1);
+    for (int position = 0; auto& [step, x] : x_of_)
+      x = time_begins + ++position * (time_ends - time_begins) / static_cast<int>(x_of_.size() + 1);
   }
 
   void draw(pugi::xml_node parent) {
@@ -68,8 +68,7 @@ class TracePicture {
       const auto row = rows_.find(block.rank);
       if (row == rows_.end() || row->second.blocks.size() == most_blocks_a_row || blocks_drawn_ == most) return;
       row->second.blocks.push_back(&block);
-      steps_.push_back(block.allocated_step);
-      if (block.freed_step >= 0) steps_.push_back(block.freed_step);
+      x_of_[block.allocated_step] = x_of_[block.freed_step] = 0;
       ++blocks_drawn_;
     };
     if (faulty_block_ != nullptr) choose(*faulty_block_);
@@ -86,16 +85,7 @@ class TracePicture {
       return message->received_step < 0 || message->from == symptom_.rank || message->to == symptom_.rank;
     });
     messages_.resize(std::min(messages_.size(), most));
-    for (const TracedMessage* message : messages_) {
-      steps_.push_back(message->sent_step);
-      if (message->received_step >= 0) steps_.push_back(message->received_step);
-    }
-  }
-
-  // Only the order of events is known, so they are spaced evenly.
-  [[nodiscard]] int x_of(std::int64_t step) const {
-    const auto position = std::lower_bound(steps_.begin(), steps_.end(), step) - steps_.begin();
-    return time_begins + static_cast<int>((position + 1) * (time_ends - time_begins) / (std::ssize(steps_) + 1));
+    for (const TracedMessage* message : messages_) x_of_[message->sent_step] = x_of_[message->received_step] = 0;
   }
 
   // Also places the rows. Returns the picture's height.
@@ -134,8 +124,8 @@ class TracePicture {
 
   void draw_block(pugi::xml_node svg, const TracedBlock& block, int y) const {
     const bool is_freed = block.freed_step >= 0;
-    const int left = x_of(block.allocated_step);
-    const int right = is_freed ? x_of(block.freed_step) : time_ends;
+    const int left = x_of_.at(block.allocated_step);
+    const int right = is_freed ? x_of_.at(block.freed_step) : time_ends;
     const std::string label = fmt::format("{} B {}{}", block.bytes, block.allocator, is_freed ? "" : ", kept");
     const bool is_faulty = &block == faulty_block_;
     add_element(svg, "rect",
@@ -151,9 +141,9 @@ class TracePicture {
   void draw_message(pugi::xml_node svg, const TracedMessage& message) const {
     constexpr int least_slant = 8;
     const bool is_lost = message.received_step < 0;
-    const int from_x = x_of(message.sent_step);
+    const int from_x = x_of_.at(message.sent_step);
     const int to_x =
-        std::max(from_x + least_slant, is_lost ? std::min(time_ends, from_x + 60) : x_of(message.received_step));
+        std::max(from_x + least_slant, is_lost ? std::min(time_ends, from_x + 60) : x_of_.at(message.received_step));
     const int from_y = rows_.at(message.from).y;
     const std::string path =
         message.from == message.to
@@ -183,7 +173,7 @@ class TracePicture {
   std::map<int, Row> rows_;
   std::size_t blocks_drawn_ = 0;
   std::vector<const TracedMessage*> messages_;
-  std::vector<std::int64_t> steps_;
+  std::map<std::int64_t, int> x_of_;  // by step
 };
 
 }  // namespace

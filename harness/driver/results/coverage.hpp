@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 #include <string>
+#include <vector>
 
 namespace collcheck {
 
@@ -30,6 +31,9 @@ struct Coverage {
     }
     return count;
   }
+
+  // "ring.c:88". With `as_ranges`, those that no other line of code lies between are one: "ring.c:88-91".
+  [[nodiscard]] std::vector<std::string> places(Reach wanted, bool as_ranges) const;
 
   std::map<std::string, Lines> files;
 };

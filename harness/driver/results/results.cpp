@@ -44,11 +44,10 @@ const char* name_of(LeakGrowth growth) {
   return std::array{"once", "communicator", "call"}.at(static_cast<std::size_t>(growth));
 }
 
-std::vector<Conditions> Finding::sure_needs() const {
-  if (!needs || !has_sure_needs) return {};
-  std::vector<Conditions> ways = {*needs};
-  for (const Trigger& other : other_triggers) ways.push_back(other.needs);
-  return ways;
+std::vector<Trigger> Finding::triggers() const {
+  std::vector<Trigger> all = {{c, needs.value_or(Conditions())}};
+  append(all, other_triggers);
+  return all;
 }
 
 bool Finding::may_depend_on_nodes() const {
@@ -87,6 +86,23 @@ std::vector<std::string> Finding::details() const {
   if (!regression.empty())
     lines.push_back(fmt::format("a regression: an entry covers it, but {} has this case as passed", regression));
   return lines;
+}
+
+std::vector<std::string> Coverage::places(Reach wanted, bool as_ranges) const {
+  std::vector<std::string> places;
+  for (const auto& [file, lines] : files) {
+    int first = 0;
+    for (const auto& [line, own] : lines) {
+      if (own != wanted) {
+        first = 0;
+      } else if (first == 0 || !as_ranges) {
+        places.push_back(fmt::format("{}:{}", file, first = line));
+      } else {
+        places.back() = fmt::format("{}:{}-{}", file, first, line);
+      }
+    }
+  }
+  return places;
 }
 
 void Tally::count(const Refusal& refusal, std::int64_t times) {
@@ -130,6 +146,24 @@ std::vector<std::string> Results::shortfalls() const {
     for (const std::string& why : tally.shortfalls()) lines.push_back(fmt::format("{}: {}", tally.target.text(), why));
   }
   return lines;
+}
+
+Coverage Results::coverage() const {
+  Coverage all;
+  for (const Tally& tally : targets) {
+    for (const auto& [file, lines] : tally.coverage.files) {
+      for (const auto& [line, reach] : lines) all.add(file, line, reach);
+    }
+  }
+  return all;
+}
+
+std::vector<const Finding*> Results::findings_of(const TargetName& target) const {
+  std::vector<const Finding*> own;
+  for (const Finding& finding : findings) {
+    if (finding.c.target == target) own.push_back(&finding);
+  }
+  return own;
 }
 
 std::string Results::replay_command(const Finding& finding) const {

@@ -15,7 +15,7 @@
 
 namespace collcheck {
 
-// Another way to set off the same fault.
+// One way to set off a fault.
 struct Trigger {
   Case c;
   Conditions needs;
@@ -53,10 +53,10 @@ struct Finding {
   [[nodiscard]] Kind kind() const { return fault.signature.kind; }
   [[nodiscard]] bool is_new() const { return !suppression; }
 
-  // Each way to set it off; none unless they are sure.
-  [[nodiscard]] std::vector<Conditions> sure_needs() const;
+  // Its own case and needs, and then the other ways to set it off.
+  [[nodiscard]] std::vector<Trigger> triggers() const;
 
-  // It needs something of them. Where its needs are unknown, its case has ranks that share one.
+  // Whether it needs something of the nodes. Where its needs are unknown, whether ranks of its case share one.
   [[nodiscard]] bool may_depend_on_nodes() const;
 
   // "rank 0 (root, alone on node 0) never frees 4 bytes, again on every call"
@@ -187,6 +187,9 @@ struct Results {
 
   // The short summary has `in_brief` in its place, if that is given.
   void note_unchecked(const std::string& what, const std::string& in_brief = "");
+
+  [[nodiscard]] Coverage coverage() const;  // of all targets together
+  [[nodiscard]] std::vector<const Finding*> findings_of(const TargetName& target) const;
   [[nodiscard]] std::string replay_command(const Finding& finding) const;
   [[nodiscard]] const Finding& lead_of(const Cause& cause) const { return findings[cause.findings.front()]; }
 };

@@ -124,7 +124,8 @@ void count_bytes(const Way& way, std::size_t& bytes) {
     throw InputError("with every combination spelt out, the file's entries are past the limit of {} MiB", most_mib);
 }
 
-void parse_ways(std::span<const std::string> words, std::vector<Way>& ways, std::size_t& bytes) {
+// Of one of the parts of an entry that bars divide.
+void add_ways(std::span<const std::string> words, std::vector<Way>& ways, std::size_t& bytes) {
   constexpr std::size_t first_condition = 3;
   if (words.size() < first_condition || words[2].find('=') != std::string::npos)
     throw InputError("expected TARGET KIND SITE [CONDITION...] # REASON");
@@ -156,15 +157,13 @@ void parse_ways(std::span<const std::string> words, std::vector<Way>& ways, std:
   }
 }
 
-Suppression parse_entry(std::span<const std::string> words, std::string_view reason, std::size_t& bytes) {
-  Suppression entry{{}, std::string(reason)};
+std::vector<Way> parse_ways(std::span<const std::string> words, std::size_t& bytes) {
+  std::vector<Way> ways;
   for (auto start = words.begin();; ++start) {
     const auto end = std::find(start, words.end(), "|");
-    parse_ways({start, end}, entry.ways, bytes);
-    if ((start = end) == words.end()) break;
+    add_ways({start, end}, ways, bytes);
+    if ((start = end) == words.end()) return ways;
   }
-  if (reason.empty()) throw InputError("the entry has no reason; add one after ' # '");
-  return entry;
 }
 
 }  // namespace
@@ -177,21 +176,6 @@ std::string PassRecord::line() const {
   for (const std::uint32_t hash : others) text += fmt::format("+{}", hash);
   for (const std::string& setting : series.settings) text += " " + setting;
   return text;
-}
-
-bool is_pass_record(std::string_view line) {
-  const std::vector<std::string> words = split_words(line.substr(0, 2 * record_word.size()));
-  return !words.empty() && lower_case(words.front()) == record_word;
-}
-
-std::vector<PassRecord> parse_pass_records(std::string_view content, std::string_view file_name) {
-  std::vector<PassRecord> records;
-  for_each_line(content, file_name, [&](std::string_view line, int number) {
-    if (!is_pass_record(line)) return;
-    records.push_back(parse_record(split_words(line.substr(0, line.find('#')))));
-    records.back().origin = fmt::format("{}:{}", file_name, number);
-  });
-  return records;
 }
 
 // An entry that names no means was seen by the usual ones, or is older than format 4. Then the records must tell.
@@ -273,27 +257,31 @@ std::string build_of(const TargetName& target, const LibraryBuilds& builds) {
   return found == builds.end() ? "" : found->second;
 }
 
-std::vector<Suppression> parse_suppressions(std::string_view content, std::string_view file_name) {
-  std::vector<Suppression> entries;
-  std::string library_build;
+SuppressionFile SuppressionFile::parse(std::string_view content, std::string_view file_name) {
+  SuppressionFile file;
   std::size_t bytes = 0;
   for_each_line(content, file_name, [&](std::string_view line, int number) {
     // A site has a '#' too, but never after a blank.
     const std::size_t comment = std::min({line.find(" #"), line.find("\t#"), line.find("\xC2\xA0#"), line.size()});
     const std::vector<std::string> words = split_words(line.substr(0, comment));
-    if (words.size() == 2 && lower_case(words[0]) == "format") {
-      if (parse_number(words[1], "the format", 1, INT32_MAX) > newest_format)
-        throw InputError("format {} needs a newer collcheck", words[1]);
-    } else if (words.size() == 2 && lower_case(words[0]) == "library-build") {
-      library_build = lower_case(words[1]);
-    } else if (!is_pass_record(line)) {
+    const std::string first = words.empty() ? "" : lower_case(words[0]);
+    const std::string origin = fmt::format("{}:{}", file_name, number);
+    if (words.size() == 2 && first == "format") {
+      file.format = static_cast<int>(parse_number(words[1], "the format", 1, INT32_MAX));
+      if (file.format > newest_format) throw InputError("format {} needs a newer collcheck", words[1]);
+    } else if (words.size() == 2 && first == "library-build") {
+      file.library_build = lower_case(words[1]);
+    } else if (first == record_word) {
+      file.records.emplace_back(parse_record(split_words(line.substr(0, line.find('#'))))).origin = origin;
+    } else {
       const std::string_view rest = line.substr(comment);
-      entries.push_back(parse_entry(words, trim(rest.substr(std::min(rest.find('#'), rest.size() - 1) + 1)), bytes));
-      entries.back().origin = fmt::format("{}:{}", file_name, number);
-      if (!entries.back().target().family->is_loaded()) entries.back().library_build = library_build;
+      const std::string reason(trim(rest.substr(std::min(rest.find('#'), rest.size() - 1) + 1)));
+      Suppression& entry = file.entries.emplace_back(Suppression{parse_ways(words, bytes), reason, origin});
+      if (reason.empty()) throw InputError("the entry has no reason; add one after ' # '");
+      if (!entry.target().family->is_loaded()) entry.library_build = file.library_build;
     }
   });
-  return entries;
+  return file;
 }
 
 std::string print_suppressions(const std::vector<Suppression>& entries, const LibraryBuilds& builds,

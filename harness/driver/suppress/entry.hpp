@@ -41,11 +41,6 @@ struct PassRecord {
   [[nodiscard]] std::string line() const;
 };
 
-bool is_pass_record(std::string_view line);
-
-// Those among the lines of a suppression file.
-std::vector<PassRecord> parse_pass_records(std::string_view content, std::string_view file_name);
-
 // The build id of each MPI library in use.
 using LibraryBuilds = std::map<const EngineRow*, std::string>;
 
@@ -98,7 +93,24 @@ constexpr int newest_format = 4;
 
 constexpr std::string_view records_heading = "# Which cases passed. If one of them fails, no entry above covers it.";
 
-std::vector<Suppression> parse_suppressions(std::string_view content, std::string_view file_name);
+struct SuppressionFile {
+  // Throws InputError, with the name of the file and the number of the bad line.
+  static SuppressionFile parse(std::string_view content, std::string_view file_name);
+
+  std::vector<Suppression> entries;
+  std::vector<PassRecord> records;
+  std::string library_build;  // the one that is in force at its end
+  int format = 0;             // if it declares one
+};
+
+inline std::vector<Suppression> parse_suppressions(std::string_view content, std::string_view file_name) {
+  return SuppressionFile::parse(content, file_name).entries;
+}
+
+inline std::vector<PassRecord> parse_pass_records(std::string_view content, std::string_view file_name) {
+  return SuppressionFile::parse(content, file_name).records;
+}
+
 std::string print_suppressions(const std::vector<Suppression>& entries, const LibraryBuilds& builds,
                                const std::vector<PassRecord>& records = {});
 

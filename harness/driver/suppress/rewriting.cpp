@@ -12,18 +12,17 @@
 namespace collcheck {
 namespace {
 
-// A comment or a blank line has only the first two.
 struct FileLine {
   std::string text;
   std::string ending;
-  std::optional<Suppression> entry;
+  SuppressionFile says;    // at most one thing
   std::string entry_line;  // as Suppression::line spells it
-  std::optional<PassRecord> record;
-  std::string library_build;  // that it puts in force
-  int format = 0;             // that it declares
+  std::string build;       // that is in force after it
+
+  [[nodiscard]] const Suppression* entry() const { return says.entries.empty() ? nullptr : says.entries.data(); }
 };
 
-bool is_of_records(const FileLine& line) { return line.record || line.text == records_heading; }
+bool is_of_records(const FileLine& line) { return !line.says.records.empty() || line.text == records_heading; }
 
 bool is_as_wide(const Way& old, Way way) {
   const auto is_needed = [&](const Condition& condition) { return contains(way.conditions, condition); };
@@ -65,7 +64,7 @@ class SuppressionText {
     const bool stays = !replaced.empty() && (build.empty() || build == build_before(replaced.front()));
     const auto added = insert(stays ? replaced.front() : place_for(entry, build), entry.line_with_reason());
     for (const Place& old : replaced) {
-      if (old->entry && old->entry->reason != entry.reason) insert(added, "# also: " + old->entry->reason);
+      if (old->entry()->reason != entry.reason) insert(added, "# also: " + old->entry()->reason);
       lines_.erase(old);
     }
     declare_newest_format();
@@ -74,12 +73,14 @@ class SuppressionText {
   void add(const PassRecord& record) {
     bool is_there = false;
     for (FileLine& line : lines_) {
-      if (!line.record || line.record->target != record.target || line.record->series != record.series) continue;
-      is_there = true;
-      if (!record.origin.empty() || line.record->line() == record.line()) continue;
-      const std::size_t comment = line.text.find('#');
-      line.text = record.line() + (comment == std::string::npos ? "" : "  " + line.text.substr(comment));
-      line.record = record;
+      for (PassRecord& old : line.says.records) {
+        if (old.target != record.target || old.series != record.series) continue;
+        is_there = true;
+        if (!record.origin.empty() || old.line() == record.line()) continue;
+        const std::size_t comment = line.text.find('#');
+        line.text = record.line() + (comment == std::string::npos ? "" : "  " + line.text.substr(comment));
+        old = record;
+      }
     }
     if (is_there) return;
     auto place = after_last(is_of_records);
@@ -99,20 +100,13 @@ class SuppressionText {
   using Place = std::list<FileLine>::iterator;
 
   Place insert(Place before, const std::string& text) {
-    FileLine line{text, ending_};
-    for (Suppression& entry : parse_suppressions(text, "")) {
-      line.entry_line = entry.line();
-      line.entry = std::move(entry);
-    }
-    for (PassRecord& record : parse_pass_records(text, "")) line.record = std::move(record);
-    for_each_line(text, "", [&](std::string_view content, int /*number*/) {
-      if (line.entry || line.record) return;
-      const std::vector<std::string> words = split_words(lower_case(content.substr(0, content.find('#'))));
-      if (words.front() == "format") line.format = std::stoi(words.back());
-      if (words.front() == "library-build") line.library_build = words.back();
-    });
+    FileLine line{text, ending_, SuppressionFile::parse(text, "")};
+    if (line.entry() != nullptr) line.entry_line = line.entry()->line();
+    line.build = line.says.library_build.empty() ? build_before(before) : line.says.library_build;
     return lines_.insert(before, std::move(line));
   }
+
+  std::string build_before(Place place) { return place == lines_.begin() ? "" : std::prev(place)->build; }
 
   Place find(const Suppression& entry) { return std::ranges::find(lines_, entry.line(), &FileLine::entry_line); }
 
@@ -127,18 +121,10 @@ class SuppressionText {
     if (!entry.origin.empty()) return find(entry) != lines_.end();
     return std::ranges::all_of(entry.ways, [&](const Way& way) {
       return std::ranges::any_of(lines_, [&](const FileLine& line) {
-        return line.entry &&
-               std::ranges::any_of(line.entry->ways, [&](const Way& old) { return is_as_wide(old, way); });
+        return line.entry() &&
+               std::ranges::any_of(line.entry()->ways, [&](const Way& old) { return is_as_wide(old, way); });
       });
     });
-  }
-
-  std::string build_before(Place end) {
-    std::string build;
-    for (auto line = lines_.begin(); line != end; ++line) {
-      if (!line->library_build.empty()) build = line->library_build;
-    }
-    return build;
   }
 
   // After the entry whose target comes next before its own, so that a sorted file stays so. Or else after all entries.
@@ -146,30 +132,27 @@ class SuppressionText {
     const std::string target = entry.target().text();
     std::optional<Place> place;
     std::string nearest;
-    std::string build_in_force;
     for (auto line = lines_.begin(); line != lines_.end(); ++line) {
-      if (!line->library_build.empty()) build_in_force = line->library_build;
-      if (!line->entry || (!build.empty() && build != build_in_force)) continue;
-      if (const std::string other = line->entry->target().text(); nearest <= other && other <= target) {
+      if (line->entry() == nullptr || (!build.empty() && build != line->build)) continue;
+      if (const std::string other = line->entry()->target().text(); nearest <= other && other <= target) {
         nearest = other;
         place = std::next(line);
       }
     }
     if (place) return *place;
-    const auto end = after_last([](const FileLine& line) {
-                       return line.entry || !line.library_build.empty();
-                     }).value_or(std::ranges::find_if(lines_, is_of_records));
-    if (!build.empty() && build != build_in_force) insert(end, "library-build " + build);
+    const auto is_of_entries = [](const FileLine& line) { return line.entry() || !line.says.library_build.empty(); };
+    const auto end = after_last(is_of_entries).value_or(std::ranges::find_if(lines_, is_of_records));
+    if (!build.empty() && build != build_before(end)) insert(end, "library-build " + build);
     return end;
   }
 
   void declare_newest_format() {
-    const auto line = std::ranges::find_if(lines_, [](const FileLine& each) { return each.format > 0; });
+    const auto line = std::ranges::find_if(lines_, [](const FileLine& each) { return each.says.format > 0; });
     if (line == lines_.end()) {
       insert(lines_.begin(), fmt::format("format {}", newest_format));
     } else {
-      line->text.replace(line->text.find(std::to_string(line->format)), 1, std::to_string(newest_format));
-      line->format = newest_format;
+      line->text.replace(line->text.find(std::to_string(line->says.format)), 1, std::to_string(newest_format));
+      line->says.format = newest_format;
     }
   }
 
@@ -183,8 +166,7 @@ class SuppressionText {
 
 std::string rewritten_suppressions(std::string_view content, std::string_view file_name,
                                    const SuppressionChanges& changes, const LibraryBuilds& builds) {
-  parse_suppressions(content, file_name);  // for the name and number of a bad line
-  parse_pass_records(content, file_name);
+  SuppressionFile::parse(content, file_name);  // for the name and number of a bad line
   SuppressionText file(content.empty() ? print_suppressions({}, {}) : std::string(content), builds);
   for (const Suppression& entry : changes.dropped) file.drop(entry);
   for (const SuppressionChanges::Addition& addition : changes.added) file.add(addition);

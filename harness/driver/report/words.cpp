@@ -1,4 +1,4 @@
-#include "driver/report/cause_words.hpp"
+#include "driver/report/words.hpp"
 
 #include <fmt/format.h>
 
@@ -67,23 +67,6 @@ std::vector<std::string> printed_lines(const Finding& finding, Detail detail) {
 }
 
 }  // namespace
-
-std::vector<TargetFindings> findings_by_target(const Results& results) {
-  std::vector<TargetFindings> targets;
-  targets.reserve(results.targets.size());
-  for (const Tally& tally : results.targets) targets.push_back({tally, {}});
-  for (const Finding& finding : results.findings) {
-    TargetFindings* target = find_by(targets, finding.c.target, [](const auto& each) { return each.tally.target; });
-    if (target == nullptr) target = &targets.emplace_back(TargetFindings{Tally{finding.c.target}, {}});
-    target->findings.push_back(&finding);
-  }
-  return targets;
-}
-
-std::string cause_summary(const Results& results, const Cause& cause) {
-  const Finding& lead = results.lead_of(cause);
-  return fmt::format("{} in {}: {}", name_of(lead.kind()), lead.c.target.text(), lead.summary());
-}
 
 std::vector<std::string> account_of(const Finding& finding, const std::string& location, Detail detail) {
   const auto& [diagnosis, summary, steps, culprit] = finding.fault.explanation;
@@ -162,9 +145,17 @@ std::vector<std::string> other_showings(const Results& results, const Cause& cau
   return lines;
 }
 
-std::string target_summary(const Results& results, const TargetFindings& target) {
-  const TargetName& name = target.tally.target;
-  if (results.command == "replay" || !target.tally.is_whole()) return "";
+std::vector<Tally> tallies_with_bindings(const Results& results) {
+  std::vector<Tally> tallies = results.targets;
+  for (const Finding& finding : results.findings) {
+    if (!contains(tallies, finding.c.target, &Tally::target)) tallies.push_back({finding.c.target});
+  }
+  return tallies;
+}
+
+std::string target_summary(const Results& results, const Tally& tally) {
+  const TargetName& name = tally.target;
+  if (results.command == "replay" || !tally.is_whole()) return "";
   std::vector<Conditions> ways;
   for (const Finding& finding : results.findings) {
     // Every call of an algorithm passes through the binding.
@@ -173,10 +164,9 @@ std::string target_summary(const Results& results, const TargetFindings& target)
     if (!finding.needs || finding.unsteady ||
         (finding.is_new() && !finding.has_sure_needs && triggers_in(*finding.needs).empty()))
       return "fails, and it is not known on which cases";
-    ways.push_back(triggers_in(*finding.needs));
-    for (const Trigger& other : finding.other_triggers) ways.push_back(triggers_in(other.needs));
+    for (const Trigger& way : finding.triggers()) ways.push_back(triggers_in(way.needs));
   }
-  if (ways.empty()) return target.tally.failed == 0 ? "clean" : "";
+  if (ways.empty()) return tally.failed == 0 ? "clean" : "";
   std::set<std::string> exceptions;
   for (const Conditions& triggers : join_alike(ways)) {
     if (triggers.empty()) return "fails on ordinary cases";
@@ -185,6 +175,30 @@ std::string target_summary(const Results& results, const TargetFindings& target)
   constexpr std::size_t most_exceptions = 3;
   if (exceptions.size() > most_exceptions) return fmt::format("fails on {} sorts of case", exceptions.size());
   return fmt::format("clean, apart from {}", fmt::join(exceptions, "; or "));
+}
+
+std::string why_unverified(const Results& results, const TargetPaths& paths) {
+  const Tally* tally = find_by(results.targets, paths.target, &Tally::target);
+  if (!results.findings_of(paths.target).empty()) return "not verified: it has findings";
+  if (tally == nullptr || !tally->is_whole()) return "not verified: not all of its cases were checked";
+  if (paths.keeps_blocks) return "not verified: real ranks cannot tell a block that is kept from one that is lost once";
+  if (!paths.unreached)
+    return "every block that these cases allocated was freed; without the source, sites that none reached are not "
+           "checked";
+  if (!paths.unreached->empty())
+    return fmt::format("not verified: no case reached {}", plural(std::ssize(*paths.unreached), "site"));
+  if (paths.has_failed_all) return "";
+  return "not verified: some ways out need both allocations and MPI calls to fail, as by default in the simulator";
+}
+
+std::vector<std::pair<Way, std::string>> known_faults_of(const Results& results, const TargetName& target) {
+  std::vector<std::pair<Way, std::string>> faults;
+  for (const SuppressionUse& use : results.suppressions) {
+    for (const Way& way : use.entry.ways) {
+      if (way.target == target) faults.emplace_back(way, use.entry.reason);
+    }
+  }
+  return faults;
 }
 
 }  // namespace collcheck

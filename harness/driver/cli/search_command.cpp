@@ -1,8 +1,13 @@
+// `run` and `paths`: which cases each target gets.
+#include <unistd.h>
+
 #include "common/basics/random.hpp"
 #include "common/basics/system_limits.hpp"
 #include "common/model/layout.hpp"
 #include "driver/cli/commands.hpp"
-#include "driver/cli/searching.hpp"
+#include "driver/cli/green_record.hpp"
+#include "driver/paths/path_search.hpp"
+#include "driver/run/campaign.hpp"
 #include "driver/search/edges.hpp"
 #include "driver/search/exhaustive.hpp"
 #include "driver/search/guided.hpp"
@@ -11,8 +16,13 @@
 namespace collcheck {
 namespace {
 
+// The user's budget, or else that many cases.
+Budget budget_or(const Options& options, std::uint64_t cases) {
+  return options.budget.cases || options.budget.seconds ? options.budget : Budget{cases, {}};
+}
+
 std::uint64_t default_cases(const Target& target, const Settings& settings, Tool tool) {
-  // Each takes seconds.
+  // A huge case takes seconds.
   if (settings.makes_huge(target.name))
     return target.name.family->is_users || target.name.algorithm == "default" ? 16 : 6;
   const Effort& effort = target.name.family->effort;
@@ -86,13 +96,75 @@ std::unique_ptr<Search> search_for(const Options& options, Session& session, con
   return std::make_unique<WholeSearch>(target, std::move(series), tries_failures, session.symbolizer());
 }
 
+std::unique_ptr<Search> path_search_for(const Options& options, Session& session, const Target& target,
+                                        const Settings& settings, const Generator& generator) {
+  const Effort& effort = target.name.family->effort;
+  // A real rank's case costs dozens of simulated ones, and each failure a launch.
+  constexpr std::uint64_t most_real_cases = 200;
+  const std::uint64_t cases = target.engine->has_dear_processes() ? std::min(effort.traced_cases, most_real_cases)
+                                                                  : effort.traced_cases / target.name.cost();
+  const InjectionKinds inject = options.inject.empty()
+                                    ? InjectionKinds{effort.fails_allocations, effort.fails_communications}
+                                    : InjectionKinds{options.inject.contains("alloc"), options.inject.contains("mpi")};
+  if (inject.communications && !target.engine->fails_communications)
+    session.results().note_unchecked("failed MPI calls on real ranks");
+  else if (inject.communications && !target.name.family->is_loaded())
+    session.results().note_unchecked("failed communication in SimGrid's own algorithms, whose sends return no code");
+  const PathSearch::Plan plan{budget_or(options, cases), options.shard, inject, settings};
+  return std::make_unique<PathSearch>(target, generator, plan, session.symbolizer());
+}
+
+// Valgrind takes seconds to start each real rank.
+bool wants_few_ranks(const Options& options, const Campaign& campaign) {
+  const auto keys = {"ranks", "nodes", "comm", "root", "late"};
+  const auto is_dear = [](const Target& target) { return target.engine->has_dear_processes(); };
+  return options.tool == Tool::valgrind && std::ranges::any_of(campaign.targets, is_dear) &&
+         std::ranges::none_of(keys, [&](const char* key) { return campaign.settings.has(key); });
+}
+
 }  // namespace
 
-ExitCode run_command(const Options& options) {
-  return search_targets(
-      options, [&](Session& session, const Target& target, const Settings& settings, const Generator& generator) {
-        return search_for(options, session, target, settings, generator);
-      });
+ExitCode search_command(Options options) {
+  Campaign campaign;
+  campaign.settings = Settings(options.settings, options.engine_of_loaded_code());
+  Session session(options);
+  GreenRecord green(options);
+  campaign.targets = session.catalog().select(options.arguments);
+  if (wants_few_ranks(options, campaign)) {
+    options.settings.emplace_back("ranks=1..4");
+    campaign.settings = Settings(options.settings, options.engine_of_loaded_code());
+  }
+  for (Target& target : campaign.targets) {
+    // A run of hundreds of targets would spend most of its time on their few large cases.
+    if (!target.named) target.most_work /= std::ssize(campaign.targets);
+    target.has_large_counts = campaign.settings.pinned_call(target.name).large_count;
+    const Generator generator = target.generator(campaign.settings, options.seed);
+    // So that settings that contradict one another are refused before anything runs.
+    constexpr std::uint64_t trials = 4;
+    for (std::uint64_t index = 0; index < trials; ++index) session.catalog().require_algorithms(generator.at(index));
+  }
+  const SuppressionSet known = session.load_suppressions(campaign.targets, true);
+  session.prepare(campaign.targets);
+  const std::vector<TargetName> left_out = session.catalog().entries_left_out(campaign.targets);
+  green.skip_unchanged(campaign.targets, session.catalog(), session.results());
+  const auto make_search = options.command == "paths" ? path_search_for : search_for;
+  for (const Target& target : campaign.targets) {
+    campaign.searches.push_back(
+        make_search(options, session, target, campaign.settings, target.generator(campaign.settings, options.seed)));
+  }
+  campaign.show_progress = isatty(STDERR_FILENO) != 0;
+  campaign.has_tool = options.tool != Tool::native;
+  campaign.try_examples = options.fail_on_unused || options.drop_unused || options.regroup;
+  campaign.trace_known_faults = !options.html.empty() || options.regroup;
+  PassHistory history = session.pass_history();
+  if (!options.write_suppressions.empty()) history.start_recording(options.shard.count);
+  campaign.run(session.thread_pool(), known, history, session.results());
+  for (const TargetName& name : left_out)
+    session.results().targets.push_back(
+        {.target = name, .named = true, .doubts = {"nothing checked: --entry makes it, but no pattern matches it"}});
+  const ExitCode verdict = session.finish(campaign.targets, history);
+  if (verdict == exit_clean) green.write(session.results());
+  return verdict;
 }
 
 }  // namespace collcheck
