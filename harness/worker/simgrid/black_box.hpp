@@ -1,9 +1,14 @@
 // What the process that runs cases leaves to its parent, and sends to the driver.
 #pragma once
 
-#include "allocation.hpp"
+#include <execinfo.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "common/basics/errors.hpp"
 #include "common/protocol/overrun.hpp"
 #include "common/protocol/protocol.hpp"
+#include "worker/check/witness.hpp"
 
 namespace collcheck::sim {
 
@@ -42,16 +47,37 @@ struct BlackBox {
   int rank;
   const void* fault_address;
   alloc::Frames site;
-  std::array<const void*, 64> backtrace;
-  std::size_t depth;
+  std::array<void*, 64> addresses;
+  int depth;
   std::optional<event::Stopped::At> stopped_at;
   std::optional<Moment> wanted_moment;
+
+  // It adds no frame of its own.
+  [[gnu::always_inline]] void record_backtrace() {
+    depth = ::backtrace(addresses.data(), static_cast<int>(addresses.size()));
+  }
+  [[nodiscard]] std::span<const void* const> backtrace() const {
+    return {addresses.data(), static_cast<std::size_t>(depth)};
+  }
 };
 
-BlackBox& black_box();
+inline BlackBox& black_box() {
+  static void* const memory =
+      mmap(nullptr, sizeof(BlackBox), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) throw HarnessError("cannot map shared memory");
+  return *static_cast<BlackBox*>(memory);
+}
 
-void send_event(const Event& event);
+inline void send_event(const Event& event) {
+  const std::string line = encode(event);
+  const Scoped sending(black_box().is_sending, true);
+  if (!LineChannel(channel_descriptor).send(line)) _exit(EXIT_FAILURE);
+}
 
-[[noreturn]] void fail_harness(const std::string& why);
+[[noreturn]] inline void fail_harness(const std::string& why) {
+  send_event(event::Failure{why});
+  black_box().broken = true;
+  _exit(EXIT_FAILURE);
+}
 
 }  // namespace collcheck::sim

@@ -26,17 +26,10 @@ bool is_sought_site(const Stack& site) {
   return other == sought.end() || (own == site.end() && !site.empty());
 }
 
-std::span<const void* const> record_backtrace() {
-  BlackBox& box = black_box();
-  box.depth = static_cast<std::size_t>(
-      backtrace(const_cast<void**>(box.backtrace.data()), static_cast<int>(box.backtrace.size())));
-  return std::span(box.backtrace).first(box.depth);
-}
-
 bool is_under_way(const Symptom& symptom) {
   if (running == nullptr || running->rank != symptom.rank || symptom.places.empty()) return false;
-  const std::span<const void* const> stack = record_backtrace();
-  return std::any_of(stack.begin(), stack.end(), [&](const void* address) {
+  black_box().record_backtrace();
+  return std::ranges::any_of(black_box().backtrace(), [&](const void* address) {
     return to_stack(Frames(address)) == Stack{symptom.places.front().stack.front()};
   });
 }
@@ -74,7 +67,7 @@ void stop_for_debugger(StopPoint at) {
   // The watchdog gets no more ticks.
   const itimerval never{};
   setitimer(ITIMER_PROF, &never, nullptr);
-  record_backtrace();
+  black_box().record_backtrace();
   // Where only ancestors may attach, this lets the driver's other children do so.
   prctl(PR_SET_PTRACER, driver_process);
   raise(SIGSTOP);
@@ -83,7 +76,7 @@ void stop_for_debugger(StopPoint at) {
 void announce_stop(int process) {
   const BlackBox& box = black_box();
   if (!box.stopped_at) return;
-  const Frames frames = checked_frames(std::span(box.backtrace).first(box.depth));
+  const Frames frames = checked_frames(box.backtrace());
   send_event(event::Stopped{*box.stopped_at, process, reinterpret_cast<std::uintptr_t>(frames.addresses.front())});
 }
 

@@ -1,10 +1,5 @@
 #include "worker/simgrid/flow_recorder.hpp"
 
-#include <algorithm>
-#include <map>
-#include <utility>
-#include <vector>
-
 #include "worker/simgrid/callers.hpp"
 
 namespace collcheck::sim::flow {
@@ -26,15 +21,9 @@ struct Awaited {
   std::int64_t values;
 };
 
-struct Posted {
-  int site = 0;
-  int sender = -1;
-  std::int64_t values = -1;  // of its message, once there is one
-};
-
 struct Recording {
   std::map<decltype(Frames::addresses), int> sites;
-  std::map<const Transfer*, Posted> posted;
+
   std::map<const Rank*, int> latest_receive_sites;
   std::vector<Awaited> awaited;
 } recording;
@@ -43,7 +32,12 @@ Flow& record() { return world->trace.flow; }
 
 std::uint64_t number(const void* address) { return reinterpret_cast<std::uint64_t>(address); }
 
-bool is_checked_code_running() { return running != nullptr && running->is_checked() && !running->is_in_op; }
+// Only the moves of checked code are recorded.
+bool is_ready_for_move() {
+  if (running == nullptr || !running->is_checked() || running->is_in_op) return false;
+  settle();
+  return true;
+}
 
 int site_at(const Frames& frames) {
   const auto [entry, is_new] = recording.sites.try_emplace(frames.addresses, static_cast<int>(recording.sites.size()));
@@ -130,22 +124,6 @@ std::vector<Stretch> message_at(std::int64_t values, std::int64_t bytes) {
   return {{first_message_address + static_cast<std::uint64_t>(values), bytes}};
 }
 
-void add_typed(Type type, const void* from, const TypeMap& from_map, const void* to, const TypeMap& to_map,
-               std::int64_t bytes) {
-  if (!is_checked_code_running() || bytes < 0) return;
-  settle();
-  std::vector<Stretch> sources = stretches_of(from, from_map, bytes);
-  std::vector<Stretch> targets = stretches_of(to, to_map, bytes);
-  // A pair is folded as one value, whatever padding lies inside it.
-  const bool is_of_pairs = type == Type::reduce && &from_map == &to_map && !world->c.call.type.is_derived() &&
-                           !from_map.is_dense() && from_map.extent() == world->c.call.type.map().extent();
-  if (is_of_pairs && bytes > 0) {
-    sources = {{number(from), from_map.data_range(bytes / from_map.size()).high}};
-    targets = {{number(to), sources.front().size}};
-  }
-  add_parts({type, running->rank, site_of_running_call()}, std::move(sources), std::move(targets));
-}
-
 }  // namespace
 
 void begin() {
@@ -177,14 +155,12 @@ void completed(std::int64_t call) {
 }
 
 void fills(Move::Type type, const void* to, std::size_t size, int value, const Frames& site) {
-  if (!is_checked_code_running()) return;
-  settle();
+  if (!is_ready_for_move()) return;
   add({type, running->rank, site_with_callers(site), value, 0, number(to), static_cast<std::int64_t>(size)});
 }
 
 void accesses(const void* address, std::size_t size, bool writes, const void* return_address) {
-  if (!is_checked_code_running()) return;
-  settle();
+  if (!is_ready_for_move()) return;
   const Frames site(return_address);
   const auto bytes = static_cast<std::int64_t>(size);
   add(writes ? Move{Type::store, running->rank, site_with_callers(site), 0, 0, number(address), bytes}
@@ -192,49 +168,45 @@ void accesses(const void* address, std::size_t size, bool writes, const void* re
 }
 
 void copies(const void* from, const void* to, std::size_t size, const void* return_address) {
-  if (!is_checked_code_running() || from == to) return;
-  settle();
+  if (from == to || !is_ready_for_move()) return;
   add({Type::copy, running->rank, site_with_callers(Frames(return_address)), 0, number(from), number(to),
        static_cast<std::int64_t>(size)});
 }
 
-void copies(const void* from, const TypeMap& from_map, const void* to, const TypeMap& to_map, std::int64_t bytes) {
-  add_typed(Type::copy, from, from_map, to, to_map, bytes);
+void moves(Type type, const void* from, const TypeMap& from_map, const void* to, const TypeMap& to_map,
+           std::int64_t bytes) {
+  if (bytes < 0 || !is_ready_for_move()) return;
+  std::vector<Stretch> sources = stretches_of(from, from_map, bytes);
+  std::vector<Stretch> targets = stretches_of(to, to_map, bytes);
+  // A pair is folded as one value, whatever padding lies inside it.
+  const bool is_of_pairs = type == Type::reduce && &from_map == &to_map && !world->c.call.type.is_derived() &&
+                           !from_map.is_dense() && from_map.extent() == world->c.call.type.map().extent();
+  if (is_of_pairs && bytes > 0) {
+    sources = {{number(from), from_map.data_range(bytes / from_map.size()).high}};
+    targets = {{number(to), sources.front().size}};
+  }
+  add_parts({type, running->rank, site_of_running_call()}, std::move(sources), std::move(targets));
 }
 
-void reduces(const void* from, const TypeMap& from_map, const void* to, const TypeMap& to_map, std::int64_t bytes) {
-  add_typed(Type::reduce, from, from_map, to, to_map, bytes);
-}
-
-void posts(const Transfer& transfer) {
-  recording.posted.erase(&transfer);
-  const bool has_data = transfer.sends() || transfer.receives();
-  if (!transfer.is_checked || !has_data || transfer.buffer == MPI_IN_PLACE) return;
+void posts(Transfer& transfer) {
+  transfer.flow_values = transfer.flow_site = -1;
+  if (!transfer.is_checked || transfer.is_collective() || transfer.buffer == MPI_IN_PLACE) return;
   settle();
-  Posted& posted = recording.posted[&transfer] = {site_with_callers(transfer.site), transfer.rank->rank};
+  transfer.flow_site = site_with_callers(transfer.site);
   const Rank* peer = rank_of_actor(transfer.peer);
   if (!transfer.sends() || peer == nullptr || transfer.buffer == nullptr) return;
-  posted.values = std::ssize(record().values);
-  add_parts({Type::send, transfer.rank->rank, posted.site, peer->rank},
-            stretches_of(transfer.buffer, *transfer.map, transfer.bytes), message_at(posted.values, transfer.bytes));
+  transfer.flow_values = std::ssize(record().values);
+  add_parts({Type::send, transfer.rank->rank, transfer.flow_site, peer->rank},
+            stretches_of(transfer.buffer, *transfer.map, transfer.bytes),
+            message_at(transfer.flow_values, transfer.bytes));
 }
 
-void matches(const Transfer& send, const Transfer& receive) {
-  const auto sent = recording.posted.find(&send);
-  const auto awaiting = recording.posted.find(&receive);
-  if (sent == recording.posted.end() || awaiting == recording.posted.end()) return;
-  awaiting->second.sender = sent->second.sender;
-  awaiting->second.values = sent->second.values;
-}
-
-void finishes(const Transfer& transfer) {
-  const auto entry = recording.posted.find(&transfer);
-  if (!transfer.receives() || entry == recording.posted.end() || entry->second.values < 0) return;
+void finishes(Transfer& transfer) {
+  if (!transfer.receives() || transfer.flow_site < 0 || transfer.flow_values < 0) return;
   settle();
-  const Posted posted = recording.posted.extract(entry).mapped();
-  recording.latest_receive_sites[transfer.rank] = posted.site;
-  add_parts({Type::receive, transfer.rank->rank, posted.site, posted.sender},
-            message_at(posted.values, transfer.matched_bytes),
+  recording.latest_receive_sites[transfer.rank] = transfer.flow_site;
+  add_parts({Type::receive, transfer.rank->rank, transfer.flow_site, transfer.flow_sender},
+            message_at(std::exchange(transfer.flow_values, -1), transfer.matched_bytes),
             stretches_of(transfer.buffer, *transfer.map, transfer.matched_bytes));
 }
 

@@ -1,12 +1,8 @@
 // Records every move of data in a case that asks for it (RunOptions::flow). The driver makes sense of them.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-
-#include "common/model/type_map.hpp"
 #include "common/reference/rank_buffers.hpp"
-#include "worker/simgrid/transfer.hpp"
+#include "worker/simgrid/state.hpp"
 
 namespace collcheck::sim::flow {
 
@@ -22,12 +18,11 @@ void completed(std::int64_t call);
 void fills(Move::Type type, const void* to, std::size_t size, int value, const Frames& site);
 void accesses(const void* address, std::size_t size, bool writes, const void* return_address);
 void copies(const void* from, const void* to, std::size_t size, const void* return_address);
-void copies(const void* from, const TypeMap& from_map, const void* to, const TypeMap& to_map, std::int64_t bytes);
-void reduces(const void* from, const TypeMap& from_map, const void* to, const TypeMap& to_map, std::int64_t bytes);
+void moves(Move::Type type, const void* from, const TypeMap& from_map, const void* to, const TypeMap& to_map,
+           std::int64_t bytes);
 
-void posts(const Transfer& transfer);
-void matches(const Transfer& send, const Transfer& receive);
-void finishes(const Transfer& transfer);
+void posts(Transfer& transfer);
+void finishes(Transfer& transfer);
 
 // Reads what the latest store or reduction has left. The next move does so too, but its memory may be freed before.
 void settle();

@@ -40,20 +40,10 @@ void hook(Result (Class::*original)(Args...) const,
   hook_address(code_address(original), code_address(replacement));
 }
 
-// How often each kind of hook has fired, for the self-check.
-struct HookCounts {
-  long allocations = 0;
-  long frees = 0;
-  long matches = 0;
-  long completions = 0;
-  long copies = 0;
-  long byte_copies = 0;
-  long reductions = 0;
-  long packings = 0;
-  long derived_types = 0;
-  long yields = 0;
-  long algorithms = 0;
-};
-inline HookCounts fired;
+// During the self-check: what no hook has seen yet.
+inline std::vector<std::string_view> unseen;
+inline void tick_off(const char* event) {
+  if (!unseen.empty()) std::erase(unseen, event);
+}
 
 }  // namespace collcheck::sim

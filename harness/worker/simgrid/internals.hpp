@@ -17,6 +17,7 @@ class ActorImpl {
  public:
   static ActorImpl* self();
   void yield();
+  void simcall_handle(int times_considered);
   void cleanup_from_self();
 };
 
@@ -26,6 +27,15 @@ class ActorIDTrait {
 };
 
 }  // namespace simgrid::kernel::actor
+
+namespace simgrid::kernel {
+
+class EngineImpl {
+ public:
+  void add_actor_to_run_list_no_check(actor::ActorImpl* actor);
+};
+
+}  // namespace simgrid::kernel
 
 namespace simgrid::kernel::context {
 

@@ -9,7 +9,7 @@
 #include "worker/simgrid/debugger.hpp"
 #include "worker/simgrid/hooks.hpp"
 #include "worker/simgrid/speedups.hpp"
-#include "worker/simgrid/transfer.hpp"
+#include "worker/simgrid/state.hpp"
 
 namespace collcheck::sim {
 namespace {
@@ -33,19 +33,30 @@ void mark_calls() {
 int on_wait(MPI_Request* request, MPI_Status* status) {
   const LibraryCall call(__builtin_return_address(0));
   const Scoped awaited(running->awaited, {request, 1});
-  return smpi::Request::wait(request, status);
+  return wait_for(request, status);
 }
 
-template <auto Wait>
-int on_wait_for_several(int count, MPI_Request* requests, MPI_Status* status) {
+int on_waitany(int count, MPI_Request* requests, MPI_Status* status) {
   const LibraryCall call(__builtin_return_address(0));
   const Scoped awaited(running->awaited, {requests, static_cast<std::size_t>(std::max(count, 0))});
-  return Wait(count, requests, status);
+  return smpi::Request::waitany(count, requests, status);
+}
+
+int on_waitall(int count, MPI_Request* requests, MPI_Status* statuses) {
+  const LibraryCall call(__builtin_return_address(0));
+  const Scoped awaited(running->awaited, {requests, static_cast<std::size_t>(std::max(count, 0))});
+  // SimGrid's own goes through the whole list for each request.
+  for (int index = 0; index < count && is_world_large() && statuses == MPI_STATUSES_IGNORE; ++index) {
+    const Transfer* transfer = transfer_of(requests[index]);
+    if (transfer != nullptr && transfer->active && !transfer->is_one_sided() && !transfer->is_collective())
+      wait_for(&requests[index], MPI_STATUS_IGNORE);
+  }
+  return smpi::Request::waitall(count, requests, statuses);
 }
 
 int on_test(MPI_Request* request, MPI_Status* status, int* flag) {
   const LibraryCall call(__builtin_return_address(0));
-  if (Transfer* transfer = transfer_of(*request)) transfer->polled_at = fired.yields;
+  if (Transfer* transfer = transfer_of(*request)) transfer->polled_at = yields;
   return smpi::Request::test(request, status, flag);
 }
 
@@ -82,9 +93,10 @@ int on_put(smpi::Win* self, const void* from, int count, MPI_Datatype type, int 
 }
 
 void on_throw(void* exception, std::type_info* type, void (*destructor)(void*)) {
-  if (running != nullptr && world->is_stock)
+  if (running != nullptr && world->is_stock) {
     running->thrown_at = running->site != nullptr ? *running->site : stock_caller(__builtin_return_address(0)).frames;
-  if (running != nullptr && world->is_stock) pass_site(running->thrown_at);
+    pass_site(running->thrown_at);
+  }
   abi::__cxa_throw(exception, type, destructor);
 }
 
@@ -102,8 +114,8 @@ void hook_library_calls() {
              &Request::isend_init, &Request::ssend_init, &Request::recv, &Request::irecv, &Request::recv_init,
              &Request::irecv_init, &Request::sendrecv, &Request::startall, &Request::probe, &Request::iprobe>();
   hook(&Request::wait, &on_wait);
-  hook(&Request::waitall, &on_wait_for_several<&Request::waitall>);
-  hook(&Request::waitany, &on_wait_for_several<&Request::waitany>);
+  hook(&Request::waitall, &on_waitall);
+  hook(&Request::waitany, &on_waitany);
   hook(&Request::test, &on_test);
   hook(&smpi::Comm::split, &on_split);
   hook(&smpi::Comm::dup, &on_dup);

@@ -1,5 +1,6 @@
 #include "worker/simgrid/memory.hpp"
 
+#include "common/basics/ranges.hpp"
 #include "common/basics/system_limits.hpp"
 #include "common/protocol/overrun.hpp"
 #include "pass_through.hpp"
@@ -8,9 +9,9 @@
 #include "worker/simgrid/callers.hpp"
 #include "worker/simgrid/flow_recorder.hpp"
 #include "worker/simgrid/hooks.hpp"
-#include "worker/simgrid/shared_scratch.hpp"
 #include "worker/simgrid/speedups.hpp"
 #include "worker/simgrid/tool_reports.hpp"
+#include "worker/simgrid/transfers.hpp"
 #include "worker/watch/allocator_hooks.hpp"
 #include "worker/watch/memory_hooks.hpp"
 
@@ -19,13 +20,15 @@ namespace {
 
 using alloc::Source;
 
+bool is_checked_block(const void* pointer) { return memory.heap.owns(pointer) || shared_buffers.owns(pointer); }
+
 class SimulatedMemory final : public CheckedMemory {
  public:
   using CheckedMemory::CheckedMemory;
 
   alloc::Allocation* allocate(CheckedRank& by, std::size_t size, std::size_t alignment, Source source,
                               const Frames& site, const char* name) override {
-    ++fired.allocations;
+    tick_off("an allocation");
     alloc::Allocation* block = CheckedMemory::allocate(by, size, alignment, source, site, name);
     if (block != nullptr && flow::is_on) flow::fills(Move::Type::allocate, block->begin, size, world->c.poison, site);
     return block;
@@ -34,10 +37,14 @@ class SimulatedMemory final : public CheckedMemory {
   const alloc::Allocation* release(const CheckedRank* by, const void* pointer, Source source,
                                    const Frames& site) override {
     if (shared_buffers.owns(pointer)) {
-      if (world != nullptr) free_shared(source, site);
+      const bool is_growth = world != nullptr && world->is_stock && source == Source::new_object;
+      if (world == nullptr || source == Source::tmp_buffer || is_growth) return nullptr;
+      const std::string what =
+          source == Source::malloc ? "gives a shared tmp buffer to free" : "gives a shared tmp buffer to delete";
+      reporter().report(witness_of(running).symptom(Kind::mismatched_free, what, Role::freed, site));
       return nullptr;
     }
-    ++fired.frees;
+    tick_off("a free");
     if (flow::is_on && world != nullptr) flow::settle();
     if (tool != nullptr && !heap.owns(pointer)) alloc::free_for_real(pointer, source);
     const alloc::Allocation* block = CheckedMemory::release(by, pointer, source, site);
@@ -48,13 +55,14 @@ class SimulatedMemory final : public CheckedMemory {
     return block;
   }
 
-  [[nodiscard]] bool owns(const void* pointer) const override {
-    return heap.owns(pointer) || shared_buffers.owns(pointer);
-  }
+  [[nodiscard]] bool owns(const void* pointer) const override { return is_checked_block(pointer); }
 
+  // Null if the request is absurd.
   void* shared_buffer(bool is_for_sending, std::size_t size) override {
     using Side = alloc::SharedAllocator::Side;
-    return sim::shared_buffer(is_for_sending ? Side::send : Side::receive, size);
+    void* buffer = shared_buffers.get(is_for_sending ? Side::send : Side::receive, size);
+    if (buffer == nullptr && size <= alloc::SharedAllocator::largest_buffer) reporter().stop_without_memory(false, {});
+    return buffer;
   }
 
   void note_fill(const void* to, std::size_t size, int value, const Frames& site) override {
@@ -84,6 +92,26 @@ bool is_at_stock_level() {
          (running->phase == Phase::target || (running->phase == Phase::binding && world->has_in_place_call));
 }
 
+// Under scratch=shared, stock code runs in SimGrid's replay mode. Its tmp-buffer functions are hidden, but each starts
+// by asking whether the rank is replaying.
+const void* latest_asker = nullptr;
+
+bool on_replaying(const smpi::ActorExt* self) {
+  latest_asker = running != nullptr && running->site == nullptr ? __builtin_return_address(0) : nullptr;
+  return self->replaying();
+}
+
+// The storage for one of the two replay buffers if `frames` are those of its growth, else null. SimGrid would move the
+// buffer and leave earlier pointers dangling, which is no algorithm's fault.
+void* replay_buffer_growth(const Frames& frames, std::size_t size) {
+  if (latest_asker == nullptr || frames.depth < 2) return nullptr;
+  const auto function_of = [](const void* frame) { return _Unwind_FindEnclosingFunction(const_cast<void*>(frame)); };
+  const void* getter = function_of(latest_asker);
+  if (!contains(std::span(frames.begin(), std::prev(frames.end())), getter, function_of)) return nullptr;
+  static const void* const first_getter = getter;
+  return memory.shared_buffer(getter == first_getter, size);
+}
+
 struct FromSimGrid {
   static std::optional<void*> allocate(std::size_t size, std::size_t alignment, Source source,
                                        const void* return_address) {
@@ -94,14 +122,13 @@ struct FromSimGrid {
     // Sends and receives never get here, so a request's buffer is one that an algorithm has asked for.
     if (owner != Owner::algorithm && owner != Owner::request_buffers && owner != Owner::binding && !is_table)
       return std::nullopt;
-    if (void* grown =
-            source == Source::new_object && is_scratch_shared() ? replay_buffer_growth(frames, size) : nullptr)
-      return grown;
+    const bool may_grow = source == Source::new_object && is_scratch_shared();
+    if (void* grown = may_grow ? replay_buffer_growth(frames, size) : nullptr) return grown;
     return watch::allocate_for_rank(size, alignment, source, frames, is_table ? node_table.data() : nullptr);
   }
 
   static bool release(const void* pointer, Source source, const void* return_address) {
-    if (memory.owns(pointer) ||
+    if (is_checked_block(pointer) ||
         (source == Source::new_array && is_at_stock_level() && watch::is_surely_not_heap(pointer))) {
       if (world == nullptr) return watch::release_for_library(pointer, source, return_address);
       memory.release(running, pointer, source, stock_caller(return_address).frames);
@@ -114,7 +141,7 @@ struct FromSimGrid {
   }
 
   static bool check(const void* from, std::size_t size, bool writes, const char* verb, const void* return_address) {
-    ++fired.byte_copies;
+    tick_off("a memcpy");
     if (!is_at_stock_level()) return false;
     if (memory_tool || memory.heap.owns(from))
       memory.check_range(from, size, {writes, verb, running, nullptr, return_address});
@@ -154,6 +181,7 @@ void recycle_memory() {
 }
 
 void hook_memory_of_simgrid() {
+  hook(&smpi::ActorExt::replaying, &on_replaying);
   watch::Allocators<FromSimGrid>::redirect_usual(simgrid_library());
   watch::ByteFunctions<FromSimGrid>::redirect(simgrid_library());
   for (const void* inside : {code_address(&std::terminate), code_address(&std::getenv)}) {

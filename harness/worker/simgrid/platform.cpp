@@ -21,10 +21,6 @@
 namespace collcheck::sim {
 namespace {
 
-// Times are powers of two, so that their sums are exact and a case runs the same whatever the clock says at its start.
-constexpr double latency = 0x1p-20;
-constexpr double polling_interval = 0x1p-14;
-
 std::vector<simgrid::s4u::Host*> hosts;
 
 // XML, because the functions that build a platform were renamed between versions.
@@ -66,8 +62,8 @@ void start_engine(int nodes) {
                                     "--log=no_loc",
                                     "--cfg=network/model:Constant",
                                     fmt::format("--cfg=network/latency-factor:{}", latency),
-                                    fmt::format("--cfg=smpi/test:{}", polling_interval),
-                                    fmt::format("--cfg=smpi/iprobe:{}", polling_interval),
+                                    fmt::format("--cfg=smpi/test:{}", latencies_a_poll * latency),
+                                    fmt::format("--cfg=smpi/iprobe:{}", latencies_a_poll * latency),
                                     "--cfg=smpi/wtime:0",
                                     "--cfg=smpi/grow-injected-times:no",
                                     "--cfg=smpi/simulate-computation:no",

@@ -1,18 +1,15 @@
 #include "worker/simgrid/reporter.hpp"
 
-#include <unistd.h>
-
 #include <fmt/format.h>
+
 #include <bitset>
-#include <set>
 
 #include "common/protocol/overrun.hpp"
 #include "worker/loader/captured_output.hpp"
 #include "worker/simgrid/callers.hpp"
 #include "worker/simgrid/debugger.hpp"
-#include "worker/simgrid/shared_scratch.hpp"
+#include "worker/simgrid/state.hpp"
 #include "worker/simgrid/tool_reports.hpp"
-#include "worker/simgrid/transfer.hpp"
 #include "worker/watch/coverage.hpp"
 
 namespace collcheck::sim {
@@ -31,10 +28,39 @@ bool is_excused(Kind kind) {
 
 class SimulatorReporter final : public Reporter {
  public:
-  void report(Symptom symptom) override { sim::report(std::move(symptom)); }
-  bool has_reported(Kind kind) override { return sim::has_reported(kind); }
+  // Leaks are reported for each site; of any other kind, only the case's first symptom.
+  void report(Symptom symptom) override {
+    if (symptom.is_only_growth()) {
+      if (!symptom.places.empty() && growing_sites.emplace(symptom.retention, symptom.places.front().stack).second)
+        send_observation({{std::move(symptom)}});
+      return;
+    }
+    // What a tool has seen came first, and may be the cause.
+    if (memory_tool) report_tool_errors();
+    const Kind kind = symptom.kind;
+    if (refused || is_excused(kind) || (has_reported(kind) && symptom.leaked == 0)) return;
+    reported_kinds.set(static_cast<std::size_t>(kind));
+    if (is_debugged()) stop_if_sought(symptom);
+    // A kind that has a site of its own keeps it.
+    const bool is_siteless = row_of(kind).site == SiteValue::none;
+    if (world != nullptr && world->suspect && !has(kind, KindFact::stands_alone) &&
+        (is_siteless || !symptom.places.empty()))
+      symptom.places.push_back(*world->suspect);
+    if (world != nullptr && world->options.stops_after(symptom) && !black_box().muted) black_box().stop = true;
+    send_observation({.symptoms = {std::move(symptom)}, .binding_involved = is_binding_involved()});
+  }
+
+  bool has_reported(Kind kind) override { return reported_kinds[static_cast<std::size_t>(kind)]; }
   void stop() override { end_process(); }
-  void stop_without_memory(bool is_endless, const Frames& site) override { end_without_memory(is_endless, site); }
+
+  void stop_without_memory(bool is_endless, const Frames& site) override {
+    const Witness witness = witness_of(running);
+    Symptom symptom = overrun_symptom(Overrun::memory, witness.rank);
+    witness.add_place(symptom, Role::stopped, site);
+    is_endless ? report(symptom) : report_refusal(unchecked(past_scratch_cap()));
+    end_process();
+  }
+
   Stack stack_of(const Frames& frames) override { return to_stack(frames); }
   Frames frames_from(const void* return_address) override { return checked_caller(return_address); }
   void pass_site(const Frames& site) override { sim::pass_site(site); }
@@ -59,13 +85,6 @@ Reporter& reporter() {
   return own;
 }
 
-Symptom make_symptom(Kind kind, const Rank* rank, std::string what) {
-  return witness_of(rank).symptom(kind, std::move(what));
-}
-void add_place(Symptom& symptom, Role role, const Frames& frames) {
-  witness_of(nullptr).add_place(symptom, role, frames);
-}
-
 void send_observation(Observation observation) {
   if (!black_box().muted) send_event(event::Observed{black_box().index, std::move(observation)});
 }
@@ -78,8 +97,6 @@ void begin_reports(std::size_t index) {
   refused = false;
 }
 
-bool has_reported(Kind kind) { return reported_kinds[static_cast<std::size_t>(kind)]; }
-
 bool has_reported_a_fault() { return reported_kinds.any(); }
 
 bool is_binding_involved() {
@@ -88,35 +105,8 @@ bool is_binding_involved() {
          (running != nullptr && running->phase == Phase::binding);
 }
 
-void report(Symptom symptom) {
-  if (symptom.is_only_growth()) {
-    if (!symptom.places.empty() && growing_sites.emplace(symptom.retention, symptom.places.front().stack).second)
-      send_observation({{std::move(symptom)}});
-    return;
-  }
-  // What a tool has seen came first, and may be the cause.
-  if (memory_tool) report_tool_errors();
-  const Kind kind = symptom.kind;
-  if (refused || is_excused(kind) || (has_reported(kind) && symptom.leaked == 0)) return;
-  reported_kinds.set(static_cast<std::size_t>(kind));
-  if (is_debugged()) stop_if_sought(symptom);
-  // A kind that has a site of its own keeps it.
-  const bool is_siteless = row_of(kind).site == SiteValue::none;
-  if (world != nullptr && world->suspect && !has(kind, KindFact::stands_alone) &&
-      (is_siteless || !symptom.places.empty()))
-    symptom.places.push_back(*world->suspect);
-  if (world != nullptr && world->options.stops_after(symptom) && !black_box().muted) black_box().stop = true;
-  Observation observation;
-  observation.symptoms.push_back(std::move(symptom));
-  observation.binding_involved = is_binding_involved();
-  send_observation(std::move(observation));
-}
-
 void report_refusal(Refusal refusal) {
-  if (std::exchange(refused, true)) return;
-  Observation observation;
-  observation.refusal = std::move(refusal);
-  send_observation(std::move(observation));
+  if (!std::exchange(refused, true)) send_observation({.refusal = std::move(refusal)});
 }
 
 void report_trace() {
@@ -124,21 +114,20 @@ void report_trace() {
   if (Observation covered; !(covered.feedback = watch::take_feedback()).features.empty() || world->options.comparisons)
     send_observation(covered);
   if (!world->options.trace) return;
-  Observation observation;
-  observation.trace = world->trace;
-  observation.trace.output = printed_output();
-  observation.trace.shared_scratch = is_scratch_shared() ? static_cast<std::int64_t>(shared_buffers.size()) : 0;
+  Trace trace = world->trace;
+  trace.output = printed_output();
+  trace.shared_scratch = is_scratch_shared() ? static_cast<std::int64_t>(shared_buffers.size()) : 0;
   std::set<std::uint32_t> branches;
   for (int rank = 0; rank < world->c.comm_size(); ++rank) {
-    Rank& state = world->ranks[static_cast<std::size_t>(world->c.world_rank_of(rank))];
-    observation.trace.allocations.push_back(state.schedule_for(Injection::Of::allocation).attempts());
-    observation.trace.communications.push_back(state.schedule_for(Injection::Of::communication).attempts());
+    Rank& state = member(rank);
+    trace.allocations.push_back(state.schedule_for(Injection::Of::allocation).attempts());
+    trace.communications.push_back(state.schedule_for(Injection::Of::communication).attempts());
     // A failed rank that ends the program on purpose has nothing left to free.
     if (state.finished || (&state == running && state.phase == Phase::target && state.site == nullptr))
       branches.insert(state.branches.taken.begin(), state.branches.taken.end());
   }
-  observation.trace.branches.assign(branches.begin(), branches.end());
-  send_observation(std::move(observation));
+  trace.branches.assign(branches.begin(), branches.end());
+  send_observation({.trace = std::move(trace)});
 }
 
 void end_process() {
@@ -147,17 +136,6 @@ void end_process() {
   black_box().case_ended = true;
   if (memory_tool) look_for_unrecorded_leaks();
   _exit(EXIT_SUCCESS);
-}
-
-void end_without_memory(bool is_endless, const Frames& site) {
-  if (is_endless) {
-    Symptom symptom = overrun_symptom(Overrun::memory, running == nullptr ? -1 : running->rank);
-    add_place(symptom, Role::stopped, site);
-    report(symptom);
-  } else {
-    report_refusal(unchecked(past_scratch_cap()));
-  }
-  end_process();
 }
 
 void cannot_simulate(std::string_view what) {

@@ -5,7 +5,8 @@ collcheck_sources(collcheck_simgrid_objects worker/call worker/watch worker/simg
 target_link_libraries(collcheck_simgrid_objects PUBLIC collcheck_checks collcheck_simgrid_library PkgConfig::capstone)
 target_compile_definitions(collcheck_simgrid_objects PRIVATE COLLCHECK_OLDEST_SIMGRID="${oldest_simgrid}")
 target_link_options(collcheck_simgrid_objects INTERFACE
-  LINKER:--dynamic-list=${CMAKE_CURRENT_SOURCE_DIR}/worker/exports.list LINKER:-z,now)
+  LINKER:--dynamic-list=${CMAKE_CURRENT_SOURCE_DIR}/worker/exports.list LINKER:-z,now
+  "LINKER:--export-dynamic-symbol=_ZN9collcheck3sim8repaired*")
 # ASan follows frame pointers from malloc, through the hooks, to the checked code.
 target_compile_options(collcheck_simgrid_objects PRIVATE -fno-omit-frame-pointer -momit-leaf-frame-pointer)
 

@@ -4,15 +4,12 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
-#include <cstdlib>
-#include <memory>
-#include <unordered_map>
-#include <utility>
+#include <simgrid/s4u/Engine.hpp>
 
 #include "arena.hpp"
+#include "worker/simgrid/black_box.hpp"
 #include "worker/simgrid/hooks.hpp"
 #include "worker/simgrid/state.hpp"
-#include "worker/simgrid/transfer.hpp"
 
 namespace collcheck::sim {
 namespace {
@@ -42,6 +39,13 @@ MessageCounts& counts_of(MPI_Comm comm, int source, int destination, int tag) {
 void on_stop(kernel::context::Context* self) {
   if (!std::exchange(has_rank_returned, false)) return self->stop();
   kernel::actor::ActorImpl::self()->cleanup_from_self();
+}
+
+enum class Reply { by_kernel, due, awaited } reply = Reply::by_kernel;
+
+void on_answer(kernel::EngineImpl* self, kernel::actor::ActorImpl* actor) {
+  if (reply != Reply::awaited) return self->add_actor_to_run_list_no_check(actor);
+  reply = Reply::by_kernel;
 }
 
 // SimGrid's default stack and its guard fit in.
@@ -127,9 +131,27 @@ void speed_up_simgrid() {
        [](Comm* self, int from, int to, int tag) { ++counts_of(self, from, to, tag).received; });
   hook_if_called(code_address(&kernel::context::Context::stop), code_address(&on_stop));
 
+  hook(&kernel::EngineImpl::add_actor_to_run_list_no_check, &on_answer);
+
   // Two system calls around every MPI call, to time computation that is not simulated here.
   for (const char* name : {"xbt_os_threadtimer_start", "xbt_os_threadtimer_stop"})
     hook_if_called(name, code_address(+[] {}));
+}
+
+int wait_for(MPI_Request* request, MPI_Status* status) {
+  const Transfer* transfer = is_world_large() ? transfer_of(*request) : nullptr;
+  if (transfer == nullptr || transfer->arrives_at > simgrid::s4u::Engine::get_clock())
+    return smpi::Request::wait(request, status);
+  const Scoped due(reply, Reply::due);
+  return smpi::Request::wait(request, status);
+}
+
+bool answer_at_once(kernel::actor::ActorImpl* actor) {
+  if (reply != Reply::due) return false;
+  reply = Reply::awaited;
+  actor->simcall_handle(0);
+  if (reply == Reply::awaited) fail_harness("SimGrid keeps a rank waiting for a message that has arrived");
+  return true;
 }
 
 void forget_message_counts(MPI_Comm comm) {

@@ -1,14 +1,19 @@
 // Replacements for the slowest of SimGrid's bookkeeping. None changes what an MPI call does.
 #pragma once
 
-#include <cstdint>
-#include <vector>
-
-#include "worker/simgrid/internals.hpp"
+#include "worker/simgrid/state.hpp"
 
 namespace collcheck::sim {
 
 void speed_up_simgrid();
+
+// SimGrid searches all of a rank's requests whenever it finishes one. If the ranks take turns at that, each search
+// misses the cache, and an exchange among 259 ranks takes many seconds. So in a world that is larger than any drawn
+// one, a rank keeps its turn when it waits for a message that has arrived.
+inline bool is_world_large() { return world->ranks.size() > 72; }
+int wait_for(MPI_Request* request, MPI_Status* status);
+// In place of a switch of ranks. False if that is needed.
+bool answer_at_once(simgrid::kernel::actor::ActorImpl* actor);
 
 // Setting it is the last thing that a rank does.
 inline bool has_rank_returned = false;

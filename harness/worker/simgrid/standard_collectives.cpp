@@ -5,6 +5,7 @@
 
 #include "common/basics/random.hpp"
 #include "worker/simgrid/hooks.hpp"
+#include "worker/simgrid/speedups.hpp"
 #include "worker/simgrid/transfers.hpp"
 #include "worker/simgrid/type_repair.hpp"
 #include "worker/watch/collective_call.hpp"
@@ -103,7 +104,7 @@ int standard_collective(const Collective& collective, const Arguments& arguments
   }
   std::vector<MPI_Request>& requests = exchange->requests;
   smpi::Request::startall(static_cast<int>(requests.size()), requests.data());
-  for (MPI_Request& part : requests) smpi::Request::wait(&part, MPI_STATUS_IGNORE);
+  for (MPI_Request& part : requests) wait_for(&part, MPI_STATUS_IGNORE);
   exchange->fold();
   for (MPI_Request& part : requests) release_request(&part);
   return MPI_SUCCESS;

@@ -1,20 +1,11 @@
 // The running case and its ranks, as the hooks see them.
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <cstdint>
-#include <deque>
-#include <functional>
-#include <map>
+#include <cmath>
 #include <memory>
-#include <set>
-#include <span>
-#include <string>
-#include <unordered_set>
-#include <utility>
-#include <vector>
 
+#include "common/basics/system_limits.hpp"
+#include "shared.hpp"
 #include "worker/simgrid/hooks.hpp"
 #include "worker/simgrid/internals.hpp"
 #include "worker/watch/library.hpp"
@@ -23,7 +14,7 @@ namespace collcheck::sim {
 
 using watch::Phase;
 
-struct Transfer;
+struct Rank;
 
 // For buffered sends. A message takes room in it until it meets its receive.
 struct AttachedBuffer {
@@ -31,6 +22,64 @@ struct AttachedBuffer {
   int size = 0;
   std::int64_t taken = 0;
 };
+
+// Of the messages with one communicator, source, destination and tag, which are received by their numbers.
+struct MessageCounts {
+  unsigned sent = 0;
+  unsigned received = 0;
+  std::set<unsigned> cancelled;  // SimGrid would keep all later ones waiting for these
+};
+
+// One of SimGrid's requests.
+struct Transfer {
+  Rank* rank = nullptr;  // the one that made the request
+  Frames site;
+  const std::byte* buffer = nullptr;
+  const TypeMap* map = nullptr;  // the request keeps its type alive
+  std::int64_t bytes = 0;
+  std::int64_t matched_bytes = 0;
+  aid_t peer = 0;
+  int tag = 0;
+  unsigned flags = 0;
+  int message = -1;         // in the trace
+  bool is_checked = false;  // made by the target, not by the application
+  bool active = false;      // started, and not yet completed
+  bool unmatched = false;   // started, and no peer has taken it up
+  bool given_up = false;    // freed while active
+  std::shared_ptr<AttachedBuffer> buffered_in = nullptr;
+  const char* mpi_call = nullptr;
+  std::shared_ptr<const TypeMap> packed_from = nullptr;
+  const Transfer* matched_send = nullptr;  // until the receive is complete
+  std::int64_t order = 0;
+  std::int64_t call = 0;
+  int communicator = 0;                          // its id
+  std::int64_t polled_at = -1;                   // by the count of yields
+  const std::byte* first_byte = nullptr;         // of its data, if it has any
+  std::pair<MessageCounts*, unsigned> number{};  // of a send
+  bool is_cancelled = false;
+  double arrives_at = INFINITY;  // by the simulated clock, once it has met its match
+
+  // Of the recorded flow: its site, the sender, and where its message is among the values.
+  int flow_site = -1;
+  int flow_sender = -1;
+  std::int64_t flow_values = -1;
+
+  [[nodiscard]] const TypeMap& signature() const { return packed_from ? *packed_from : *map; }
+  [[nodiscard]] bool sends() const { return (flags & request_flag::send) != 0; }
+  [[nodiscard]] bool is_one_sided() const { return (flags & request_flag::one_sided) != 0; }
+  [[nodiscard]] bool is_collective() const { return !sends() && !receives(); }
+  [[nodiscard]] bool receives() const { return (flags & request_flag::receive) != 0; }
+};
+
+inline std::unordered_map<MPI_Request, Transfer> transfers_by_request;
+
+inline Transfer* transfer_of(MPI_Request request) {
+  const auto entry = transfers_by_request.find(request);
+  return entry == transfers_by_request.end() ? nullptr : &entry->second;
+}
+
+// Whether SimGrid still holds a request, so that its state is not fit for another world.
+[[nodiscard]] inline bool has_open_requests() { return !transfers_by_request.empty(); }
 
 // What the MPI of loaded code keeps for a rank.
 struct LoadedMpi {
@@ -62,22 +111,26 @@ struct Rank : watch::Rank {
   std::vector<Transfer*> transfers;          // started, and not yet completed
   std::vector<MPI_Request> freed_while_active;
   std::span<const MPI_Request> awaited;  // by the wait call that it is in
-  std::shared_ptr<Transfer> latest_probe;
+  std::optional<Transfer> latest_probe;
   Transfer* starting = nullptr;
-  int communicator = 0;  // the id of its latest call's
+  int communicator = 0;                  // the id of its latest call's
+  std::optional<double> starting_since;  // while it is in a call that must be local
 
   LoadedMpi mpi;
 
-  std::int64_t idle_yields = 0;  // its share of the world's
-  std::int64_t idle_since = 0;   // the yield at which those began
-  int shared_accesses = 0;       // since its last MPI call
+  std::int64_t idle_yields = 0;  // its share of those since the yield below
+  std::int64_t idle_since = 0;
+  int shared_accesses = 0;  // since its last MPI call
   bool is_spinning = false;
-  std::set<std::pair<const void*, const void*>>
-      switched_at;  // in this call: a shared address, and the private one before
+  // Where it has lost its turn in this call: a shared address, and the private one before.
+  std::set<std::pair<const void*, const void*>> switched_at;
   std::uint64_t sends = 0;
 
   bool finished = false;  // it has made its calls and released what it kept
 };
+
+// How often a rank has given up its turn, or has been spared that.
+inline std::int64_t yields = 0;
 
 struct World : CaseRun {
   using CaseRun::CaseRun;
@@ -87,20 +140,18 @@ struct World : CaseRun {
   Board board;
   std::optional<Place> suspect;      // where loaded code has done what is legal, but explains a fault if one follows
   std::map<Resource, Rank*> makers;  // of the handles of stock code, which any rank may be the last to use
-  std::int64_t idle_yields = 0;      // since the last message was posted, matched or completed
+  std::int64_t progress_at = yields;
+
+  // Every wait for a message takes time, and so do polls and sleeps. So if no start has taken any, none has waited.
+  bool has_a_start_taken_time = false;
 };
 
 // Ranks take turns on one processor, so plain globals do. `running` is null while the simulation kernel runs.
 inline World* world = nullptr;
 inline Rank* running = nullptr;
 
-// Returns the running rank's own count.
-inline std::int64_t count_idle_yield() {
-  const std::int64_t since = ++fired.yields - ++world->idle_yields;
-  if (running == nullptr) return 0;
-  if (std::exchange(running->idle_since, since) != since) running->idle_yields = 0;
-  return ++running->idle_yields;
-}
+// By its rank in the case's communicator.
+inline Rank& member(int rank) { return world->ranks[static_cast<std::size_t>(world->c.world_rank_of(rank))]; }
 
 // After an injected failure, a rank that is left waiting is not to blame for what it holds.
 inline bool is_judged(const Rank& rank) { return !world->gave_up || rank.finished; }
@@ -112,6 +163,10 @@ inline Rank* rank_of_actor(aid_t actor) {
 
 // Null in a native run.
 inline const std::unique_ptr<MemoryTool> memory_tool = find_memory_tool();
+
+// For scratch=shared.
+inline alloc::SharedAllocator shared_buffers(address_share(1));
+inline bool is_scratch_shared() { return world != nullptr && world->c.scratch == ScratchMode::shared; }
 
 // For the parts that lie beneath the reporter.
 Reporter& reporter();

@@ -84,7 +84,7 @@ int dispatch(const Collective& collective, const Arguments& arguments, const voi
     return run_algorithm(operation, *slot.selected, arguments, extra...);
   }
 
-  ++fired.algorithms;
+  tick_off("an algorithm's start");
   if (world->c.target.is_binding()) return standard_collective(collective, arguments, request_in(extra...));
   const Scoped phase(rank.phase, Phase::target);
   const Scoped depth(rank.algorithm_depth, 1);

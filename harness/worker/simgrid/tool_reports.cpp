@@ -13,7 +13,6 @@
 #include "worker/simgrid/black_box.hpp"
 #include "worker/simgrid/callers.hpp"
 #include "worker/simgrid/hooks.hpp"
-#include "worker/simgrid/shared_scratch.hpp"
 #include "worker/simgrid/speedups.hpp"
 
 namespace collcheck::sim {

@@ -1,12 +1,9 @@
 #include "worker/simgrid/transfers.hpp"
 
+#include <dlfcn.h>
 #include <fmt/core.h>
 
-#include <dlfcn.h>
-#include <algorithm>
-#include <map>
-#include <simgrid/s4u/Actor.hpp>
-#include <unordered_map>
+#include <simgrid/s4u/Engine.hpp>
 
 #include "common/basics/errors.hpp"
 #include "common/basics/random.hpp"
@@ -14,9 +11,7 @@
 #include "worker/check/signature.hpp"
 #include "worker/simgrid/callers.hpp"
 #include "worker/simgrid/flow_recorder.hpp"
-#include "worker/simgrid/hooks.hpp"
-#include "worker/simgrid/platform.hpp"
-#include "worker/simgrid/reporter.hpp"
+#include "worker/simgrid/polls.hpp"
 #include "worker/simgrid/type_repair.hpp"
 
 namespace collcheck::sim {
@@ -24,18 +19,14 @@ namespace {
 
 unsigned latest_flags = 0;  // of the first rank's requests
 
-void note_progress() {
-  world->idle_yields = 0;
+void take_step() {
+  note_progress();
   ++world->step;
 }
 
 Access access_of(const Transfer& transfer) {
-  return {transfer.receives(),
-          transfer.receives() ? "receives" : "sends",
-          transfer.rank,
-          &transfer.site,
-          nullptr,
-          (transfer.flags & request_flag::one_sided) != 0};
+  const bool writes = transfer.receives();
+  return {writes, writes ? "receives" : "sends", transfer.rank, &transfer.site, nullptr, transfer.is_one_sided()};
 }
 
 void deactivate(Transfer& transfer) {
@@ -44,36 +35,32 @@ void deactivate(Transfer& transfer) {
   list.erase(std::next(std::find(list.rbegin(), list.rend(), &transfer)).base());
 }
 
-void note_probe(aid_t from, int tag, MPI_Comm comm) {
-  if (!running->is_checked()) return;
-  if (!running->latest_probe) running->latest_probe = std::make_shared<Transfer>();
-  *running->latest_probe = {.rank = running,
-                            .site = running->current_site(),
-                            .peer = from,
-                            .tag = tag,
-                            .flags = request_flag::probe,
-                            .call = running->call,
-                            .communicator = comm->id(),
-                            .polled_at = fired.yields};
+// Of a probe as well.
+Transfer transfer_with(aid_t peer, int tag, MPI_Comm comm, unsigned flags) {
+  return {.rank = running,
+          .site = running->current_site(),
+          .peer = peer,
+          .tag = tag,
+          .flags = flags,
+          .call = running->call,
+          .communicator = comm == MPI_COMM_NULL ? 0 : comm->id()};
 }
 
 void on_construct(MPI_Request self, const void* buffer, int count, MPI_Datatype type, aid_t from, aid_t to, int tag,
                   MPI_Comm comm, unsigned flags, MPI_Op op) {
   if (running->process == 0) latest_flags = flags;
   if ((flags & request_flag::probe) != 0) {
-    note_probe(from, tag, comm);
+    if (running->is_checked())
+      running->latest_probe.emplace(transfer_with(from, tag, comm, request_flag::probe)).polled_at = yields;
   } else if (from != MPI_PROC_NULL && to != MPI_PROC_NULL) {
-    Transfer& transfer =
-        transfers_by_request[self] = {running, running->current_site(), static_cast<const std::byte*>(buffer),
-                                      &map_of(type), count * map_of(type).size()};
-    transfer.flags = flags;
-    if (transfer.bytes != 0) transfer.first_byte = transfer.buffer + map_of(type).runs().front().offset;
-    transfer.peer = transfer.sends() ? to : from;
-    transfer.tag = tag;
-    if (comm != MPI_COMM_NULL) transfer.communicator = comm->id();
+    Transfer& transfer = transfers_by_request[self] =
+        transfer_with((flags & request_flag::send) != 0 ? to : from, tag, comm, flags);
+    transfer.buffer = static_cast<const std::byte*>(buffer);
+    transfer.map = &map_of(type);
+    transfer.bytes = count * transfer.map->size();
+    if (transfer.bytes != 0) transfer.first_byte = transfer.buffer + transfer.map->runs().front().offset;
     transfer.is_checked = running->is_checked();
     transfer.order = world->step;
-    transfer.call = running->call;
     transfer.mpi_call = running->mpi_call;
     if (const TypeMap* packed = running->mpi.packed_from) transfer.packed_from = std::make_shared<TypeMap>(*packed);
     // SimGrid packs a derived type right here.
@@ -88,56 +75,49 @@ void on_construct(MPI_Request self, const void* buffer, int count, MPI_Datatype 
 }
 
 void on_start(smpi::Request* self) {
-  if (Transfer* transfer = transfer_of(self)) {
-    Rank& rank = *transfer->rank;
-    if (transfer->is_checked && transfer->sends() && world->c.timing != 0) {
-      Random random({static_cast<std::uint64_t>(world->c.timing), static_cast<std::uint64_t>(rank.rank), ++rank.sends});
-      if (random.percent(30)) pause_for(random.between(1, 8));
-    }
-    note_progress();
-    if (!std::exchange(transfer->active, true)) rank.transfers.push_back(transfer);
-    transfer->unmatched = true;
-    if (flow::is_on) flow::posts(*transfer);
-    if (world->options.trace && transfer->is_checked && transfer->sends() && rank_of_actor(transfer->peer) != nullptr) {
-      transfer->message = static_cast<int>(world->trace.messages.size());
-      world->trace.messages.push_back({rank.rank, rank_of_actor(transfer->peer)->rank, transfer->bytes, world->step});
-    }
-    const Scoped starting(rank.starting, transfer);
-    return self->start();
+  Transfer* transfer = transfer_of(self);
+  if (transfer == nullptr) return self->start();
+  Rank& rank = *transfer->rank;
+  if (transfer->is_checked && transfer->sends() && world->c.timing != 0) {
+    Random random({static_cast<std::uint64_t>(world->c.timing), static_cast<std::uint64_t>(rank.rank), ++rank.sends});
+    if (random.percent(30)) pause_for(random.between(1, 8));
   }
+  take_step();
+  if (!std::exchange(transfer->active, true)) rank.transfers.push_back(transfer);
+  transfer->unmatched = true;
+  transfer->arrives_at = INFINITY;
+  if (flow::is_on) flow::posts(*transfer);
+  if (world->options.trace && transfer->is_checked && transfer->sends() && rank_of_actor(transfer->peer) != nullptr) {
+    transfer->message = static_cast<int>(world->trace.messages.size());
+    world->trace.messages.push_back({rank.rank, rank_of_actor(transfer->peer)->rank, transfer->bytes, world->step});
+  }
+  const Scoped starting(rank.starting, transfer);
   self->start();
+}
+
+[[noreturn]] void stop_at(const Transfer& transfer, Kind kind, std::string what) {
+  transfer.rank->report_and_stop(transfer.rank->symptom(kind, std::move(what), Role::posted, transfer.site));
 }
 
 void report_crossed_traffic(const Transfer& send, const Transfer& receive) {
   const Transfer& checked = send.is_checked ? send : receive;
-  Symptom symptom = make_symptom(
-      Kind::stray_message, checked.rank,
-      fmt::format("posts {}, which {}", describe(checked),
-                  send.is_checked ? "the application's own receive takes" : "takes the application's own message"));
-  add_place(symptom, Role::posted, checked.site);
-  report(symptom);
-  end_process();
+  const char* fate = send.is_checked ? "the application's own receive takes" : "takes the application's own message";
+  stop_at(checked, Kind::stray_message, fmt::format("posts {}, which {}", describe(checked), fate));
 }
 
 // Whatever goes wrong after this would only be its echo.
 void report_crossed_calls(const Transfer& send, const Transfer& receive) {
-  Symptom symptom = make_symptom(Kind::stray_message, send.rank,
-                                 fmt::format("posts {} in call {}, which a receive of call {} takes", describe(send),
-                                             send.call + 1, receive.call + 1));
-  add_place(symptom, Role::sent, send.site);
-  add_place(symptom, Role::received, receive.site);
-  report(symptom);
-  end_process();
+  const std::string what = fmt::format("posts {} in call {}, which a receive of call {} takes", describe(send),
+                                       send.call + 1, receive.call + 1);
+  Symptom symptom = send.rank->symptom(Kind::stray_message, what, Role::sent, send.site);
+  send.rank->add_place(symptom, Role::received, receive.site);
+  send.rank->report_and_stop(std::move(symptom));
 }
 
 // The copy happens later, in the kernel, where a crash would have no rank and no site.
 void check_address(const Transfer& transfer) {
-  if (transfer.buffer != MPI_IN_PLACE) return;
-  Symptom symptom = make_symptom(Kind::crash, transfer.rank,
-                                 fmt::format("uses MPI_IN_PLACE as the address for {}", describe(transfer)));
-  add_place(symptom, Role::posted, transfer.site);
-  report(symptom);
-  end_process();
+  if (transfer.buffer == MPI_IN_PLACE)
+    stop_at(transfer, Kind::crash, "uses MPI_IN_PLACE as the address for " + describe(transfer));
 }
 
 // Of loaded code. A receive may have room to spare, but the ranks of a collective must name the same amount.
@@ -152,7 +132,7 @@ void check_fit(const Transfer& send, const Transfer& receive) {
                                        sides->received, send.rank->rank, sides->sent);
   if (is_collective) receive.rank->refuse_pair(what, to_stack(receive.site), to_stack(send.site));
   receive.rank->misuse(what, receive.site, Role::sent, send.site);
-  if (send.bytes > receive.bytes) end_process();
+  if (send.bytes > receive.bytes) reporter().stop();
 }
 
 // SimGrid makes a message forget its mailbox when a probe finds it, and would then crash on cancelling it.
@@ -168,7 +148,7 @@ void* on_set_mailbox(void* message, void* mailbox) {
 // `receive` is null for a probe.
 void note_if_race(const Transfer& send, const Transfer* receive) {
   const Rank* receiver = rank_of_actor(send.peer);
-  if (receive == nullptr && receiver != nullptr) receive = receiver->latest_probe.get();
+  if (receive == nullptr && receiver != nullptr && receiver->latest_probe) receive = &*receiver->latest_probe;
   if (receive == nullptr || receive->call == send.call || world->suspect) return;
   if (receive->peer == MPI_ANY_SOURCE || receive->tag == MPI_ANY_TAG)
     world->suspect = {Role::matched, to_stack(receive->site)};
@@ -181,12 +161,14 @@ bool on_match(void* receive_request, void* send_request, simgrid::kernel::activi
   is_only_probed = receive == nullptr;
   if (send != nullptr && send->is_checked && !world->is_stock) note_if_race(*send, receive);
   if (receive == nullptr || send == nullptr) return true;
-  ++fired.matches;
-  note_progress();
+  tick_off("a message");
+  take_step();
   receive->unmatched = send->unmatched = false;
   receive->matched_bytes = std::min(send->bytes, receive->bytes);
   receive->matched_send = send;
-  if (flow::is_on) flow::matches(*send, *receive);
+  receive->arrives_at = send->arrives_at = simgrid::s4u::Engine::get_clock() + latency;
+  receive->flow_sender = send->rank->rank;
+  receive->flow_values = send->flow_values;
   if (const auto buffer = std::move(send->buffered_in)) buffer->taken -= send->bytes;
   if (send->message >= 0) world->trace.messages[static_cast<std::size_t>(send->message)].received_step = world->step;
   if (send->is_checked != receive->is_checked) report_crossed_traffic(*send, *receive);
@@ -205,17 +187,17 @@ bool on_match(void* receive_request, void* send_request, simgrid::kernel::activi
 void on_finish(MPI_Request* request, MPI_Status* status) {
   Transfer* transfer = transfer_of(*request);
   if (transfer != nullptr) {
-    ++fired.completions;
-    note_progress();
+    tick_off("a completion");
+    take_step();
     deactivate(*transfer);
     if (flow::is_on) flow::finishes(*transfer);
-    if (transfer->receives()) set_bytes_of_next_unpacking(transfer->matched_bytes);
+    if (transfer->receives()) bytes_of_next_unpacking = transfer->matched_bytes;
   }
   const bool is_cancelled = transfer != nullptr && transfer->is_cancelled;
   smpi::Request::finish_wait(request, status);
   // SimGrid would not say so of a message that has been probed.
   if (is_cancelled && status != MPI_STATUS_IGNORE) status->cancelled = 1;
-  set_bytes_of_next_unpacking(-1);
+  bytes_of_next_unpacking = -1;
 }
 
 void on_cancel(smpi::Request* self) {
@@ -279,37 +261,48 @@ void report_open_requests() {
     // After an injected failure, a request whose peer is gone cannot be completed.
     if (world->gave_up && (transfer->unmatched || !transfer->active)) continue;
     if (transfer->sends() && transfer->unmatched) {
-      Symptom symptom = make_symptom(Kind::stray_message, transfer->rank,
-                                     fmt::format("posts {}, which is never received", describe(*transfer)));
-      add_place(symptom, Role::sent, transfer->site);
-      report(symptom);
+      const std::string what = fmt::format("posts {}, which is never received", describe(*transfer));
+      reporter().report(transfer->rank->symptom(Kind::stray_message, what, Role::sent, transfer->site));
     } else if (world->is_stock && (transfer->active || (transfer->flags & request_flag::persistent) != 0)) {
       if (transfer->given_up) continue;
-      Symptom& symptom = leaks[to_stack(transfer->site)];
-      if (symptom.leaked == 0) {
-        symptom = make_symptom(
-            Kind::handle_leak, transfer->rank,
-            fmt::format("never {} the request for {}", transfer->active ? "completes" : "frees", describe(*transfer)));
-        add_place(symptom, Role::made, transfer->site);
-      }
-      ++symptom.leaked;
+      const std::string what =
+          fmt::format("never {} the request for {}", transfer->active ? "completes" : "frees", describe(*transfer));
+      const Symptom first = transfer->rank->symptom(Kind::handle_leak, what, Role::made, transfer->site);
+      ++leaks.try_emplace(to_stack(transfer->site), first).first->second.leaked;
     }
   }
-  for (auto& [site, symptom] : leaks) report(std::move(symptom));
+  for (auto& [site, symptom] : leaks) reporter().report(std::move(symptom));
 }
 
-bool is_surely_in_vain(std::int64_t& polled_at) {
-  constexpr std::int64_t longer_than_lateness = 300;
-  constexpr std::int64_t polls_a_turn = 61;
-  const std::int64_t since = fired.yields - world->idle_yields;
-  if (polled_at <= since || running->idle_since != since || running->idle_yields < longer_than_lateness) return false;
-  if (running->idle_yields % polls_a_turn == 0) {
-    let_others_run(polls_a_turn);
-    return false;
+std::string describe(const Transfer& transfer) {
+  if (transfer.is_collective()) return "a nonblocking collective";
+  const Rank* peer = rank_of_actor(transfer.peer);
+  const std::string who = transfer.peer == MPI_ANY_SOURCE ? "any rank"
+                          : peer == nullptr               ? "a rank that does not exist"
+                                                          : fmt::format("rank {}", peer->rank);
+  return fmt::format("a {} of {} {} {} with {}", transfer.sends() ? "send" : "receive", plural(transfer.bytes, "byte"),
+                     transfer.sends() ? "to" : "from", who,
+                     transfer.tag == MPI_ANY_TAG ? "any tag" : fmt::format("tag {}", transfer.tag));
+}
+
+const Transfer* pending_transfer_in(const Rank& rank, const std::byte* low, const std::byte* high) {
+  for (const Transfer* transfer : rank.transfers) {
+    // A rank that frees a request must learn in some other way that it is over, as from a reply.
+    const bool may_be_over = transfer->given_up && !transfer->unmatched;
+    if (low <= transfer->first_byte && transfer->first_byte < high && !may_be_over) return transfer;
   }
-  count_idle_yield();
-  polled_at = fired.yields;
-  return true;
+  return nullptr;
+}
+
+std::vector<const Transfer*> checked_transfers_in_order() {
+  std::vector<const Transfer*> transfers;
+  for (const auto& [request, transfer] : transfers_by_request) {
+    if (transfer.is_checked) transfers.push_back(&transfer);
+  }
+  std::sort(transfers.begin(), transfers.end(), [](const Transfer* a, const Transfer* b) {
+    return std::tie(a->order, a->rank->rank, a->peer, a->flags) < std::tie(b->order, b->rank->rank, b->peer, b->flags);
+  });
+  return transfers;
 }
 
 }  // namespace collcheck::sim

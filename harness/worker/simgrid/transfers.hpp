@@ -1,7 +1,7 @@
 // Follows SimGrid's requests, and checks each message as it is posted and as it meets its match.
 #pragma once
 
-#include "worker/simgrid/transfer.hpp"
+#include "worker/simgrid/state.hpp"
 
 namespace collcheck::sim {
 
@@ -21,8 +21,12 @@ void release_request(MPI_Request* request);
 // Reports messages that nobody received, and the requests of stock code that nobody completed.
 void report_open_requests();
 
-// A poll that has failed since the last message moved will fail again. So once a rank has waited longer than any other
-// is late, most of its polls are answered here, and a few let the others run for as long as all would have.
-bool is_surely_in_vain(std::int64_t& polled_at);
+// "a send of 8 bytes to rank 2"
+std::string describe(const Transfer& transfer);
+
+// One of the rank's transfers that may still read or write the range.
+const Transfer* pending_transfer_in(const Rank& rank, const std::byte* low, const std::byte* high);
+
+std::vector<const Transfer*> checked_transfers_in_order();
 
 }  // namespace collcheck::sim

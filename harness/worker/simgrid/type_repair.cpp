@@ -1,5 +1,7 @@
 #include "worker/simgrid/type_repair.hpp"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <unordered_map>
 
@@ -22,14 +24,8 @@ struct TypeFields {
   int flags;
 };
 
-struct KnownType {
-  TypeMap map;
-  const Scalar* trimmed_pair = nullptr;
-};
-
 std::size_t fields_offset = 0;
-std::unordered_map<MPI_Datatype, KnownType> known_types;
-std::int64_t bytes_of_next_unpacking = -1;
+std::unordered_map<MPI_Datatype, TypeRecord> type_records;
 
 TypeFields& fields_of(MPI_Datatype type) {
   return *reinterpret_cast<TypeFields*>(reinterpret_cast<std::byte*>(type) + fields_offset);
@@ -49,17 +45,15 @@ void locate_fields() {
   throw HarnessError("this SimGrid lays out its datatypes in an unknown way");
 }
 
-const KnownType& known(MPI_Datatype type) {
-  const auto [entry, is_new] = known_types.try_emplace(type);
-  if (is_new) {
-    // A predefined type that is not one of C's, such as MPI_PACKED, or a pointer that is no type at all.
-    entry->second.map.append(static_cast<std::int64_t>(fields_of(type).size), 0, TypeMap(untyped_byte()));
-  }
-  return entry->second;
+TypeMap opaque_map(MPI_Datatype type) {
+  TypeMap map;
+  map.append(static_cast<std::int64_t>(fields_of(type).size), 0, TypeMap(untyped_byte()));
+  return map;
 }
 
-void adopt(MPI_Datatype type, KnownType description) {
-  const TypeMap& map = (known_types[type] = std::move(description)).map;
+void adopt(MPI_Datatype type, const TypeMap& map, const Scalar* trimmed_pair = nullptr) {
+  type_records[type].map = map;
+  type_records[type].trimmed_pair = trimmed_pair;
   TypeFields& fields = fields_of(type);
   fields.size = static_cast<std::size_t>(map.size());
   fields.lb = map.lb();
@@ -112,8 +106,8 @@ void hook_constructor() {
     const int code = Create(args...);
     if (code != MPI_SUCCESS) return code;
     MPI_Datatype made = *std::get<sizeof...(Args) - 1>(std::tuple(args...));
-    fired.derived_types += static_cast<int>((fields_of(made).flags & derived_type_flag) != 0);
-    adopt(made, {Describe(args...)});
+    if ((fields_of(made).flags & derived_type_flag) != 0) tick_off("the mark of a derived type");
+    adopt(made, Describe(args...));
     if (call.is_from_stock_code()) note_stock_handle(Sort::datatype, made);
     return code;
   });
@@ -123,7 +117,8 @@ template <class Type>
 void hook_clone() {
   hook(&Type::clone, [](Type* self, MPI_Datatype* made) {
     const int code = self->clone(made);
-    adopt(*made, known(reinterpret_cast<MPI_Datatype>(self)));
+    const TypeRecord& old = record_of(reinterpret_cast<MPI_Datatype>(self));
+    adopt(*made, old.map, old.trimmed_pair);
     return code;
   });
 }
@@ -132,7 +127,7 @@ template <class Type>
 void hook_packing() {
   hook_clone<Type>();
   hook(&Type::serialize, [](Type* self, const void* spread, void* packed, int count) {
-    ++fired.packings;
+    tick_off("the packing of a type");
     const TypeMap& map = map_of(reinterpret_cast<MPI_Datatype>(self));
     map.pack(static_cast<const std::byte*>(spread), static_cast<std::byte*>(packed), count * map.size());
   });
@@ -148,8 +143,8 @@ void hook_packing() {
 template <auto Destroy>
 void hook_destructor() {
   hook(Destroy, [](MPI_Datatype self) {
-    known_types.erase(self);
-    on_end_of_type(self);
+    if (const auto record = type_records.extract(self))
+      std::ranges::for_each(record.mapped().contents.members, &smpi::Datatype::unref);
     forget_stock_handle(Sort::datatype, self);
     Destroy(self);
   });
@@ -157,18 +152,30 @@ void hook_destructor() {
 
 }  // namespace
 
-const TypeMap& map_of(MPI_Datatype type) { return known(type).map; }
+TypeRecord* find_record(MPI_Datatype type) {
+  if (const auto found = type_records.find(type); found != type_records.end()) return &found->second;
+  // It may be a predefined type that is not one of C's, such as MPI_PACKED.
+  Dl_info info{};
+  const std::string_view symbol = dladdr(type, &info) != 0 && info.dli_saddr == type ? info.dli_sname : "";
+  if (!symbol.starts_with("smpi_MPI_")) return nullptr;
+  return &(
+      type_records[type] = {opaque_map(type), nullptr, 1, type, true, nullptr, symbol.substr(symbol.find("MPI_"))});
+}
 
-void set_bytes_of_next_unpacking(std::int64_t bytes) { bytes_of_next_unpacking = bytes; }
+// A stock algorithm may pass a pointer that is no type at all.
+TypeRecord& record_of(MPI_Datatype type) {
+  TypeRecord* record = find_record(type);
+  return record != nullptr ? *record : type_records[type] = {opaque_map(type)};
+}
 
 int checked_copy(const void* from, int from_count, MPI_Datatype from_type, void* to, int to_count,
                  MPI_Datatype to_type) {
   const LibraryCall call(__builtin_return_address(0));
-  ++fired.copies;
+  tick_off("a copy");
   const TypeMap& source = map_of(from_type);
   const TypeMap& destination = map_of(to_type);
   const std::int64_t bytes = std::min(from_count * source.size(), to_count * destination.size());
-  if (flow::is_on && to != from) flow::copies(from, source, to, destination, bytes);
+  if (flow::is_on && to != from) flow::moves(Move::Type::copy, from, source, to, destination, bytes);
   if (to_count <= 0 || to == from) return from_count > to_count && to != from ? MPI_ERR_TRUNCATE : MPI_SUCCESS;
   if (running->is_checked()) {
     watch::checked_memory().check_elements(from, source, bytes, {false, "copies out", running, running->site});
@@ -187,15 +194,15 @@ int checked_copy(const void* from, int from_count, MPI_Datatype from_type, void*
 
 void checked_apply(const smpi::Op* op, const void* in, void* in_out, const int* count, MPI_Datatype type) {
   const LibraryCall call(__builtin_return_address(0));
-  ++fired.reductions;
-  const KnownType& description = known(type);
+  tick_off("a reduction");
+  const TypeRecord& description = record_of(type);
+  const TypeMap& map = description.map;
+  const std::int64_t bytes = *count * map.size();
   if (running->is_checked()) {
-    const std::int64_t bytes = *count * description.map.size();
-    watch::checked_memory().check_elements(in, description.map, bytes, {false, "reduces from", running, running->site});
-    watch::checked_memory().check_elements(in_out, description.map, bytes,
-                                           {true, "reduces into", running, running->site});
+    watch::checked_memory().check_elements(in, map, bytes, {false, "reduces from", running, running->site});
+    watch::checked_memory().check_elements(in_out, map, bytes, {true, "reduces into", running, running->site});
   }
-  if (flow::is_on) flow::reduces(in, description.map, in_out, description.map, *count * description.map.size());
+  if (flow::is_on) flow::moves(Move::Type::reduce, in, map, in_out, map, bytes);
   if (description.trimmed_pair != nullptr && (op == MPI_MAXLOC || op == MPI_MINLOC)) {
     // SimGrid's own would copy the padding too, which may lie past the end of the buffer.
     auto* right = static_cast<std::byte*>(in_out);
@@ -209,7 +216,8 @@ void checked_apply(const smpi::Op* op, const void* in, void* in_out, const int* 
 
 void repair_datatypes() {
   locate_fields();
-  for (const Scalar& scalar : c_scalars()) known_types[handle_of(scalar)] = {TypeMap(scalar)};
+  for (const Scalar& scalar : c_scalars())
+    type_records[handle_of(scalar)] = {TypeMap(scalar), nullptr, 1, handle_of(scalar), true, &scalar, scalar.mpi_name};
   using smpi::Datatype;
   hook_constructor<&Datatype::create_contiguous, &contiguous>();
   hook_constructor<&Datatype::create_vector, &vector>();
@@ -233,7 +241,7 @@ void repair_datatypes() {
 
 void give_pair_types_their_standard_size() {
   for (const Scalar& scalar : c_scalars()) {
-    if (scalar.group == TypeGroup::pair) adopt(handle_of(scalar), {standard_map_of(scalar), &scalar});
+    if (scalar.group == TypeGroup::pair) adopt(handle_of(scalar), standard_map_of(scalar), &scalar);
   }
 }
 

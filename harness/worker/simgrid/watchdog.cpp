@@ -43,7 +43,7 @@ struct Counter {
 
 Counter case_ticks;
 Counter stall_ticks;
-long yields_at_last_tick = 0;
+std::int64_t yields_at_last_tick = 0;
 
 [[noreturn]] __attribute__((noinline)) void record_and_exit(int signal, Overrun overrun, const void* fault_address) {
   if (is_debugged()) stop_for_debugger(event::Stopped::At::fault);
@@ -60,8 +60,7 @@ long yields_at_last_tick = 0;
   box.excused =
       gives_up || (overrun != Overrun::none && overrun != Overrun::fork && world != nullptr && world->gave_up);
   // Last, since a smashed stack may kill the process here.
-  box.depth = static_cast<std::size_t>(
-      backtrace(const_cast<void**>(box.backtrace.data()), static_cast<int>(box.backtrace.size())));
+  box.record_backtrace();
   _exit(EXIT_FAILURE);
 }
 
@@ -73,7 +72,7 @@ void on_fatal_signal(int signal, siginfo_t* info, void* /*context*/) {
 }
 
 void on_tick(int signal, siginfo_t* /*info*/, void* /*context*/) {
-  const bool moved = std::exchange(yields_at_last_tick, fired.yields) != fired.yields;
+  const bool moved = std::exchange(yields_at_last_tick, yields) != yields;
   if (moved || running == nullptr || !running->is_checked()) {
     stall_ticks.count = 0;
     ++black_box().turns;
@@ -108,7 +107,7 @@ void start_watchdog() {
   if (address_limit()) {
     std::set_new_handler([] {
       std::set_new_handler(nullptr);
-      end_without_memory(false);
+      reporter().stop_without_memory(false, {});
     });
   }
   const rlimit no_core{0, 0};

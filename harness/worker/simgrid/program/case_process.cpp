@@ -36,9 +36,22 @@ class Supervisor {
  public:
   explicit Supervisor(pid_t child) : child_(child) {}
 
-  void look() {
-    constexpr int looks_of_grace = 25;
+  // Returns the wait status.
+  int wait(const sigset_t& child_signal) {
     BlackBox& box = black_box();
+    int status = 0;
+    for (pid_t changed = 0; (changed = waitpid(child_, &status, WNOHANG | WUNTRACED)) >= 0;) {
+      if (changed > 0 && !WIFSTOPPED(status)) break;
+      if (changed > 0) announce_stop(child_);
+      if (sigtimedwait(&child_signal, nullptr, &look_period) < 0 && !box.stopped_at) look(box);
+    }
+    if (box.overrun == Overrun::time && consumption_) box.overrun = consumption_->habit();
+    return status;
+  }
+
+ private:
+  void look(BlackBox& box) {
+    constexpr int looks_of_grace = 25;
     if (box.overrun != Overrun::none) {
       if (++looks_since_stop_ > looks_of_grace) kill(child_, SIGKILL);
     } else if (const Overrun overrun = find_overrun(box); overrun != Overrun::none) {
@@ -48,9 +61,6 @@ class Supervisor {
     }
   }
 
-  [[nodiscard]] Overrun habit() const { return consumption_ ? consumption_->habit() : Overrun::time; }
-
- private:
   Overrun find_overrun(const BlackBox& box) {
     // A process that has yet to begin a case has no allowance.
     if (std::exchange(restarts_, box.restarts) != box.restarts) {
@@ -76,19 +86,6 @@ class Supervisor {
   double seconds_asleep_ = 0;
   int looks_since_stop_ = 0;
 };
-
-int supervise(pid_t child, const sigset_t& child_signal) {
-  Supervisor supervisor(child);
-  BlackBox& box = black_box();
-  int status = 0;
-  for (pid_t changed = 0; (changed = waitpid(child, &status, WNOHANG | WUNTRACED)) >= 0;) {
-    if (changed > 0 && !WIFSTOPPED(status)) break;
-    if (changed > 0) announce_stop(child);
-    if (sigtimedwait(&child_signal, nullptr, &look_period) < 0 && !box.stopped_at) supervisor.look();
-  }
-  if (box.overrun == Overrun::time) box.overrun = supervisor.habit();
-  return status;
-}
 
 // Each one's own children come to this process, which is a subreaper.
 void end_orphans() {
@@ -123,9 +120,8 @@ std::vector<std::string> last_lines(std::string_view output, std::size_t most) {
     output.remove_suffix(line.size());
     const auto noise = {"(backtrace", "Backtrace",      "The quickest",   "For rank 0, the quickest",
                         "To get",     "Possible cause", "Current handle", "Allocated "};
-    if (std::none_of(noise.begin(), noise.end(), [&](const char* words) { return line.starts_with(words); })) {
+    if (std::ranges::none_of(noise, [&](const char* words) { return line.starts_with(words); }))
       lines.emplace(lines.begin(), line.substr(0, 300));
-    }
   }
   return lines;
 }
@@ -146,7 +142,7 @@ std::string describe_signal(int signal, const void* address) {
 Frames frames_at_death(const BlackBox& box) {
   if (box.site.depth > 0) return box.site;
   constexpr std::size_t own_frames = 3;
-  return checked_frames(std::span(box.backtrace).first(box.depth).subspan(std::min(own_frames, box.depth)));
+  return checked_frames(box.backtrace().subspan(std::min<std::size_t>(own_frames, box.depth)));
 }
 
 }  // namespace
@@ -164,7 +160,7 @@ int in_new_process(const std::function<void()>& work) {
     sigprocmask(SIG_UNBLOCK, &child_signal, nullptr);
     work_and_exit(work);
   }
-  const int status = supervise(child, child_signal);
+  const int status = Supervisor(child).wait(child_signal);
   end_orphans();
   if (black_box().broken) _exit(EXIT_FAILURE);
   // Half a line has gone to the driver, or a tool's last check is lost. The driver will start afresh.
@@ -183,15 +179,13 @@ Observation examine_death(int wait_status, std::string_view output) {
   if (box.lacks_instruction) observation.refusal = lacking_instruction();
   if (box.excused || box.lacks_instruction) return observation;
 
-  Symptom symptom = make_symptom(Kind::crash, nullptr, "");
-  symptom.rank = box.signal != 0 ? box.rank : -1;
+  Symptom symptom{Kind::crash, box.signal != 0 ? box.rank : -1};
   const std::vector<std::string> said = last_lines(output, 2);
   const std::string last = said.empty() ? "" : said.back();
   if (box.overrun != Overrun::none) {
     symptom = overrun_symptom(box.overrun, symptom.rank);
   } else if (box.signal == SIGABRT && address_limit() && last.find("emory allocation of") != std::string::npos) {
-    observation.refusal = unchecked(past_address_limit());
-    return observation;
+    return {.refusal = unchecked(past_address_limit()), .binding_involved = box.binding_involved};
   } else if (box.signal == SIGABRT && last.starts_with("Not yet implemented")) {
     observation.refusal =
         beyond_simulator("SimGrid lacks " + last.substr(last.find("MPI_"), last.find('.') - last.find("MPI_")));
@@ -211,7 +205,8 @@ Observation examine_death(int wait_status, std::string_view output) {
   const Frames frames = frames_at_death(box);
   const bool is_by_chance =
       box.signal == SIGSEGV && is_on_a_stack(box.fault_address) && simgrid_library().contains(frames.addresses.front());
-  if (!is_by_chance) add_place(symptom, box.overrun != Overrun::none ? Role::stopped : Role::died, frames);
+  if (!is_by_chance)
+    witness_of(nullptr).add_place(symptom, box.overrun != Overrun::none ? Role::stopped : Role::died, frames);
   observation.symptoms.push_back(std::move(symptom));
   return observation;
 }

@@ -1,18 +1,18 @@
 #include "worker/simgrid/program/library.hpp"
 
+#include <dlfcn.h>
 #include <unistd.h>
 
 #include <simgrid/s4u/Engine.hpp>
 
+#include <cctype>
 #include "common/basics/errors.hpp"
 #include "common/basics/random.hpp"
 #include "common/basics/system_limits.hpp"
+#include "common/basics/text.hpp"
 #include "worker/loader/hook_lock.hpp"
-#include "worker/simgrid/blocking.hpp"
 #include "worker/simgrid/memory.hpp"
-#include "worker/simgrid/repairs/properties.hpp"
 #include "worker/simgrid/repairs/repairs.hpp"
-#include "worker/simgrid/repairs/type_record.hpp"
 #include "worker/simgrid/repairs/window.hpp"
 #include "worker/simgrid/speedups.hpp"
 #include "worker/simgrid/standard_collectives.hpp"
@@ -22,8 +22,25 @@
 namespace collcheck::sim {
 namespace {
 
+using namespace repaired;
+
 // By process: the variable that its copy takes for MPI_COMM_WORLD.
 std::map<int, MPI_Comm> world_variables;
+
+Repairs repairs_by_name() {
+  constexpr std::string_view prefix = "collcheck::sim::repaired::";
+  const Module worker(code_address(&hook_environment));
+  Repairs repairs;
+  for (const Module::Symbol& symbol : worker.symbols()) {
+    const std::string whole = demangle(symbol.name);
+    if (!whole.starts_with(prefix) || std::isupper(whole[prefix.size()]) == 0) continue;
+    repairs["MPI_" + whole.substr(prefix.size(), whole.find('(') - prefix.size())] =
+        symbol.is_function ? symbol.address : *reinterpret_cast<void**>(symbol.address);
+  }
+  if (repairs.empty()) throw HarnessError("the worker was linked without exporting its repairs of SimGrid");
+  add_property_repairs(repairs);
+  return repairs;
+}
 
 class Simulator final : public watch::Library {
  public:
@@ -51,19 +68,12 @@ class Simulator final : public watch::Library {
     });
     // SimGrid compares handles where the standard compares signatures, as transfers.cpp does.
     hook_if_called(code_address(&smpi::Request::match_types), code_address(+[] { return true; }));
-    Repairs repairs;
-    for (const auto add :
-         {&add_message_repairs, &add_request_repairs, &add_type_repairs, &add_communicator_repairs,
-          &add_property_repairs, &add_window_repairs, &add_one_sided_repairs, &add_environment_repairs})
-      add(repairs);
-    // What the caller makes of a communicator has its attributes, or a topology, too.
-    hook_address(code_address(&PMPI_Comm_dup), repairs.at("MPI_Comm_dup"));
-    hook_address(code_address(&PMPI_Cart_create), repairs.at("MPI_Cart_create"));
-    repairs.add(
-        "MPI_Reduce_local", +[](const void* in, void* in_out, int count, MPI_Datatype type, MPI_Op op) {
-          checked_apply(op, origin_of(in), origin_of(in_out), &count, type);
-          return int{MPI_SUCCESS};
-        });
+    Repairs repairs = repairs_by_name();
+    // The types and communicators that the caller makes get records, attributes and topologies too.
+    for (const std::string& name :
+         split_words("Comm_dup Cart_create Type_contiguous Type_vector Type_create_hvector Type_indexed "
+                     "Type_create_hindexed Type_create_struct Type_create_resized Type_dup Type_free"))
+      hook_address(dlsym(RTLD_DEFAULT, ("PMPI_" + name).c_str()), repairs.at("MPI_" + name));
     return repairs;
   }
 
@@ -92,10 +102,10 @@ class Simulator final : public watch::Library {
   }
 
   watch::TypeFacts facts_of_type(MPI_Datatype type) override {
-    const TypeRecord* record = record_of(type);
+    const TypeRecord* record = find_record(type);
     if (record == nullptr || record->handles == 0) return {.exists = false};
     if (!record->is_plain) return {};
-    const TypeRecord& element = *record_of(record->element);
+    const TypeRecord& element = record_of(record->element);
     return {true, record == &element, true, element.scalar, element.name};
   }
 
@@ -126,7 +136,7 @@ class Simulator final : public watch::Library {
                    value_of(running->call), running->switched_at.size()});
     if (count <= first_accesses && !random.percent(percent_of_first)) return;
     running->is_spinning = !running->switched_at.emplace(address, running->latest_private).second && !writes;
-    if (!running->is_spinning) world->idle_yields = 0;
+    if (!running->is_spinning) note_progress();
     pause_for(random.between(1, longest_pause));
   }
 

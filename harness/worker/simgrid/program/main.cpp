@@ -1,13 +1,12 @@
 // The SimGrid worker. It prepares the simulator once and never runs a checked case itself: it forks a process for each
 // order, and another whenever a case ends one.
 #include <execinfo.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <filesystem>
-#include <initializer_list>
 
 #include "common/basics/errors.hpp"
 #include "common/basics/system_limits.hpp"
@@ -46,8 +45,7 @@ void run_cases(const std::vector<Case>& cases, std::size_t first, const RunOptio
     if (memory_tool) ++cases_since_leak_check;
     run_world(cases[index], options);
     if (!has_child_process()) continue;
-    report(overrun_symptom(Overrun::leftover));
-    end_process();
+    witness_of(nullptr).report_and_stop(overrun_symptom(Overrun::leftover));
   }
 }
 
@@ -123,53 +121,41 @@ void serve(const Order& order) {
   send_event(event::OrderDone{next});
 }
 
-std::string version_text(int major, int minor, int patch) {
-  return patch == 0 ? fmt::format("{}.{}", major, minor) : fmt::format("{}.{}.{}", major, minor, patch);
-}
+using Version = std::array<int, 3>;
+constexpr Version own_version = {SIMGRID_VERSION_MAJOR, SIMGRID_VERSION_MINOR, SIMGRID_VERSION_PATCH};
 
-std::string loaded_version() {
-  int major = 0;
-  int minor = 0;
-  int patch = 0;
-  sg_version_get(&major, &minor, &patch);
-  return version_text(major, minor, patch);
+std::string text_of(const Version& version) {
+  return fmt::to_string(fmt::join(std::span(version).first(version.back() == 0 ? 2 : 3), "."));
 }
 
 // The worker reads SimGrid's objects as the headers lay them out.
 void require_own_version() {
-  const std::string own = version_text(SIMGRID_VERSION_MAJOR, SIMGRID_VERSION_MINOR, SIMGRID_VERSION_PATCH);
-  if (loaded_version() == own) return;
+  Version loaded{};
+  sg_version_get(loaded.data(), &loaded[1], &loaded[2]);
+  if (loaded == own_version) return;
   throw HarnessError("SimGrid {} is loaded, but collcheck was built for {}; build it again, with SimGrid {} or later",
-                     loaded_version(), own, COLLCHECK_OLDEST_SIMGRID);
-}
-
-void greet() {
-  send_event(Greeting{std::filesystem::canonical(simgrid_library().path()), loaded_version(), stock_algorithm_names()});
+                     text_of(loaded), text_of(own_version), COLLCHECK_OLDEST_SIMGRID);
 }
 
 // Runs a small stock collective, and throws HarnessError unless every kind of hook fires. What the collective itself
 // does wrong is not reported.
 void check_hooks() {
   const Scoped muted(black_box().muted, true);
-  fired = {};
+  unseen = {"an algorithm's start",
+            "an allocation",
+            "a free",
+            "a message",
+            "a completion",
+            "a copy",
+            "a memcpy",
+            "a reduction",
+            "the packing of a type",
+            "the mark of a derived type",
+            "a switch of ranks"};
   run_world(parse_case("simgrid/scan/default ranks=2 type=vector(2,1,2,int) op=user"), {});
-  const std::initializer_list<std::pair<long, const char*>> counts = {
-      {fired.algorithms, "an algorithm's start"},
-      {fired.allocations, "an allocation"},
-      {fired.frees, "a free"},
-      {fired.matches, "a message"},
-      {fired.completions, "a completion"},
-      {fired.copies, "a copy"},
-      {fired.byte_copies, "a memcpy"},
-      {fired.reductions, "a reduction"},
-      {fired.packings, "the packing of a type"},
-      {fired.derived_types, "the mark of a derived type"},
-      {fired.yields, "a switch of ranks"}};
-  for (const auto& [count, what] : counts) {
-    if (count == 0)
-      throw HarnessError("the self-check did not see {} in {}, so nothing can be vouched for", what,
-                         simgrid_library().path());
-  }
+  if (!unseen.empty())
+    throw HarnessError("the self-check did not see {} in {}, so nothing can be vouched for", unseen.front(),
+                       simgrid_library().path());
 }
 
 // Runs sound cases that pass through most of the harness and the simulator.
@@ -209,8 +195,7 @@ void prepare(int most_ranks) {
   void* frame = nullptr;
   backtrace(&frame, 1);
   if (memory_tool) {
-    prepare_memory_tool();
-    return greet();
+    return prepare_memory_tool();
   }
   if (has_been_killed(in_new_process(&check_hooks))) raise(SIGKILL);
   if (!black_box().case_ended || black_box().muted)
@@ -218,7 +203,6 @@ void prepare(int most_ranks) {
                        end_of_output(last_words_bytes));
   // Once more here, so that no child pays for what SimGrid sets up on first use.
   check_hooks();
-  greet();
 }
 
 }  // namespace
@@ -235,6 +219,8 @@ int main(int argc, char** argv) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     sim::prepare(std::stoi(argv[1]));
+    sim::send_event(Greeting{std::filesystem::canonical(sim::simgrid_library().path()), sim::text_of(sim::own_version),
+                             sim::stock_algorithm_names()});
     LineChannel channel(channel_descriptor);
     while (const std::optional<std::string> line = channel.receive()) {
       try {

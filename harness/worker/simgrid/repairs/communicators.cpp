@@ -5,11 +5,10 @@
 #include <map>
 #include <numeric>
 
-#include "worker/simgrid/repairs/properties.hpp"
 #include "worker/simgrid/repairs/repairs.hpp"
 #include "worker/simgrid/standard_collectives.hpp"
 
-namespace collcheck::sim {
+namespace collcheck::sim::repaired {
 
 // SimGrid's own grids get sub-grids and the factors of squares wrong, and stick to split communicators.
 struct Topology {
@@ -37,19 +36,16 @@ struct Topology {
   }
 };
 
-namespace communicators {
-namespace {
+int Comm_rank(MPI_Comm comm, int* rank) { return give(comm->rank(), rank); }
 
-int own_rank(MPI_Comm comm, int* rank) { return give(comm->rank(), rank); }
-
-int size(MPI_Comm comm, int* ranks) { return give(comm->size(), ranks); }
+int Comm_size(MPI_Comm comm, int* ranks) { return give(comm->size(), ranks); }
 
 int inherit_handler(MPI_Comm parent, MPI_Comm made) {
   if (made != MPI_COMM_NULL) properties_of(made).handler = properties_of(parent).handler;
   return MPI_SUCCESS;
 }
 
-int duplicate(MPI_Comm comm, MPI_Comm* made) {
+int Comm_dup(MPI_Comm comm, MPI_Comm* made) {
   PMPI_Comm_dup(comm, made);
   inherit_handler(comm, *made);
   properties_of(*made).topology = properties_of(comm).topology;
@@ -58,11 +54,16 @@ int duplicate(MPI_Comm comm, MPI_Comm* made) {
   return code;
 }
 
+int Comm_split(MPI_Comm comm, int colour, int key, MPI_Comm* made) {
+  PMPI_Comm_split(comm, colour, key, made);
+  return inherit_handler(comm, *made);
+}
+
 // MPI may ignore any hint, and this one ignores them all.
-int duplicate_with_info(MPI_Comm comm, MPI_Info /*info*/, MPI_Comm* made) { return duplicate(comm, made); }
+int Comm_dup_with_info(MPI_Comm comm, MPI_Info /*info*/, MPI_Comm* made) { return Comm_dup(comm, made); }
 
 // All that makes SimGrid's duplicate wait is the broadcast of its number. Here the ranks look that up instead.
-int duplicate_without_waiting(MPI_Comm comm, MPI_Comm* made, MPI_Request* request) {
+int Comm_idup(MPI_Comm comm, MPI_Comm* made, MPI_Request* request) {
   using Broadcast = int (*)(void*, int, MPI_Datatype, int, MPI_Comm);
   static auto* const broadcast = static_cast<Broadcast*>(dlsym(RTLD_DEFAULT, "_ZN7simgrid4smpi5colls5bcastE"));
   static std::map<std::pair<int, int>, int> numbers;  // by the parent's number and how many it had before
@@ -77,29 +78,40 @@ int duplicate_without_waiting(MPI_Comm comm, MPI_Comm* made, MPI_Request* reques
     *static_cast<int*>(buffer) = number;
     return MPI_SUCCESS;
   });
-  if (const int code = duplicate(comm, made); code != MPI_SUCCESS) return code;
+  if (const int code = Comm_dup(comm, made); code != MPI_SUCCESS) return code;
   return standard_barrier(comm, request);
 }
 
 // SimGrid's own ignores the key, and its result matches the messages of any communicator.
-int split_type(MPI_Comm comm, int type, int key, MPI_Info /*info*/, MPI_Comm* made) {
+int Comm_split_type(MPI_Comm comm, int type, int key, MPI_Info /*info*/, MPI_Comm* made) {
   require(type == MPI_COMM_TYPE_SHARED || type == MPI_UNDEFINED, "with an unknown type of split");
   const int node = world->c.nodes[static_cast<std::size_t>(running->process)];
-  return split_communicator(comm, type == MPI_COMM_TYPE_SHARED ? node : MPI_UNDEFINED, key, made);
+  return Comm_split(comm, type == MPI_COMM_TYPE_SHARED ? node : MPI_UNDEFINED, key, made);
 }
 
-int create(MPI_Comm comm, MPI_Group group, MPI_Comm* made) {
+std::vector<int> ranks_in(MPI_Comm comm, MPI_Group group) {
+  int size = 0;
+  PMPI_Group_size(group, &size);
+  std::vector<int> ranks;
+  for (int member = 0; member < size; ++member) {
+    PMPI_Group_translate_ranks(group, 1, &member, comm->group(), &ranks.emplace_back());
+    require(ranks.back() != MPI_UNDEFINED, "with a group that has a process from outside the communicator");
+  }
+  return ranks;
+}
+
+int Comm_create(MPI_Comm comm, MPI_Group group, MPI_Comm* made) {
   ranks_in(comm, group);
   PMPI_Comm_create(comm, group, made);
   return inherit_handler(comm, *made);
 }
 
-int create_group(MPI_Comm comm, MPI_Group group, int tag, MPI_Comm* made) {
+int Comm_create_group(MPI_Comm comm, MPI_Group group, int tag, MPI_Comm* made) {
   watch::check_tag(tag);
-  return create(comm, group, made);
+  return Comm_create(comm, group, made);
 }
 
-int free_communicator(MPI_Comm* comm) {
+int Comm_free(MPI_Comm* comm) {
   MPI_Comm freed = *comm;
   freed->ref();
   MPI_Comm_free(comm);
@@ -107,19 +119,21 @@ int free_communicator(MPI_Comm* comm) {
   return MPI_SUCCESS;
 }
 
-int get_parent(MPI_Comm* parent) { return give(MPI_COMM_NULL, parent); }
+auto* Comm_disconnect = &Comm_free;
+
+int Comm_get_parent(MPI_Comm* parent) { return give(MPI_COMM_NULL, parent); }
 
 // SimGrid's own keeps the order of the second group, not of the first.
-int intersection(MPI_Group first, MPI_Group second, MPI_Group* made) {
+int Group_intersection(MPI_Group first, MPI_Group second, MPI_Group* made) {
   return PMPI_Group_intersection(second, first, made);
 }
 
 // These two refuse a null pointer even for an empty list.
-int exclude(MPI_Group group, int count, const int* ranks, MPI_Group* made) {
+int Group_excl(MPI_Group group, int count, const int* ranks, MPI_Group* made) {
   return PMPI_Group_excl(group, count, count == 0 ? &count : ranks, made);
 }
 
-int translate(MPI_Group from, int count, const int* ranks, MPI_Group to, int* translated) {
+int Group_translate_ranks(MPI_Group from, int count, const int* ranks, MPI_Group to, int* translated) {
   checked_list(translated, count);
   return checked_list(ranks, count).empty() ? MPI_SUCCESS
                                             : PMPI_Group_translate_ranks(from, count, ranks, to, translated);
@@ -144,24 +158,24 @@ Topology checked_grid(MPI_Comm comm, int dimensions, const int* sizes, const int
 
 int split_into(const Topology& grid, MPI_Comm comm, int colour, MPI_Comm* made) {
   std::vector<int> shape = grid.sizes;
-  shape.insert(shape.end(), grid.periodic.begin(), grid.periodic.end());
+  append(shape, grid.periodic);
   agree_on_call(comm, std::move(shape));
-  split_communicator(comm, colour, 0, made);
+  Comm_split(comm, colour, 0, made);
   if (*made != MPI_COMM_NULL) properties_of(*made).topology = std::make_shared<Topology>(grid);
   return MPI_SUCCESS;
 }
 
-int create_grid(MPI_Comm comm, int dimensions, const int* sizes, const int* periodic, int /*reorder*/, MPI_Comm* made) {
+int Cart_create(MPI_Comm comm, int dimensions, const int* sizes, const int* periodic, int /*reorder*/, MPI_Comm* made) {
   const Topology grid = checked_grid(comm, dimensions, sizes, periodic);
   return split_into(grid, comm, comm->rank() < grid.ranks() ? 0 : MPI_UNDEFINED, made);
 }
 
-int map(MPI_Comm comm, int dimensions, const int* sizes, const int* periodic, int* rank) {
+int Cart_map(MPI_Comm comm, int dimensions, const int* sizes, const int* periodic, int* rank) {
   return give(comm->rank() < checked_grid(comm, dimensions, sizes, periodic).ranks() ? comm->rank() : MPI_UNDEFINED,
               rank);
 }
 
-int sub(MPI_Comm comm, const int* remains, MPI_Comm* made) {
+int Cart_sub(MPI_Comm comm, const int* remains, MPI_Comm* made) {
   const Topology& whole = grid_of(comm);
   std::vector<int> corner = whole.coordinates(comm->rank());
   Topology part;
@@ -176,30 +190,30 @@ int sub(MPI_Comm comm, const int* remains, MPI_Comm* made) {
   return split_into(part, comm, whole.rank_at(corner), made);
 }
 
-int kind(MPI_Comm comm, int* topology) {
+int Topo_test(MPI_Comm comm, int* topology) {
   return give(properties_of(comm).topology ? MPI_CART : MPI_UNDEFINED, topology);
 }
 
-int get_dimensions(MPI_Comm comm, int* dimensions) { return give(grid_of(comm).dimensions(), dimensions); }
+int Cartdim_get(MPI_Comm comm, int* dimensions) { return give(grid_of(comm).dimensions(), dimensions); }
 
-int get_coordinates(MPI_Comm comm, int rank, int room, int* place) {
+int Cart_coords(MPI_Comm comm, int rank, int room, int* place) {
   require(rank >= 0 && rank < comm->size(), "with a rank outside the communicator");
   return give_list(grid_of(comm).coordinates(rank), room, place);
 }
 
-int get(MPI_Comm comm, int room, int* sizes, int* periodic, int* place) {
+int Cart_get(MPI_Comm comm, int room, int* sizes, int* periodic, int* place) {
   give_list(grid_of(comm).sizes, room, sizes);
   give_list(grid_of(comm).periodic, room, periodic);
-  return get_coordinates(comm, comm->rank(), room, place);
+  return Cart_coords(comm, comm->rank(), room, place);
 }
 
-int get_rank(MPI_Comm comm, const int* place, int* rank) {
+int Cart_rank(MPI_Comm comm, const int* place, int* rank) {
   *rank = grid_of(comm).rank_at(checked_list(place, grid_of(comm).dimensions()));
   require(*rank != MPI_PROC_NULL, "with coordinates outside a grid that is not periodic");
   return MPI_SUCCESS;
 }
 
-int shift(MPI_Comm comm, int direction, int steps, int* source, int* destination) {
+int Cart_shift(MPI_Comm comm, int direction, int steps, int* source, int* destination) {
   const Topology& grid = grid_of(comm);
   require(direction >= 0 && direction < grid.dimensions(), "with a direction that the grid does not have");
   const auto neighbour = [&](int distance) {
@@ -221,7 +235,7 @@ bool factorise(int ranks, int most, std::span<int* const> factors) {
   return false;
 }
 
-int choose_sizes(int ranks, int dimensions, int* sizes) {
+int Dims_create(int ranks, int dimensions, int* sizes) {
   std::vector<int*> open;
   for (int& size : checked_list(sizes, dimensions)) {
     require(size == 0 || (size > 0 && ranks % size == 0), "with a size that does not divide the number of ranks");
@@ -232,53 +246,4 @@ int choose_sizes(int ranks, int dimensions, int* sizes) {
   return MPI_SUCCESS;
 }
 
-}  // namespace
-}  // namespace communicators
-
-int split_communicator(MPI_Comm comm, int colour, int key, MPI_Comm* made) {
-  PMPI_Comm_split(comm, colour, key, made);
-  return communicators::inherit_handler(comm, *made);
-}
-
-std::vector<int> ranks_in(MPI_Comm comm, MPI_Group group) {
-  int size = 0;
-  PMPI_Group_size(group, &size);
-  std::vector<int> ranks;
-  for (int member = 0; member < size; ++member) {
-    PMPI_Group_translate_ranks(group, 1, &member, comm->group(), &ranks.emplace_back());
-    require(ranks.back() != MPI_UNDEFINED, "with a group that has a process from outside the communicator");
-  }
-  return ranks;
-}
-
-void add_communicator_repairs(Repairs& calls) {
-  using namespace communicators;
-  calls.add("MPI_Comm_rank", &own_rank);
-  calls.add("MPI_Comm_size", &communicators::size);
-  calls.add("MPI_Comm_dup", &communicators::duplicate);
-  calls.add("MPI_Comm_dup_with_info", &duplicate_with_info);
-  calls.add("MPI_Comm_idup", &duplicate_without_waiting);
-  calls.add("MPI_Comm_split", &split_communicator);
-  calls.add("MPI_Comm_split_type", &split_type);
-  calls.add("MPI_Comm_create", &create);
-  calls.add("MPI_Comm_create_group", &create_group);
-  calls.add("MPI_Comm_free", &free_communicator);
-  calls.add("MPI_Comm_disconnect", &free_communicator);
-  calls.add("MPI_Comm_get_parent", &get_parent);
-
-  calls.add("MPI_Group_translate_ranks", &translate);
-  calls.add("MPI_Group_excl", &exclude);
-  calls.add("MPI_Group_intersection", &intersection);
-  calls.add("MPI_Cart_create", &communicators::create_grid);
-  calls.add("MPI_Cart_sub", &communicators::sub);
-  calls.add("MPI_Cart_map", &communicators::map);
-  calls.add("MPI_Topo_test", &communicators::kind);
-  calls.add("MPI_Cartdim_get", &communicators::get_dimensions);
-  calls.add("MPI_Cart_get", &communicators::get);
-  calls.add("MPI_Cart_coords", &communicators::get_coordinates);
-  calls.add("MPI_Cart_rank", &communicators::get_rank);
-  calls.add("MPI_Cart_shift", &communicators::shift);
-  calls.add("MPI_Dims_create", &communicators::choose_sizes);
-}
-
-}  // namespace collcheck::sim
+}  // namespace collcheck::sim::repaired

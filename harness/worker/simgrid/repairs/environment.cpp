@@ -1,15 +1,13 @@
 // The clock, addresses, infos, error codes, and what loaded code may ask about the library.
-#include <fmt/core.h>
 
 #include <simgrid/s4u/Engine.hpp>
 
+#include "worker/call/mpi_error_text.hpp"
 #include "worker/simgrid/repairs/repairs.hpp"
 #include "worker/simgrid/watchdog.hpp"
 #include "worker/watch/allocator_hooks.hpp"
 
-namespace collcheck::sim {
-namespace environment {
-namespace {
+namespace collcheck::sim::repaired {
 
 constexpr double tick = 0x1p-20;
 
@@ -23,7 +21,7 @@ double wtime() {
   clock.step = has_moved ? tick : std::min(clock.step * growth, longest_step);
   clock.lead += clock.step;
   // Up to here, ranks that poll may be waiting for a time.
-  if (clock.step < longest_step) world->idle_yields = 0;
+  if (clock.step < longest_step) note_progress();
   return simgrid::s4u::Engine::get_clock() - clock.start + clock.lead;
 }
 
@@ -33,26 +31,30 @@ double wtick() { return tick; }
 MPI_Aint add_addresses(MPI_Aint base, MPI_Aint displacement) { return base + displacement; }
 MPI_Aint subtract_addresses(MPI_Aint left, MPI_Aint right) { return left - right; }
 
-int get_address(const void* place, MPI_Aint* address) {
+int Get_address(const void* place, MPI_Aint* address) {
   return give(place == MPI_BOTTOM ? 0 : reinterpret_cast<MPI_Aint>(place), address);
 }
 
-int is_thread_main(int* flag) { return give(1, flag); }
+int Is_thread_main(int* flag) { return give(1, flag); }
 
-int control_profiling(int /*level*/) { return MPI_SUCCESS; }
+int Pcontrol(int /*level*/) { return MPI_SUCCESS; }
 
 // For calls that SimGrid has, but that would meet no disk, or handles that are not its own.
-int unsupported(const void* /*first*/) { cannot_simulate(fmt::format("{} in this set-up", running->mpi_call)); }
+int File_open() { cannot_simulate(fmt::format("{} in this set-up", running->mpi_call)); }
+auto* Win_c2f = &File_open;
+auto* Errhandler_c2f = &File_open;
+auto* Isendrecv = &File_open;
+auto* Isendrecv_replace = &File_open;
 
 // An added class is its own first code.
-int add_error(int error_class, int* code) {
+int Add_error_code(int error_class, int* code) {
   std::vector<LoadedMpi::AddedError>& added = running->mpi.added_errors;
   *code = MPI_ERR_LASTCODE + 1 + static_cast<int>(added.size());
   added.push_back({error_class < 0 ? *code : error_class, ""});
   return MPI_SUCCESS;
 }
 
-int add_error_class(int* error_class) { return add_error(-1, error_class); }
+int Add_error_class(int* error_class) { return Add_error_code(-1, error_class); }
 
 // Null for a predefined code.
 LoadedMpi::AddedError* added_error(int code) {
@@ -61,39 +63,28 @@ LoadedMpi::AddedError* added_error(int code) {
   return code <= MPI_ERR_LASTCODE ? nullptr : &added[static_cast<std::size_t>(code - MPI_ERR_LASTCODE - 1)];
 }
 
-int add_error_string(int code, const char* text) {
+int Add_error_string(int code, const char* text) {
   require(added_error(code) != nullptr, "with a predefined error code");
   added_error(code)->text = std::string_view(text).substr(0, MPI_MAX_ERROR_STRING - 1);
   return MPI_SUCCESS;
 }
 
-int class_of_error(int code, int* error_class) {
+int Error_class(int code, int* error_class) {
   return give(added_error(code) != nullptr ? added_error(code)->error_class : code, error_class);
 }
 
-void give_text(std::string_view text, char* place) {
-  const std::span room = checked_list(place, static_cast<int>(text.size()) + 1);
-  *std::copy(text.begin(), text.end(), room.begin()) = '\0';
-}
-
-int error_string(int code, char* text, int* length) {
-  std::array<char, MPI_MAX_ERROR_STRING> predefined{};
-  if (added_error(code) == nullptr) PMPI_Error_string(code, predefined.data(), length);
-  const std::string own = added_error(code) != nullptr ? added_error(code)->text : predefined.data();
-  *length = static_cast<int>(own.size());
-  give_text(own, text);
-  return MPI_SUCCESS;
+int Error_string(int code, char* text, int* length) {
+  return give_text(added_error(code) != nullptr ? added_error(code)->text : mpi_error_text(code), text, length);
 }
 
 // SimGrid's own fills the whole buffer, and leaves a value that fills it without an end.
-int info_get(MPI_Info info, const char* key, int room, char* value, int* flag) {
+int Info_get(MPI_Info info, const char* key, int room, char* value, int* flag) {
   require(room >= 0, "with a negative length");
   int length = 0;
   if (const int code = PMPI_Info_get_valuelen(info, key, &length, flag); code != MPI_SUCCESS || *flag == 0) return code;
   std::string whole(static_cast<std::size_t>(length) + 1, '\0');
   PMPI_Info_get(info, key, length + 1, whole.data(), flag);
-  give_text(std::string_view(whole).substr(0, static_cast<std::size_t>(std::min(length, room))), value);
-  return MPI_SUCCESS;
+  return give_text(std::string_view(whole).substr(0, static_cast<std::size_t>(std::min(length, room))), value, &length);
 }
 
 // A real sleep would hold up every rank, and for real. One that is past the limit on wall time is left to that limit.
@@ -105,22 +96,7 @@ int sleep_for(std::int64_t seconds) {
   return 0;
 }
 
-// MPI may ignore any hint, and reports only those that it uses.
-template <class Handle>
-int set_hints(Handle /*object*/, MPI_Info /*info*/) {
-  return MPI_SUCCESS;
-}
-
-template <class Handle>
-int get_hints(Handle /*object*/, MPI_Info* made) {
-  return PMPI_Info_create(made);
-}
-
-}  // namespace
-}  // namespace environment
-
 void hook_environment(Module& copy) {
-  using namespace environment;
   using watch::redirect_all;
   redirect_all(copy, {"MPI_Wtime", "PMPI_Wtime"}, &wtime);
   redirect_all(copy, {"MPI_Wtick", "PMPI_Wtick"}, &wtick);
@@ -132,27 +108,4 @@ void hook_environment(Module& copy) {
   copy.redirect("sched_yield", code_address(+[] { return sleep_for(0); }));
 }
 
-void add_environment_repairs(Repairs& calls) {
-  using namespace environment;
-  calls.add("MPI_Get_address", &get_address);
-  calls.add("MPI_Is_thread_main", &is_thread_main);
-  calls.add("MPI_Pcontrol", &control_profiling);
-  for (const char* name :
-       {"MPI_File_open", "MPI_Win_c2f", "MPI_Errhandler_c2f", "MPI_Isendrecv", "MPI_Isendrecv_replace"})
-    calls.add(name, &unsupported);
-
-  calls.add("MPI_Add_error_class", &add_error_class);
-  calls.add("MPI_Add_error_code", &add_error);
-  calls.add("MPI_Add_error_string", &add_error_string);
-  calls.add("MPI_Error_class", &class_of_error);
-  calls.add("MPI_Error_string", &error_string);
-
-  calls.add("MPI_Info_get", &info_get);
-
-  calls.add("MPI_Comm_set_info", &set_hints<MPI_Comm>);
-  calls.add("MPI_Comm_get_info", &get_hints<MPI_Comm>);
-  calls.add("MPI_Win_set_info", &set_hints<MPI_Win>);
-  calls.add("MPI_Win_get_info", &get_hints<MPI_Win>);
-}
-
-}  // namespace collcheck::sim
+}  // namespace collcheck::sim::repaired

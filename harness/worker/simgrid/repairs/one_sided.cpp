@@ -1,21 +1,15 @@
 // Put, get and the atomic calls. Each takes effect at once, except that with send=sync a store lands as late as it may.
-#include <fmt/core.h>
 
 #include "worker/simgrid/flow_recorder.hpp"
 #include "worker/simgrid/repairs/repairs.hpp"
-#include "worker/simgrid/repairs/requests.hpp"
-#include "worker/simgrid/repairs/type_record.hpp"
 #include "worker/simgrid/repairs/window.hpp"
 #include "worker/simgrid/transfers.hpp"
-#include "worker/simgrid/type_repair.hpp"
 
-namespace collcheck::sim {
-namespace one_sided {
-namespace {
+namespace collcheck::sim::repaired {
 
 using Bytes = std::vector<std::byte>;
 
-Bytes pack(const Elements& from, bool is_remote) {
+Bytes checked_pack(const Elements& from, bool is_remote) {
   watch::checked_memory().check_elements(from.origin, *from.map, from.bytes(),
                                          {false, "reads", running, running->site, nullptr, is_remote});
   Bytes packed(static_cast<std::size_t>(from.bytes()));
@@ -37,7 +31,7 @@ Bytes combine(const Bytes& operand, const Elements& present, MPI_Datatype elemen
   Bytes in(static_cast<std::size_t>(count * map.extent()));
   Bytes in_out(in.size());
   map.unpack(operand.data(), in.data(), std::ssize(operand));
-  map.unpack(pack(present, true).data(), in_out.data(), std::ssize(operand));
+  map.unpack(checked_pack(present, true).data(), in_out.data(), std::ssize(operand));
   checked_apply(op, in.data(), in_out.data(), &count, element);
   Bytes combined(operand.size());
   map.pack(in_out.data(), combined.data(), std::ssize(combined));
@@ -52,14 +46,14 @@ class RemoteAccess {
         remote_(checked_elements(nullptr, count, type)),
         use_{.window = value_of(handle), .target = target} {
     watch::check_peer(target, window_.comm->size());
-    if (request != nullptr) use_.request = value_of(*request = repaired::finished_request());
+    if (request != nullptr) use_.request = value_of(*request = finished_request());
     if (is_void()) return;
     check_epoch(request != nullptr);
     const Exposed& part = window_.exposed(target);
     remote_.origin = part.base + displacement * part.unit;
     check_inside(part, displacement);
     // Reading one place again and again is no progress.
-    if (std::exchange(window_.latest_address, remote_.origin) != remote_.origin) world->idle_yields = 0;
+    if (std::exchange(window_.latest_address, remote_.origin) != remote_.origin) note_progress();
   }
 
   [[nodiscard]] bool is_void() const { return use_.target == MPI_PROC_NULL; }
@@ -67,7 +61,7 @@ class RemoteAccess {
 
   Bytes take_operand(const Elements& origin) {
     check_arrival(*origin.map, origin.bytes(), remote_);
-    Bytes packed = pack(origin, false);
+    Bytes packed = checked_pack(origin, false);
     borrow(origin, false);
     return packed;
   }
@@ -75,8 +69,9 @@ class RemoteAccess {
   void give_result(const Elements& result) {
     check_arrival(*remote_.map, remote_.bytes(), result);
     check_apart(*running, {&result, 1});
-    const Bytes packed = pack(remote_, true);
-    if (flow::is_on) flow::copies(remote_.origin, *remote_.map, result.origin, *result.map, remote_.bytes());
+    const Bytes packed = checked_pack(remote_, true);
+    if (flow::is_on)
+      flow::moves(Move::Type::copy, remote_.origin, *remote_.map, result.origin, *result.map, remote_.bytes());
     result.map->unpack(packed.data(), writable(result, packed, false), std::ssize(packed));
     borrow(result, true);
   }
@@ -84,7 +79,7 @@ class RemoteAccess {
   void store(Bytes packed, bool may_be_late, MPI_Datatype element = MPI_BYTE, MPI_Op op = MPI_REPLACE) {
     check_apart(*running, {&remote_, 1});
     std::byte* address = writable(remote_, packed, true);
-    world->idle_yields = 0;
+    note_progress();
     // The code may free the type before then.
     auto land = [=, map = *remote_.map, count = remote_.count, operand = std::move(packed)] {
       // The flow of the data has been noted as one move.
@@ -153,29 +148,24 @@ class RemoteAccess {
   Use use_;
 };
 
-// `Request` is nothing, or the last parameter of the call's other form.
-MPI_Request* request_in() { return nullptr; }
-MPI_Request* request_in(MPI_Request* request) { return request; }
-
-template <class... Request>
-int put(const void* buffer, int count, MPI_Datatype type, int target, MPI_Aint displacement, int target_count,
-        MPI_Datatype target_type, MPI_Win window, Request... request) {
+int Rput(const void* buffer, int count, MPI_Datatype type, int target, MPI_Aint displacement, int target_count,
+         MPI_Datatype target_type, MPI_Win window, MPI_Request* request) {
   const Elements origin = checked_elements(buffer, count, type);
-  RemoteAccess access(target, displacement, target_count, target_type, window, request_in(request...));
+  RemoteAccess access(target, displacement, target_count, target_type, window, request);
   if (access.is_void()) return MPI_SUCCESS;
   access.occupy_target(true);
   Bytes operand = access.take_operand(origin);
   if (flow::is_on)
-    flow::copies(origin.origin, *origin.map, access.remote().origin, *access.remote().map, origin.bytes());
+    flow::moves(Move::Type::copy, origin.origin, *origin.map, access.remote().origin, *access.remote().map,
+                origin.bytes());
   access.store(std::move(operand), true);
   return MPI_SUCCESS;
 }
 
-template <class... Request>
-int get(void* buffer, int count, MPI_Datatype type, int target, MPI_Aint displacement, int target_count,
-        MPI_Datatype target_type, MPI_Win window, Request... request) {
+int Rget(void* buffer, int count, MPI_Datatype type, int target, MPI_Aint displacement, int target_count,
+         MPI_Datatype target_type, MPI_Win window, MPI_Request* request) {
   const Elements result = checked_elements(buffer, count, type);
-  RemoteAccess access(target, displacement, target_count, target_type, window, request_in(request...));
+  RemoteAccess access(target, displacement, target_count, target_type, window, request);
   if (access.is_void()) return MPI_SUCCESS;
   access.occupy_target(false);
   access.give_result(result);
@@ -185,7 +175,7 @@ int get(void* buffer, int count, MPI_Datatype type, int target, MPI_Aint displac
 // `result` is null for a plain accumulation.
 int update(const void* buffer, int count, MPI_Datatype type, const Elements* result, RemoteAccess access,
            MPI_Datatype target_type, MPI_Op op) {
-  MPI_Datatype element = record_of(target_type)->element;
+  MPI_Datatype element = record_of(target_type).element;
   require(watch::predefined_name(op) != nullptr, "with an op that is not predefined");
   require(element != nullptr, "with a datatype that is built from several predefined ones");
   if (op != MPI_REPLACE && op != MPI_NO_OP) watch::check_op_on_type(op, element);
@@ -195,72 +185,62 @@ int update(const void* buffer, int count, MPI_Datatype type, const Elements* res
   const Bytes operand = op == MPI_NO_OP ? Bytes() : access.take_operand(checked_elements(buffer, count, type));
   if (result != nullptr) access.give_result(*result);
   if (op == MPI_NO_OP) return MPI_SUCCESS;
-  const Elements& remote = access.remote();
-
-  if (flow::is_on && op == MPI_REPLACE)
-    flow::copies(buffer, map_of(type), remote.origin, *remote.map, std::ssize(operand));
-  if (flow::is_on && op != MPI_REPLACE)
-    flow::reduces(buffer, map_of(type), remote.origin, *remote.map, std::ssize(operand));
+  if (const Elements& remote = access.remote(); flow::is_on) {
+    flow::moves(op == MPI_REPLACE ? Move::Type::copy : Move::Type::reduce, buffer, map_of(type), remote.origin,
+                *remote.map, std::ssize(operand));
+  }
   access.store(operand, result == nullptr, element, op);
   return MPI_SUCCESS;
 }
 
-template <class... Request>
-int accumulate(const void* buffer, int count, MPI_Datatype type, int target, MPI_Aint displacement, int target_count,
-               MPI_Datatype target_type, MPI_Op op, MPI_Win window, Request... request) {
+int Raccumulate(const void* buffer, int count, MPI_Datatype type, int target, MPI_Aint displacement, int target_count,
+                MPI_Datatype target_type, MPI_Op op, MPI_Win window, MPI_Request* request) {
   require(op != MPI_NO_OP, "with MPI_NO_OP");
-  return update(buffer, count, type, nullptr,
-                {target, displacement, target_count, target_type, window, request_in(request...)}, target_type, op);
+  return update(buffer, count, type, nullptr, {target, displacement, target_count, target_type, window, request},
+                target_type, op);
 }
 
-template <class... Request>
-int get_accumulate(const void* buffer, int count, MPI_Datatype type, void* result_buffer, int result_count,
-                   MPI_Datatype result_type, int target, MPI_Aint displacement, int target_count,
-                   MPI_Datatype target_type, MPI_Op op, MPI_Win window, Request... request) {
+int Rget_accumulate(const void* buffer, int count, MPI_Datatype type, void* result_buffer, int result_count,
+                    MPI_Datatype result_type, int target, MPI_Aint displacement, int target_count,
+                    MPI_Datatype target_type, MPI_Op op, MPI_Win window, MPI_Request* request) {
   const Elements result = checked_elements(result_buffer, result_count, result_type);
-  return update(buffer, count, type, &result,
-                {target, displacement, target_count, target_type, window, request_in(request...)}, target_type, op);
+  return update(buffer, count, type, &result, {target, displacement, target_count, target_type, window, request},
+                target_type, op);
 }
 
-int fetch_and_op(const void* buffer, void* result, MPI_Datatype type, int target, MPI_Aint displacement, MPI_Op op,
+// The form of such a call that makes no request.
+template <auto Function, class... Args>
+int without_request(Args... args) {
+  return Function(args..., nullptr);
+}
+
+decltype(&PMPI_Put) Put = &without_request<&Rput>;
+decltype(&PMPI_Get) Get = &without_request<&Rget>;
+decltype(&PMPI_Accumulate) Accumulate = &without_request<&Raccumulate>;
+decltype(&PMPI_Get_accumulate) Get_accumulate = &without_request<&Rget_accumulate>;
+
+int Fetch_and_op(const void* buffer, void* result, MPI_Datatype type, int target, MPI_Aint displacement, MPI_Op op,
                  MPI_Win window) {
-  require(record_of(type)->is_plain, "with a derived datatype");
-  return get_accumulate(buffer, 1, type, result, 1, type, target, displacement, 1, type, op, window);
+  require(record_of(type).is_plain, "with a derived datatype");
+  return Get_accumulate(buffer, 1, type, result, 1, type, target, displacement, 1, type, op, window);
 }
 
-int compare_and_swap(const void* buffer, const void* expected, void* result, MPI_Datatype type, int target,
+int Compare_and_swap(const void* buffer, const void* expected, void* result, MPI_Datatype type, int target,
                      MPI_Aint displacement, MPI_Win window) {
-  const Scalar* scalar = record_of(type)->is_plain ? record_of(record_of(type)->element)->scalar : nullptr;
-  require(record_of(type)->is_plain &&
-              (scalar == nullptr || (scalar->fields.size() == 1 && scalar->group != TypeGroup::floating)),
-          "with a datatype that is no integer, logical or byte");
+  const TypeRecord& record = record_of(type);
+  const Scalar* scalar = record.is_plain ? record_of(record.element).scalar : nullptr;
+  require(
+      record.is_plain && (scalar == nullptr || (scalar->fields.size() == 1 && scalar->group != TypeGroup::floating)),
+      "with a datatype that is no integer, logical or byte");
   RemoteAccess access(target, displacement, 1, type, window, nullptr);
   if (access.is_void()) return MPI_SUCCESS;
   access.occupy_target(true, MPI_REPLACE);
   access.catch_up();
   Bytes operand = access.take_operand(checked_elements(buffer, 1, type));
-  const bool swaps = pack(checked_elements(expected, 1, type), false) == pack(access.remote(), true);
+  const bool swaps = checked_pack(checked_elements(expected, 1, type), false) == checked_pack(access.remote(), true);
   access.give_result(checked_elements(result, 1, type));
   if (swaps) access.store(std::move(operand), false);
   return MPI_SUCCESS;
 }
 
-}  // namespace
-}  // namespace one_sided
-
-void add_one_sided_repairs(Repairs& calls) {
-  using namespace one_sided;
-  using Request = MPI_Request*;
-  calls.add("MPI_Put", static_cast<decltype(&PMPI_Put)>(&put<>));
-  calls.add("MPI_Rput", static_cast<decltype(&PMPI_Rput)>(&put<Request>));
-  calls.add("MPI_Get", static_cast<decltype(&PMPI_Get)>(&one_sided::get<>));
-  calls.add("MPI_Rget", static_cast<decltype(&PMPI_Rget)>(&one_sided::get<Request>));
-  calls.add("MPI_Accumulate", static_cast<decltype(&PMPI_Accumulate)>(&accumulate<>));
-  calls.add("MPI_Raccumulate", static_cast<decltype(&PMPI_Raccumulate)>(&accumulate<Request>));
-  calls.add("MPI_Get_accumulate", static_cast<decltype(&PMPI_Get_accumulate)>(&get_accumulate<>));
-  calls.add("MPI_Rget_accumulate", static_cast<decltype(&PMPI_Rget_accumulate)>(&get_accumulate<Request>));
-  calls.add("MPI_Fetch_and_op", &fetch_and_op);
-  calls.add("MPI_Compare_and_swap", &compare_and_swap);
-}
-
-}  // namespace collcheck::sim
+}  // namespace collcheck::sim::repaired

@@ -1,17 +1,11 @@
-#include "worker/simgrid/repairs/properties.hpp"
-
-#include <fmt/core.h>
+// Attributes, names, error handlers and hints.
 
 #include <map>
 
 #include "worker/simgrid/repairs/repairs.hpp"
-#include "worker/simgrid/repairs/type_record.hpp"
 #include "worker/simgrid/repairs/window.hpp"
-#include "worker/simgrid/reporter.hpp"
 
-namespace collcheck::sim {
-namespace properties {
-namespace {
+namespace collcheck::sim::repaired {
 
 // The callbacks for the three kinds of object differ only in the type of the pointer that they take first.
 using CopyCallback = int(const void* object, int key, void* state, void* value, void* copied, int* flag);
@@ -39,7 +33,7 @@ constexpr int first_key = 0x4b5e0000;
 
 std::vector<KeyValue> key_values;
 std::deque<ErrorHandler> error_handlers;
-std::map<std::pair<const Rank*, const void*>, Properties> by_object;
+std::map<const Rank*, std::map<const void*, Properties>> by_object;
 
 KeyValue key_value(int key) { return key_values[static_cast<std::size_t>(key - first_key)]; }
 
@@ -96,7 +90,18 @@ int set_attribute(Handle object, int key, void* value) {
 }
 
 std::optional<void*> predefined_attribute(MPI_Datatype /*type*/, int /*key*/) { return std::nullopt; }
-std::optional<void*> predefined_attribute(MPI_Win window, int key) { return window_attribute(window, key); }
+
+std::optional<void*> predefined_attribute(MPI_Win handle, int key) {
+  Window& window = window_of(handle);
+  Exposed& own = window.own();
+  if (key == MPI_WIN_BASE) return window.flavour == MPI_WIN_FLAVOR_DYNAMIC ? MPI_BOTTOM : own.base;
+  if (key == MPI_WIN_SIZE) return &own.size;
+  if (key == MPI_WIN_DISP_UNIT) return &own.unit;
+  if (key == MPI_WIN_CREATE_FLAVOR) return &window.flavour;
+  if (key == MPI_WIN_MODEL) return &window.model;
+  return std::nullopt;
+}
+
 std::optional<void*> predefined_attribute(MPI_Comm /*comm*/, int key) {
   static std::map<int, int> values = {{MPI_TAG_UB, 0},          {MPI_HOST, MPI_PROC_NULL}, {MPI_IO, MPI_ANY_SOURCE},
                                       {MPI_WTIME_IS_GLOBAL, 0}, {MPI_APPNUM, 0},           {MPI_LASTUSEDCODE, 0},
@@ -121,7 +126,7 @@ int get_attribute(Handle object, int key, void* value, int* flag) {
 }
 
 std::string_view first_name(MPI_Win /*window*/) { return ""; }
-std::string_view first_name(MPI_Datatype type) { return record_of(type)->name; }
+std::string_view first_name(MPI_Datatype type) { return record_of(type).name; }
 std::string_view first_name(MPI_Comm comm) {
   return comm == running->world ? "MPI_COMM_WORLD" : comm == running->self ? "MPI_COMM_SELF" : "";
 }
@@ -135,10 +140,7 @@ int set_name(Handle object, const char* name) {
 
 template <class Handle>
 int get_name(Handle object, char* name, int* length) {
-  const std::string own = properties_of(object).name.value_or(std::string(first_name(object)));
-  *length = static_cast<int>(own.size());
-  std::copy_n(own.c_str(), *length + 1, checked_list(name, *length + 1).begin());
-  return MPI_SUCCESS;
+  return give_text(properties_of(object).name.value_or(std::string(first_name(object))), name, length);
 }
 
 const ErrorHandler* own_handler(MPI_Errhandler handler) {
@@ -172,11 +174,16 @@ int call_handler(Handle object, int code) {
   if (const ErrorHandler* own = own_handler(handler)) own->function(static_cast<void*>(&object), &code);
   if (handler != MPI_ERRORS_ARE_FATAL) return MPI_SUCCESS;
   const std::string what = fmt::format("raises error {}, which is fatal", code);
-  if (!running->was_failed()) report(running->symptom(Kind::error_return, what, Role::called, running->current_site()));
+  if (!running->was_failed())
+    reporter().report(running->symptom(Kind::error_return, what, Role::called, running->current_site()));
   end_process();
 }
 
-int free_handler(MPI_Errhandler* handler) { return give(MPI_ERRHANDLER_NULL, handler); }
+int Errhandler_free(MPI_Errhandler* handler) { return give(MPI_ERRHANDLER_NULL, handler); }
+
+// MPI may ignore any hint, and reports only those that it uses.
+int set_hints() { return MPI_SUCCESS; }
+int get_hints(const void* /*object*/, MPI_Info* made) { return PMPI_Info_create(made); }
 
 // The functions that each kind of object has alike. `prefix` is "MPI_Comm", "MPI_Type" or "MPI_Win".
 template <class Handle>
@@ -189,20 +196,19 @@ void add_repairs_of(const std::string& prefix, Repairs& calls) {
   calls.add(prefix + "_set_name", &set_name<Handle>);
   calls.add(prefix + "_get_name", &get_name<Handle>);
   if (std::is_same_v<Handle, MPI_Datatype>) return;
+  calls.add(prefix + "_set_info", &set_hints);
+  calls.add(prefix + "_get_info", &get_hints);
   calls.add(prefix + "_create_errhandler", &create_handler<Handle>);
   calls.add(prefix + "_set_errhandler", &set_handler<Handle>);
   calls.add(prefix + "_get_errhandler", &get_handler<Handle>);
   calls.add(prefix + "_call_errhandler", &call_handler<Handle>);
 }
 
-}  // namespace
-}  // namespace properties
-
-Properties& properties_of(const void* object) { return properties::by_object[{running, object}]; }
+Properties& properties_of(const void* object) { return by_object[running][object]; }
 
 int copy_attributes(const void* from, const void* to) {
   for (const Properties::Attribute attribute : std::vector(properties_of(from).attributes)) {
-    const properties::KeyValue key = properties::key_value(attribute.key);
+    const KeyValue key = key_value(attribute.key);
     void* value = attribute.value;
     int flag = static_cast<int>(key.copy != nullptr);
     if (key.copy != nullptr && code_address(key.copy) != MPI_DUP_FN) {
@@ -215,41 +221,35 @@ int copy_attributes(const void* from, const void* to) {
 }
 
 void end_properties(const void* object) {
-  const auto found = properties::by_object.find({running, object});
-  if (found == properties::by_object.end()) return;
-  for (std::vector<Properties::Attribute>& attributes = found->second.attributes; !attributes.empty();) {
+  for (std::vector<Properties::Attribute>& attributes = properties_of(object).attributes; !attributes.empty();) {
     const Properties::Attribute newest = attributes.back();
     attributes.pop_back();
-    properties::destroy(object, newest);
+    destroy(object, newest);
   }
-  properties::by_object.erase(found);
+  by_object[running].erase(object);
 }
 
 void end_properties_of_predefined_types() {
-  std::vector<const void*> objects;
-  for (auto entry = properties::by_object.lower_bound({running, nullptr});
-       entry != properties::by_object.end() && entry->first.first == running; ++entry) {
-    const std::vector<Properties::Attribute>& attributes = entry->second.attributes;
-    const void* object = entry->first.second;
-    if (!attributes.empty() && running->ledger.count({Sort::datatype, value_of(object)}) == 0 &&
-        properties::key_value(attributes.front().key).kind == properties::kind_of<MPI_Datatype>)
-      objects.push_back(object);
+  std::vector<const void*> types;
+  for (const auto& [object, own] : by_object[running]) {
+    if (!own.attributes.empty() && running->ledger.count({Sort::datatype, value_of(object)}) == 0 &&
+        key_value(own.attributes.front().key).kind == kind_of<MPI_Datatype>)
+      types.push_back(object);
   }
-  for (const void* object : objects) end_properties(object);
+  std::ranges::for_each(types, end_properties);
 }
 
 void forget_properties() {
-  properties::by_object.clear();
-  properties::key_values.clear();
-  properties::error_handlers.clear();
+  by_object.clear();
+  key_values.clear();
+  error_handlers.clear();
 }
 
 void add_property_repairs(Repairs& calls) {
-  using namespace properties;
   add_repairs_of<MPI_Comm>("MPI_Comm", calls);
   add_repairs_of<MPI_Datatype>("MPI_Type", calls);
   add_repairs_of<MPI_Win>("MPI_Win", calls);
-  calls.add("MPI_Errhandler_free", &free_handler);
+
   // The names of MPI 1.
   calls.add("MPI_Keyval_create", &create_key<MPI_Comm>);
   calls.add("MPI_Keyval_free", &free_key);
@@ -261,4 +261,4 @@ void add_property_repairs(Repairs& calls) {
   calls.add("MPI_Errhandler_get", &get_handler<MPI_Comm>);
 }
 
-}  // namespace collcheck::sim
+}  // namespace collcheck::sim::repaired

@@ -1,17 +1,20 @@
 // SimGrid moves the messages of loaded code, and makes its communicators, groups and infos. Wherever else it departs
 // from the standard, a file of this folder stands in for it. A call has passed the checks of worker/watch before it
 // gets here.
+//
+// The worker exports this folder's namespace, and finds the repairs there by name: the function Comm_dup, or a pointer
+// of that name, stands in for MPI_Comm_dup. Nothing else in it may be a function or variable with a capital initial.
 #pragma once
 
 #include <fmt/format.h>
 
-#include "worker/simgrid/hooks.hpp"
-#include "worker/simgrid/platform.hpp"
+#include "common/basics/ranges.hpp"
+#include "worker/simgrid/polls.hpp"
 #include "worker/simgrid/reporter.hpp"
 #include "worker/simgrid/type_repair.hpp"
 #include "worker/watch/argument_rules.hpp"
 
-namespace collcheck::sim {
+namespace collcheck::sim::repaired {
 
 using watch::checked_elements;
 using watch::checked_list;
@@ -44,22 +47,65 @@ int give_list(const std::vector<T>& items, int room, T* list) {
   return MPI_SUCCESS;
 }
 
-// As MPI_Comm_split, for the calls that build on it.
-int split_communicator(MPI_Comm comm, int colour, int key, MPI_Comm* made);
+inline int give_text(std::string_view text, char* place, int* length) {
+  *std::ranges::copy(text, checked_list(place, std::ssize(text) + 1).begin()).out = '\0';
+  return give(static_cast<int>(text.size()), length);
+}
+
+inline int give_status(const MPI_Status& result, MPI_Status* status) {
+  return status == MPI_STATUS_IGNORE ? MPI_SUCCESS : give(result, status);
+}
 
 // The group's members by their ranks in `comm`, which must have them all.
 std::vector<int> ranks_in(MPI_Comm comm, MPI_Group group);
 
-void add_message_repairs(Repairs& calls);
-void add_request_repairs(Repairs& calls);
-void add_type_repairs(Repairs& calls);
-void add_communicator_repairs(Repairs& calls);
+// Ends the requests that the running rank freed while they were active.
+void complete_freed_requests();
+
+// `handle` is one of SimGrid's requests that is never started. Each start makes an ordinary request by `start`.
+void make_persistent(MPI_Request handle, std::function<MPI_Request()> start);
+
+// That of a receive from MPI_PROC_NULL.
+constexpr MPI_Status status_from_nobody{MPI_PROC_NULL, MPI_ANY_TAG, MPI_SUCCESS, 0, 0};
+
+// For a nonblocking call that was carried out at once.
+MPI_Request finished_request(const MPI_Status& status = status_from_nobody);
+
+struct Topology;
+
+// What a rank attaches to a communicator, a datatype or a window. SimGrid's own attributes would be shared by all
+// ranks on a predefined type, and end in no fixed order.
+struct Properties {
+  struct Attribute {
+    int key;
+    void* value;
+  };
+  std::vector<Attribute> attributes;  // oldest first
+  std::optional<std::string> name;
+  MPI_Errhandler handler = MPI_ERRORS_ARE_FATAL;
+  std::shared_ptr<const Topology> topology;
+  int nonblocking_duplicates = 0;
+};
+
+// All of these are the running rank's.
+Properties& properties_of(const void* object);
+
+// Returns the first error of a copy callback.
+int copy_attributes(const void* from, const void* to);
+
+// Calls the delete callbacks, the newest first.
+void end_properties(const void* object);
+void end_properties_of_predefined_types();
+
+void forget_properties();
+
+// Those that communicators, datatypes and windows have alike, whose names are put together.
 void add_property_repairs(Repairs& calls);
-void add_window_repairs(Repairs& calls);
-void add_one_sided_repairs(Repairs& calls);
-void add_environment_repairs(Repairs& calls);
+
+// Of loaded code, or of a library that it is linked with.
+void hook_blocking_calls(Module& module);
 
 // For the clock and the functions on addresses, which return no error code, and for sleeps.
 void hook_environment(Module& copy);
 
-}  // namespace collcheck::sim
+}  // namespace collcheck::sim::repaired

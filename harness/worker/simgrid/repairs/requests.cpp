@@ -1,5 +1,7 @@
-#include "worker/simgrid/repairs/requests.hpp"
-
+// The standard's life of a request, for loaded code. SimGrid packs a persistent send when it is made, cannot restart
+// one whose message is still under way, completes single requests in a failed MPI_Testall, and takes inactive requests
+// for complete ones. So only its plain MPI_Wait, MPI_Waitany and MPI_Test are relied on, and only for ordinary
+// requests.
 #include <algorithm>
 #include <span>
 #include <unordered_map>
@@ -11,10 +13,6 @@
 #include "worker/watch/allocator_hooks.hpp"
 
 namespace collcheck::sim::repaired {
-namespace {
-
-int wait(MPI_Request* request, MPI_Status* status);
-int testany(int count, MPI_Request* requests, int* index, int* flag, MPI_Status* status);
 
 struct Persistent {
   std::function<MPI_Request()> start;
@@ -48,11 +46,6 @@ MPI_Request& ordinary(MPI_Request& handle) {
 
 bool is_active(MPI_Request handle) { return ordinary(handle) != MPI_REQUEST_NULL; }
 
-bool is_collective(MPI_Request request) {
-  const Transfer* transfer = transfer_of(request);
-  return transfer != nullptr && transfer->is_collective();
-}
-
 // Leaves the handle as it is.
 bool is_over(MPI_Request handle) {
   MPI_Request request = ordinary(handle);
@@ -68,11 +61,8 @@ bool is_over(MPI_Request handle) {
   Ending ending{};
   int flag = 0;
   ending.code = MPI_Test(&tested, &flag, &ending.status);
-  if (flag != 0) {
-    endings[request] = ending;
-  } else {
-    release_request(&request);
-  }
+  if (flag != 0) endings[request] = ending;
+  if (flag == 0) release_request(&request);
   return flag != 0;
 }
 
@@ -88,20 +78,10 @@ int say_none_is_active(int* index, MPI_Status* status) {
   return MPI_Wait(&none, status);
 }
 
-int complete_those_over(int count, MPI_Request* requests, int* completed, int* indices, MPI_Status* statuses) {
-  int code = MPI_SUCCESS;
-  for (int index = 0; index < count; ++index) {
-    if (!is_active(requests[index]) || !is_over(requests[index])) continue;
-    if (wait(&requests[index], status_at(statuses, *completed)) != MPI_SUCCESS) code = MPI_ERR_IN_STATUS;
-    checked_result(&indices[(*completed)++]) = index;
-  }
-  return code;
-}
-
 int query(const Generalized& request, MPI_Status* status) {
   MPI_Status own{MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_SUCCESS, 0, 0};
   const int code = request.query(request.state, &own);
-  if (status != MPI_STATUS_IGNORE) *status = own;
+  give_status(own, status);
   return code;
 }
 
@@ -115,32 +95,48 @@ int end_request(MPI_Request& request, MPI_Status* status) {
     if (!own.mapped().is_given_up) ending.code = query(own.mapped(), &ending.status);
     if (const int code = own.mapped().release(own.mapped().state); code != MPI_SUCCESS) ending.code = code;
   }
-  if (status != MPI_STATUS_IGNORE) *status = ending.status;
+  give_status(ending.status, status);
   return ending.code;
 }
 
-int start(MPI_Request* request) {
+int Wait(MPI_Request* request, MPI_Status* status) {
+  MPI_Request& own = ordinary(*request);
+  if (!endings.contains(own)) return MPI_Wait(&own, status);
+  while (!is_over(own)) {
+  }
+  return end_request(own, status);
+}
+
+int complete_those_over(int count, MPI_Request* requests, int* completed, int* indices, MPI_Status* statuses) {
+  int code = MPI_SUCCESS;
+  for (int index = 0; index < count; ++index) {
+    if (!is_active(requests[index]) || !is_over(requests[index])) continue;
+    if (Wait(&requests[index], status_at(statuses, *completed)) != MPI_SUCCESS) code = MPI_ERR_IN_STATUS;
+    checked_result(&indices[(*completed)++]) = index;
+  }
+  return code;
+}
+
+int Start(MPI_Request* request) {
   Persistent& persistent = persistents.at(*request);
-  persistent.current = persistent.start();
+  return give(persistent.start(), &persistent.current);
+}
+
+int Startall(int count, MPI_Request* requests) {
+  for (MPI_Request& request : list_of(count, requests)) Start(&request);
   return MPI_SUCCESS;
 }
 
-int startall(int count, MPI_Request* requests) {
-  for (MPI_Request& request : list_of(count, requests)) start(&request);
-  return MPI_SUCCESS;
-}
-
-int request_get_status(MPI_Request request, int* flag, MPI_Status* status) {
+int Request_get_status(MPI_Request request, int* flag, MPI_Status* status) {
   *flag = static_cast<int>(is_over(request));
-  if (!is_active(request)) return wait(&request, status);
+  if (!is_active(request)) return Wait(&request, status);
   if (*flag == 0) return MPI_SUCCESS;
   if (const auto own = generalized.find(request); own != generalized.end()) return query(own->second, status);
-  if (status != MPI_STATUS_IGNORE) *status = endings.at(ordinary(request)).status;
-  return MPI_SUCCESS;
+  return give_status(endings.at(ordinary(request)).status, status);
 }
 
 // SimGrid would break off a message that has met its match.
-int cancel(MPI_Request* request) {
+int Cancel(MPI_Request* request) {
   if (const auto own = generalized.find(*request); own != generalized.end())
     return own->second.cancel(own->second.state, static_cast<int>(own->second.is_complete));
   MPI_Request& own = ordinary(*request);
@@ -150,7 +146,7 @@ int cancel(MPI_Request* request) {
 }
 
 // SimGrid would destroy an active request while its message is still under way.
-int request_free(MPI_Request* request) {
+int Request_free(MPI_Request* request) {
   MPI_Request handle = *request;
   MPI_Request& own = ordinary(*request);
   const auto users = generalized.find(handle);
@@ -165,52 +161,56 @@ int request_free(MPI_Request* request) {
 
     running->freed_while_active.push_back(std::exchange(own, MPI_REQUEST_NULL));
   } else {
-    wait(request, MPI_STATUS_IGNORE);
+    Wait(request, MPI_STATUS_IGNORE);
   }
   persistents.erase(handle);
   return MPI_Request_free(request);
 }
 
-int start_generalized(MPI_Grequest_query_function* query, MPI_Grequest_free_function* release,
-                      MPI_Grequest_cancel_function* cancel, void* state, MPI_Request* request) {
+int Grequest_start(MPI_Grequest_query_function* query, MPI_Grequest_free_function* release,
+                   MPI_Grequest_cancel_function* cancel, void* state, MPI_Request* request) {
   require(query != nullptr && release != nullptr && cancel != nullptr, "with a null pointer for a callback");
   *request = finished_request();
   generalized[*request] = {query, release, cancel, state};
   return MPI_SUCCESS;
 }
 
-int complete_generalized(MPI_Request request) {
+int Grequest_complete(MPI_Request request) {
   const auto own = generalized.find(request);
   require(own != generalized.end() && !own->second.is_complete, "with a request that is no open generalized one");
   own->second.is_complete = true;
   return own->second.is_given_up ? end_request(request, MPI_STATUS_IGNORE) : MPI_SUCCESS;
 }
 
-int wait(MPI_Request* request, MPI_Status* status) {
-  MPI_Request& own = ordinary(*request);
-  if (!endings.contains(own)) return MPI_Wait(&own, status);
-  while (!is_over(own)) {
-  }
-  return end_request(own, status);
-}
-
-int waitall(int count, MPI_Request* requests, MPI_Status* statuses) {
+int Waitall(int count, MPI_Request* requests, MPI_Status* statuses) {
   int code = MPI_SUCCESS;
   for (int index = 0; index < count; ++index) {
-    if (wait(&requests[index], status_at(statuses, index)) != MPI_SUCCESS) code = MPI_ERR_IN_STATUS;
+    if (Wait(&requests[index], status_at(statuses, index)) != MPI_SUCCESS) code = MPI_ERR_IN_STATUS;
   }
   return code;
 }
 
-int waitany(int count, MPI_Request* requests, int* index, MPI_Status* status) {
+int Testany(int count, MPI_Request* requests, int* index, int* flag, MPI_Status* status) {
+  *flag = 1;
+  for (*index = 0; *index < count; ++*index) {
+    if (!is_active(requests[*index])) continue;
+    *flag = static_cast<int>(is_over(requests[*index]));
+    if (*flag != 0) return Wait(&requests[*index], status);
+  }
+  return say_none_is_active(index, *flag != 0 ? status : MPI_STATUS_IGNORE);
+}
+
+int Waitany(int count, MPI_Request* requests, int* index, MPI_Status* status) {
   std::vector<MPI_Request> open =
       transformed(list_of(count, requests), [](MPI_Request each) { return ordinary(each); });
   if (std::none_of(open.begin(), open.end(), is_active)) return say_none_is_active(index, status);
   // SimGrid would wait for the first nonblocking collective, whatever else is complete.
-  const auto needs_polling = [](MPI_Request request) { return endings.contains(request) || is_collective(request); };
+  const auto needs_polling = [](MPI_Request request) {
+    return endings.contains(request) || (transfer_of(request) != nullptr && transfer_of(request)->is_collective());
+  };
   if (std::any_of(open.begin(), open.end(), needs_polling)) {
     int code = MPI_SUCCESS;
-    for (int flag = 0; flag == 0;) code = testany(count, requests, index, &flag, status);
+    for (int flag = 0; flag == 0;) code = Testany(count, requests, index, &flag, status);
     return code;
   }
   const int code = MPI_Waitany(count, open.data(), index, status);
@@ -218,41 +218,29 @@ int waitany(int count, MPI_Request* requests, int* index, MPI_Status* status) {
   return code;
 }
 
-int waitsome(int count, MPI_Request* requests, int* completed, int* indices, MPI_Status* statuses) {
+int Waitsome(int count, MPI_Request* requests, int* completed, int* indices, MPI_Status* statuses) {
   *completed = MPI_UNDEFINED;
   if (std::ranges::none_of(list_of(count, requests), is_active)) return MPI_SUCCESS;
-  const int first = waitany(count, requests, &indices[0], status_at(statuses, 0));
+  const int first = Waitany(count, requests, &indices[0], status_at(statuses, 0));
   *completed = 1;
   const int others = complete_those_over(count, requests, completed, indices, statuses);
   return first == MPI_SUCCESS ? others : MPI_ERR_IN_STATUS;
 }
 
-int test(MPI_Request* request, int* flag, MPI_Status* status) {
+int Test(MPI_Request* request, int* flag, MPI_Status* status) {
   *flag = static_cast<int>(is_over(*request));
-  return *flag != 0 ? wait(request, status) : MPI_SUCCESS;
+  return *flag != 0 ? Wait(request, status) : MPI_SUCCESS;
 }
 
-int testall(int count, MPI_Request* requests, int* flag, MPI_Status* statuses) {
+int Testall(int count, MPI_Request* requests, int* flag, MPI_Status* statuses) {
   *flag = static_cast<int>(std::ranges::all_of(list_of(count, requests), is_over));
-  return *flag != 0 ? waitall(count, requests, statuses) : MPI_SUCCESS;
+  return *flag != 0 ? Waitall(count, requests, statuses) : MPI_SUCCESS;
 }
 
-int testany(int count, MPI_Request* requests, int* index, int* flag, MPI_Status* status) {
-  *flag = 1;
-  for (*index = 0; *index < count; ++*index) {
-    if (!is_active(requests[*index])) continue;
-    *flag = static_cast<int>(is_over(requests[*index]));
-    if (*flag != 0) return wait(&requests[*index], status);
-  }
-  return say_none_is_active(index, *flag != 0 ? status : MPI_STATUS_IGNORE);
-}
-
-int testsome(int count, MPI_Request* requests, int* completed, int* indices, MPI_Status* statuses) {
+int Testsome(int count, MPI_Request* requests, int* completed, int* indices, MPI_Status* statuses) {
   *completed = std::ranges::any_of(list_of(count, requests), is_active) ? 0 : MPI_UNDEFINED;
   return complete_those_over(count, requests, completed, indices, statuses);
 }
-
-}  // namespace
 
 void make_persistent(MPI_Request handle, std::function<MPI_Request()> start) {
   persistents[handle] = {std::move(start)};
@@ -274,21 +262,3 @@ MPI_Request finished_request(const MPI_Status& status) {
 }
 
 }  // namespace collcheck::sim::repaired
-
-void collcheck::sim::add_request_repairs(Repairs& calls) {
-  calls.add("MPI_Start", &repaired::start);
-  calls.add("MPI_Startall", &repaired::startall);
-  calls.add("MPI_Wait", &repaired::wait);
-  calls.add("MPI_Waitall", &repaired::waitall);
-  calls.add("MPI_Waitany", &repaired::waitany);
-  calls.add("MPI_Waitsome", &repaired::waitsome);
-  calls.add("MPI_Test", &repaired::test);
-  calls.add("MPI_Testall", &repaired::testall);
-  calls.add("MPI_Testany", &repaired::testany);
-  calls.add("MPI_Testsome", &repaired::testsome);
-  calls.add("MPI_Request_get_status", &repaired::request_get_status);
-  calls.add("MPI_Cancel", &repaired::cancel);
-  calls.add("MPI_Request_free", &repaired::request_free);
-  calls.add("MPI_Grequest_start", &repaired::start_generalized);
-  calls.add("MPI_Grequest_complete", &repaired::complete_generalized);
-}

@@ -5,22 +5,16 @@
 #include <numeric>
 
 #include "worker/call/mpi_handles.hpp"
-#include "worker/simgrid/repairs/properties.hpp"
 #include "worker/simgrid/repairs/repairs.hpp"
-#include "worker/simgrid/repairs/type_record.hpp"
-#include "worker/simgrid/type_repair.hpp"
 
-namespace collcheck::sim {
-
-namespace types {
-namespace {
+namespace collcheck::sim::repaired {
 
 using smpi::Datatype;
 using Integers = std::span<const int>;
 
 std::vector<int> joined(std::initializer_list<Integers> lists) {
   std::vector<int> all;
-  for (const Integers list : lists) all.insert(all.end(), list.begin(), list.end());
+  for (const Integers list : lists) append(all, list);
   return all;
 }
 
@@ -31,76 +25,82 @@ std::vector<T> copy_of(const T* list, int length) {
 }
 
 // Takes the return code of the constructor that has set `*made`.
-int describe(int code, const MPI_Datatype* made, TypeContents contents) {
+int record(int code, const MPI_Datatype* made, TypeContents contents) {
   if (code != MPI_SUCCESS) return code;
-  TypeRecord record;
-  for (MPI_Datatype member : contents.members) member->ref();
-  record.element = contents.members.empty() ? MPI_BYTE : record_of(contents.members.front())->element;
-  const auto differs = [&](MPI_Datatype member) { return record_of(member)->element != record.element; };
-  if (std::any_of(contents.members.begin(), contents.members.end(), differs)) record.element = nullptr;
-  record.contents = std::move(contents);
-  type_records[*made] = std::move(record);
+  TypeRecord& own = record_of(*made);
+  own.handles = 1;
+  own.element = contents.members.empty() ? MPI_BYTE : record_of(contents.members.front()).element;
+  for (MPI_Datatype member : contents.members) {
+    member->ref();
+    if (record_of(member).element != own.element) own.element = nullptr;
+  }
+  own.contents = std::move(contents);
   return MPI_SUCCESS;
 }
 
-int contiguous(int count, MPI_Datatype old, MPI_Datatype* made) {
-  return describe(PMPI_Type_contiguous(count, old, made), made, {MPI_COMBINER_CONTIGUOUS, {count}, {}, {old}});
+int Type_contiguous(int count, MPI_Datatype old, MPI_Datatype* made) {
+  return record(PMPI_Type_contiguous(count, old, made), made, {MPI_COMBINER_CONTIGUOUS, {count}, {}, {old}});
 }
 
-int vector(int count, int length, int stride, MPI_Datatype old, MPI_Datatype* made) {
-  return describe(PMPI_Type_vector(count, length, stride, old, made), made,
-                  {MPI_COMBINER_VECTOR, {count, length, stride}, {}, {old}});
+int Type_vector(int count, int length, int stride, MPI_Datatype old, MPI_Datatype* made) {
+  return record(PMPI_Type_vector(count, length, stride, old, made), made,
+                {MPI_COMBINER_VECTOR, {count, length, stride}, {}, {old}});
 }
 
-int hvector(int count, int length, MPI_Aint stride, MPI_Datatype old, MPI_Datatype* made) {
+int Type_create_hvector(int count, int length, MPI_Aint stride, MPI_Datatype old, MPI_Datatype* made) {
   require(count >= 0 && length >= 0, "with a negative count");
-  return describe(PMPI_Type_create_hvector(count, length, stride, old, made), made,
-                  {MPI_COMBINER_HVECTOR, {count, length}, {stride}, {old}});
+  return record(PMPI_Type_create_hvector(count, length, stride, old, made), made,
+                {MPI_COMBINER_HVECTOR, {count, length}, {stride}, {old}});
 }
 
-int indexed(int count, const int* lengths, const int* indices, MPI_Datatype old, MPI_Datatype* made) {
+int Type_indexed(int count, const int* lengths, const int* indices, MPI_Datatype old, MPI_Datatype* made) {
   const std::vector integers = joined({{&count, 1}, checked_list(lengths, count), checked_list(indices, count)});
-  return describe(PMPI_Type_indexed(count, lengths, indices, old, made), made,
-                  {MPI_COMBINER_INDEXED, integers, {}, {old}});
+  return record(PMPI_Type_indexed(count, lengths, indices, old, made), made,
+                {MPI_COMBINER_INDEXED, integers, {}, {old}});
 }
 
-int hindexed(int count, const int* lengths, const MPI_Aint* offsets, MPI_Datatype old, MPI_Datatype* made) {
+int Type_create_hindexed(int count, const int* lengths, const MPI_Aint* offsets, MPI_Datatype old, MPI_Datatype* made) {
   const TypeContents contents{
       MPI_COMBINER_HINDEXED, joined({{&count, 1}, checked_list(lengths, count)}), copy_of(offsets, count), {old}};
-  return describe(PMPI_Type_create_hindexed(count, lengths, offsets, old, made), made, contents);
+  return record(PMPI_Type_create_hindexed(count, lengths, offsets, old, made), made, contents);
 }
 
 // SimGrid's own two overflow their array of lengths when the length is 0.
-int indexed_block(int count, int length, const int* indices, MPI_Datatype old, MPI_Datatype* made) {
+int Type_create_indexed_block(int count, int length, const int* indices, MPI_Datatype old, MPI_Datatype* made) {
   const std::vector integers = joined({{&count, 1}, {&length, 1}, checked_list(indices, count)});
   const std::vector lengths(static_cast<std::size_t>(count), length);
-  return describe(PMPI_Type_indexed(count, lengths.data(), indices, old, made), made,
-                  {MPI_COMBINER_INDEXED_BLOCK, integers, {}, {old}});
+  return record(PMPI_Type_indexed(count, lengths.data(), indices, old, made), made,
+                {MPI_COMBINER_INDEXED_BLOCK, integers, {}, {old}});
 }
 
-int hindexed_block(int count, int length, const MPI_Aint* offsets, MPI_Datatype old, MPI_Datatype* made) {
+int Type_create_hindexed_block(int count, int length, const MPI_Aint* offsets, MPI_Datatype old, MPI_Datatype* made) {
   const TypeContents contents{MPI_COMBINER_HINDEXED_BLOCK, {count, length}, copy_of(offsets, count), {old}};
   const std::vector lengths(static_cast<std::size_t>(count), length);
-  return describe(PMPI_Type_create_hindexed(count, lengths.data(), offsets, old, made), made, contents);
+  return record(PMPI_Type_create_hindexed(count, lengths.data(), offsets, old, made), made, contents);
 }
 
-int structure(int count, const int* lengths, const MPI_Aint* offsets, const MPI_Datatype* olds, MPI_Datatype* made) {
+int Type_create_struct(int count, const int* lengths, const MPI_Aint* offsets, const MPI_Datatype* olds,
+                       MPI_Datatype* made) {
   const TypeContents contents{MPI_COMBINER_STRUCT, joined({{&count, 1}, checked_list(lengths, count)}),
                               copy_of(offsets, count), copy_of(olds, count)};
   for (MPI_Datatype member : contents.members) {
     if (member == MPI_LB || member == MPI_UB) cannot_simulate("MPI_LB and MPI_UB, which MPI 3.0 has removed");
   }
-  return describe(PMPI_Type_create_struct(count, lengths, offsets, olds, made), made, contents);
+  return record(PMPI_Type_create_struct(count, lengths, offsets, olds, made), made, contents);
 }
 
-int resized(MPI_Datatype old, MPI_Aint lb, MPI_Aint extent, MPI_Datatype* made) {
-  return describe(PMPI_Type_create_resized(old, lb, extent, made), made,
-                  {MPI_COMBINER_RESIZED, {}, {lb, extent}, {old}});
+// The names of MPI 1.
+auto* Type_hvector = &Type_create_hvector;
+auto* Type_hindexed = &Type_create_hindexed;
+auto* Type_struct = &Type_create_struct;
+
+int Type_create_resized(MPI_Datatype old, MPI_Aint lb, MPI_Aint extent, MPI_Datatype* made) {
+  return record(PMPI_Type_create_resized(old, lb, extent, made), made, {MPI_COMBINER_RESIZED, {}, {lb, extent}, {old}});
 }
 
-int duplicate(MPI_Datatype old, MPI_Datatype* made) {
-  describe(PMPI_Type_dup(old, made), made, {MPI_COMBINER_DUP, {}, {}, {old}});
-  type_records[*made].is_plain = record_of(old)->is_plain;
+int Type_dup(MPI_Datatype old, MPI_Datatype* made) {
+  record(PMPI_Type_dup(old, made), made, {MPI_COMBINER_DUP, {}, {}, {old}});
+  record_of(*made).is_plain = record_of(old).is_plain;
   return copy_attributes(old, *made);
 }
 
@@ -128,8 +128,8 @@ int part_of_array(Integers sizes, int order, const std::function<Stretches(std::
   return MPI_SUCCESS;
 }
 
-int subarray(int dimensions, const int* sizes, const int* subsizes, const int* starts, int order, MPI_Datatype old,
-             MPI_Datatype* made) {
+int Type_create_subarray(int dimensions, const int* sizes, const int* subsizes, const int* starts, int order,
+                         MPI_Datatype old, MPI_Datatype* made) {
   const auto list = [&](const int* items) { return checked_list(items, dimensions); };
   const std::vector integers = joined({{&dimensions, 1}, list(sizes), list(subsizes), list(starts), {&order, 1}});
   const auto part_of = [&](std::size_t at) {
@@ -137,19 +137,16 @@ int subarray(int dimensions, const int* sizes, const int* subsizes, const int* s
             "with a part that is not inside the array");
     return Stretches{{subsizes[at]}, {starts[at]}};
   };
-  return describe(part_of_array(list(sizes), order, part_of, old, made), made,
-                  {MPI_COMBINER_SUBARRAY, integers, {}, {old}});
+  return record(part_of_array(list(sizes), order, part_of, old, made), made,
+                {MPI_COMBINER_SUBARRAY, integers, {}, {old}});
 }
 
-int darray(int ranks, int rank, int dimensions, const int* sizes, const int* distributions, const int* arguments,
-           const int* grid, int order, MPI_Datatype old, MPI_Datatype* made) {
+int Type_create_darray(int ranks, int rank, int dimensions, const int* sizes, const int* distributions,
+                       const int* arguments, const int* grid, int order, MPI_Datatype old, MPI_Datatype* made) {
   const auto list = [&](const int* items) { return checked_list(items, dimensions); };
-  const std::vector integers = joined({std::array{ranks, rank, dimensions},
-                                       list(sizes),
-                                       list(distributions),
-                                       list(arguments),
-                                       list(grid),
-                                       {&order, 1}});
+  const std::array head{ranks, rank, dimensions};
+  const std::vector integers =
+      joined({head, list(sizes), list(distributions), list(arguments), list(grid), {&order, 1}});
   const auto ranks_from = [&](std::size_t at) {
     return std::accumulate(grid + at, grid + dimensions, 1, std::multiplies());
   };
@@ -171,46 +168,38 @@ int darray(int ranks, int rank, int dimensions, const int* sizes, const int* dis
     }
     return part;
   };
-  return describe(part_of_array(list(sizes), order, part_of, old, made), made,
-                  {MPI_COMBINER_DARRAY, integers, {}, {old}});
+  return record(part_of_array(list(sizes), order, part_of, old, made), made,
+                {MPI_COMBINER_DARRAY, integers, {}, {old}});
 }
 
 // SimGrid's own would spoil the type for the other handles too.
-int free_type(MPI_Datatype* type) {
-  if (record_of(*type)->handles == 1) end_properties(*type);
-  --record_of(*type)->handles;
+int Type_free(MPI_Datatype* type) {
+  if (record_of(*type).handles == 1) end_properties(*type);
+  --record_of(*type).handles;
   Datatype::unref(std::exchange(*type, MPI_DATATYPE_NULL));
   return MPI_SUCCESS;
 }
 
-// When SimGrid destroys the type.
-void forget_type_record(MPI_Datatype type) {
-  const auto record = type_records.extract(type);
-  if (record.empty()) return;
-  for (MPI_Datatype member : record.mapped().contents.members) smpi::Datatype::unref(member);
-}
-
-int get_envelope(MPI_Datatype type, int* integers, int* addresses, int* members, int* combiner) {
-  const TypeContents& contents = record_of(type)->contents;
+int Type_get_envelope(MPI_Datatype type, int* integers, int* addresses, int* members, int* combiner) {
+  const TypeContents& contents = record_of(type).contents;
   *integers = static_cast<int>(contents.integers.size());
   *addresses = static_cast<int>(contents.addresses.size());
   *members = static_cast<int>(contents.members.size());
-  *combiner = contents.combiner;
-  return MPI_SUCCESS;
+  return give(contents.combiner, combiner);
 }
 
 // The derived members are the caller's to free.
-int get_contents(MPI_Datatype type, int most_integers, int most_addresses, int most_members, int* integers,
-                 MPI_Aint* addresses, MPI_Datatype* members) {
-  const TypeContents& contents = record_of(type)->contents;
+int Type_get_contents(MPI_Datatype type, int most_integers, int most_addresses, int most_members, int* integers,
+                      MPI_Aint* addresses, MPI_Datatype* members) {
+  const TypeContents& contents = record_of(type).contents;
   require(contents.combiner != MPI_COMBINER_NAMED, "with a predefined datatype");
   give_list(contents.integers, most_integers, integers);
   give_list(contents.addresses, most_addresses, addresses);
   give_list(contents.members, most_members, members);
   for (MPI_Datatype member : contents.members) {
-    if (record_of(member)->contents.combiner == MPI_COMBINER_NAMED) continue;
+    if (record_of(member).contents.combiner == MPI_COMBINER_NAMED) continue;
     member->ref();
-    ++record_of(member)->handles;
+    ++record_of(member).handles;
   }
   return MPI_SUCCESS;
 }
@@ -221,19 +210,25 @@ Number or_undefined(std::int64_t value) {
 }
 
 template <class Number>
-int size(MPI_Datatype type, Number* bytes) {
+int get_size(MPI_Datatype type, Number* bytes) {
   return give(or_undefined<Number>(map_of(type).size()), bytes);
 }
 
 template <class Number, bool IsTrue>
-int extent(MPI_Datatype type, Number* lb, Number* bytes) {
+int get_extent(MPI_Datatype type, Number* lb, Number* bytes) {
   const TypeMap& map = map_of(type);
   *lb = IsTrue ? map.data_range(1).low : map.lb();
-  *bytes = IsTrue ? map.data_range(1).size() : map.extent();
-  return MPI_SUCCESS;
+  return give(IsTrue ? map.data_range(1).size() : map.extent(), bytes);
 }
 
-int match_size(int type_class, int bytes, MPI_Datatype* type) {
+auto* Type_size = &get_size<int>;
+auto* Type_size_x = &get_size<MPI_Count>;
+auto* Type_get_extent = &get_extent<MPI_Aint, false>;
+auto* Type_get_extent_x = &get_extent<MPI_Count, false>;
+auto* Type_get_true_extent = &get_extent<MPI_Aint, true>;
+auto* Type_get_true_extent_x = &get_extent<MPI_Count, true>;
+
+int Type_match_size(int type_class, int bytes, MPI_Datatype* type) {
   const TypeGroup group = type_class == MPI_TYPECLASS_INTEGER ? TypeGroup::integer
                           : type_class == MPI_TYPECLASS_REAL  ? TypeGroup::floating
                                                               : TypeGroup::complex;
@@ -243,7 +238,7 @@ int match_size(int type_class, int bytes, MPI_Datatype* type) {
   return give(handle_of(*found), type);
 }
 
-int get_count(const MPI_Status* status, MPI_Datatype type, int* count) {
+int Get_count(const MPI_Status* status, MPI_Datatype type, int* count) {
   const std::int64_t bytes = status->count;
   const std::int64_t each = map_of(type).size();
   return give(each == 0 ? 0 : bytes % each != 0 ? MPI_UNDEFINED : static_cast<int>(bytes / each), count);
@@ -271,69 +266,34 @@ int set_elements(MPI_Status* status, MPI_Datatype type, Number count) {
     bytes += taken * runs[index].scalar->size;
     count -= taken;
   }
-  checked_result(status).count = static_cast<int>(bytes);
+  return give(static_cast<int>(bytes), &checked_result(status).count);
+}
+
+auto* Get_elements = &get_elements<int>;
+auto* Get_elements_x = &get_elements<MPI_Count>;
+auto* Status_set_elements = &set_elements<int>;
+auto* Status_set_elements_x = &set_elements<MPI_Count>;
+
+int Reduce_local(const void* in, void* in_out, int count, MPI_Datatype type, MPI_Op op) {
+  checked_apply(op, origin_of(in), origin_of(in_out), &count, type);
   return MPI_SUCCESS;
 }
 
-int pack_size(int count, MPI_Datatype type, MPI_Comm /*comm*/, int* bytes) {
+int Pack_size(int count, MPI_Datatype type, MPI_Comm /*comm*/, int* bytes) {
   require(count >= 0, "with a negative count");
   return give(or_undefined<int>(count * map_of(type).size()), bytes);
 }
 
-int pack(const void* from, int count, MPI_Datatype type, void* packed, int /*room*/, int* position, MPI_Comm /*comm*/) {
+int Pack(const void* from, int count, MPI_Datatype type, void* packed, int /*room*/, int* position, MPI_Comm /*comm*/) {
   const int bytes = static_cast<int>(count * map_of(type).size());
   std::byte* place = origin_of(packed) + std::exchange(*position, *position + bytes);
   return bytes == 0 ? MPI_SUCCESS : checked_copy(origin_of(from), count, type, place, bytes, MPI_PACKED);
 }
 
-int unpack(const void* packed, int /*room*/, int* position, void* to, int count, MPI_Datatype type, MPI_Comm /*comm*/) {
+int Unpack(const void* packed, int /*room*/, int* position, void* to, int count, MPI_Datatype type, MPI_Comm /*comm*/) {
   const int bytes = static_cast<int>(count * map_of(type).size());
   const std::byte* place = origin_of(packed) + std::exchange(*position, *position + bytes);
   return bytes == 0 ? MPI_SUCCESS : checked_copy(place, bytes, MPI_PACKED, origin_of(to), count, type);
 }
 
-}  // namespace
-}  // namespace types
-
-// The types that the caller makes get records too.
-void add_type_repairs(Repairs& calls) {
-  on_end_of_type = &types::forget_type_record;
-  for (const Scalar& scalar : c_scalars()) add_predefined_type(handle_of(scalar), scalar.mpi_name, &scalar);
-  add_predefined_type(MPI_PACKED, "MPI_PACKED", nullptr);
-  const auto repair_for_all = [&](auto* original, auto* repair, std::initializer_list<const char*> names) {
-    hook(original, repair);
-    for (const char* name : names) calls.add(name, repair);
-  };
-  repair_for_all(&PMPI_Type_contiguous, &types::contiguous, {"MPI_Type_contiguous"});
-  repair_for_all(&PMPI_Type_vector, &types::vector, {"MPI_Type_vector"});
-  repair_for_all(&PMPI_Type_create_hvector, &types::hvector, {"MPI_Type_create_hvector", "MPI_Type_hvector"});
-  repair_for_all(&PMPI_Type_indexed, &types::indexed, {"MPI_Type_indexed"});
-  repair_for_all(&PMPI_Type_create_hindexed, &types::hindexed, {"MPI_Type_create_hindexed", "MPI_Type_hindexed"});
-  repair_for_all(&PMPI_Type_create_struct, &types::structure, {"MPI_Type_create_struct", "MPI_Type_struct"});
-  repair_for_all(&PMPI_Type_create_resized, &types::resized, {"MPI_Type_create_resized"});
-  repair_for_all(&PMPI_Type_dup, &types::duplicate, {"MPI_Type_dup"});
-  repair_for_all(&PMPI_Type_free, &types::free_type, {"MPI_Type_free"});
-  calls.add("MPI_Type_create_indexed_block", &types::indexed_block);
-  calls.add("MPI_Type_create_hindexed_block", &types::hindexed_block);
-  calls.add("MPI_Type_create_subarray", &types::subarray);
-  calls.add("MPI_Type_create_darray", &types::darray);
-  calls.add("MPI_Type_get_envelope", &types::get_envelope);
-  calls.add("MPI_Type_get_contents", &types::get_contents);
-  calls.add("MPI_Type_size", &types::size<int>);
-  calls.add("MPI_Type_size_x", &types::size<MPI_Count>);
-  calls.add("MPI_Type_get_extent", &types::extent<MPI_Aint, false>);
-  calls.add("MPI_Type_get_extent_x", &types::extent<MPI_Count, false>);
-  calls.add("MPI_Type_get_true_extent", &types::extent<MPI_Aint, true>);
-  calls.add("MPI_Type_get_true_extent_x", &types::extent<MPI_Count, true>);
-  calls.add("MPI_Type_match_size", &types::match_size);
-  calls.add("MPI_Get_count", &types::get_count);
-  calls.add("MPI_Get_elements", &types::get_elements<int>);
-  calls.add("MPI_Get_elements_x", &types::get_elements<MPI_Count>);
-  calls.add("MPI_Status_set_elements", &types::set_elements<int>);
-  calls.add("MPI_Status_set_elements_x", &types::set_elements<MPI_Count>);
-  calls.add("MPI_Pack_size", &types::pack_size);
-  calls.add("MPI_Pack", &types::pack);
-  calls.add("MPI_Unpack", &types::unpack);
-}
-
-}  // namespace collcheck::sim
+}  // namespace collcheck::sim::repaired

@@ -10,7 +10,7 @@
 
 #include "worker/simgrid/state.hpp"
 
-namespace collcheck::sim {
+namespace collcheck::sim::repaired {
 
 // One rank's memory in a window, as every rank sees it.
 struct Exposed {
@@ -59,23 +59,12 @@ struct Window {
   }
 
   [[nodiscard]] Exposed& exposed(int rank) const { return memory->of_rank[static_cast<std::size_t>(rank)]; }
+  [[nodiscard]] Exposed& own() const { return exposed(comm->rank()); }
 };
 
 inline Window& window_of(MPI_Win handle) { return *reinterpret_cast<Window*>(handle); }
 
-// The value of MPI_WIN_BASE and its kin; nothing for any other key.
-inline std::optional<void*> window_attribute(MPI_Win handle, int key) {
-  Window& window = window_of(handle);
-  Exposed& own = window.exposed(window.comm->rank());
-  if (key == MPI_WIN_BASE) return window.flavour == MPI_WIN_FLAVOR_DYNAMIC ? MPI_BOTTOM : own.base;
-  if (key == MPI_WIN_SIZE) return &own.size;
-  if (key == MPI_WIN_DISP_UNIT) return &own.unit;
-  if (key == MPI_WIN_CREATE_FLAVOR) return &window.flavour;
-  if (key == MPI_WIN_MODEL) return &window.model;
-  return std::nullopt;
-}
-
 // Of the running case. None is used twice, so that a stale handle is known for one.
 inline std::deque<Window> made_windows;
 
-}  // namespace collcheck::sim
+}  // namespace collcheck::sim::repaired

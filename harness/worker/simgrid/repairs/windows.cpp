@@ -1,14 +1,11 @@
 // Making windows, and their epochs.
 #include "worker/simgrid/repairs/window.hpp"
 
-#include "worker/simgrid/repairs/properties.hpp"
 #include "worker/simgrid/repairs/repairs.hpp"
 #include "worker/simgrid/standard_collectives.hpp"
 #include "worker/watch/allocator_hooks.hpp"
 
-namespace collcheck::sim {
-namespace windows {
-namespace {
+namespace collcheck::sim::repaired {
 
 constexpr int every_target = -1;
 constexpr int posted_tag = 1;
@@ -31,7 +28,7 @@ void allocate_parts(WindowMemory& memory, bool are_adjacent) {
   for (Exposed& part : memory.of_rank) part.base = std::exchange(next, next + room(part));
 }
 
-int make(int flavour, void* base, MPI_Aint size, int unit, MPI_Comm comm, MPI_Win* made) {
+int make_window(int flavour, void* base, MPI_Aint size, int unit, MPI_Comm comm, MPI_Win* made) {
   require(size >= 0, "with a negative size");
   require(unit > 0, "with a displacement unit that is not positive");
   Window& window = made_windows.emplace_back();
@@ -41,41 +38,41 @@ int make(int flavour, void* base, MPI_Aint size, int unit, MPI_Comm comm, MPI_Wi
   if (!memory) memory = std::make_shared<WindowMemory>();
   window.memory = memory;
   memory->of_rank.resize(static_cast<std::size_t>(comm->size()));
-  window.exposed(comm->rank()) = {
-      running, static_cast<std::byte*>(base == MPI_BOTTOM ? nullptr : base), size, unit, {}, false, 0, false, {}};
+  window.own() = {running, origin_of(base), size, unit};
   standard_barrier(window.comm);
   const bool is_first_to_go_on = being_made.erase(window.comm->id()) > 0;
   if (is_first_to_go_on && (flavour == MPI_WIN_FLAVOR_ALLOCATE || flavour == MPI_WIN_FLAVOR_SHARED))
     allocate_parts(*window.memory, flavour == MPI_WIN_FLAVOR_SHARED);
-  *made = reinterpret_cast<MPI_Win>(&window);
-  return MPI_SUCCESS;
+  return give(reinterpret_cast<MPI_Win>(&window), made);
 }
 
-int create(void* base, MPI_Aint size, int unit, MPI_Info /*info*/, MPI_Comm comm, MPI_Win* made) {
-  return make(MPI_WIN_FLAVOR_CREATE, base, size, unit, comm, made);
+int Win_create(void* base, MPI_Aint size, int unit, MPI_Info /*info*/, MPI_Comm comm, MPI_Win* made) {
+  return make_window(MPI_WIN_FLAVOR_CREATE, base, size, unit, comm, made);
 }
 
-int create_dynamic(MPI_Info /*info*/, MPI_Comm comm, MPI_Win* made) {
-  return make(MPI_WIN_FLAVOR_DYNAMIC, nullptr, 0, 1, comm, made);
+int Win_create_dynamic(MPI_Info /*info*/, MPI_Comm comm, MPI_Win* made) {
+  return make_window(MPI_WIN_FLAVOR_DYNAMIC, nullptr, 0, 1, comm, made);
 }
 
 template <int Flavour>
-int allocate(MPI_Aint size, int unit, MPI_Info /*info*/, MPI_Comm comm, void* base, MPI_Win* made) {
-  make(Flavour, nullptr, size, unit, comm, made);
+int allocate_window(MPI_Aint size, int unit, MPI_Info /*info*/, MPI_Comm comm, void* base, MPI_Win* made) {
+  make_window(Flavour, nullptr, size, unit, comm, made);
   const auto node_of = [](const Rank* rank) { return world->c.nodes[static_cast<std::size_t>(rank->process)]; };
   require(Flavour != MPI_WIN_FLAVOR_SHARED || node_of(window_of(*made).exposed(0).rank) == node_of(running),
           "with a communicator whose ranks are not all on one node");
-  *static_cast<void**>(base) = window_of(*made).exposed(comm->rank()).base;
-  return MPI_SUCCESS;
+  return give(window_of(*made).own().base, static_cast<void**>(base));
 }
+
+auto* Win_allocate = &allocate_window<MPI_WIN_FLAVOR_ALLOCATE>;
+auto* Win_allocate_shared = &allocate_window<MPI_WIN_FLAVOR_SHARED>;
 
 std::vector<ByteRange>& attached_to(MPI_Win handle) {
   const Window& window = window_of(handle);
   require(window.flavour == MPI_WIN_FLAVOR_DYNAMIC, "with a window that is not dynamic");
-  return window.exposed(window.comm->rank()).attached;
+  return window.own().attached;
 }
 
-int attach(MPI_Win handle, void* base, MPI_Aint size) {
+int Win_attach(MPI_Win handle, void* base, MPI_Aint size) {
   require(size >= 0, "with a negative size");
   const ByteRange range{reinterpret_cast<std::int64_t>(base), reinterpret_cast<std::int64_t>(base) + size};
   for (const ByteRange other : attached_to(handle)) require(!intersect(range, other), "with memory that is attached");
@@ -83,13 +80,13 @@ int attach(MPI_Win handle, void* base, MPI_Aint size) {
   return MPI_SUCCESS;
 }
 
-int detach(MPI_Win handle, const void* base) {
+int Win_detach(MPI_Win handle, const void* base) {
   const auto starts_there = [&](ByteRange range) { return range.low == reinterpret_cast<std::int64_t>(base); };
   require(std::erase_if(attached_to(handle), starts_there) > 0, "with memory that is not attached");
   return MPI_SUCCESS;
 }
 
-int shared_query(MPI_Win handle, int rank, MPI_Aint* size, int* unit, void* base) {
+int Win_shared_query(MPI_Win handle, int rank, MPI_Aint* size, int* unit, void* base) {
   const Window& window = window_of(handle);
   require(window.flavour == MPI_WIN_FLAVOR_SHARED, "with a window that is not shared");
   watch::check_peer(rank, window.comm->size());
@@ -98,11 +95,10 @@ int shared_query(MPI_Win handle, int rank, MPI_Aint* size, int* unit, void* base
   }
   *size = window.exposed(rank).size;
   *unit = window.exposed(rank).unit;
-  *static_cast<void**>(base) = window.exposed(rank).base;
-  return MPI_SUCCESS;
+  return give(window.exposed(rank).base, static_cast<void**>(base));
 }
 
-int get_group(MPI_Win handle, MPI_Group* group) { return PMPI_Comm_group(window_of(handle).comm, group); }
+int Win_get_group(MPI_Win handle, MPI_Group* group) { return PMPI_Comm_group(window_of(handle).comm, group); }
 
 // Completes the running rank's calls at their origin and, unless `is_local`, at their target.
 void complete_calls(MPI_Win handle, int target, bool is_local = false) {
@@ -129,13 +125,13 @@ void require_calls_fenced(const Window& window) {
   require(!window.has_fenced_calls, "before a fence has completed its one-sided calls");
 }
 
-int free_window(MPI_Win* handle) {
+int Win_free(MPI_Win* handle) {
   Window& window = window_of(*handle);
   if (!running->was_failed()) {
     require_no_epoch(window);
     require_calls_fenced(window);
   }
-  const Exposed& own = window.exposed(window.comm->rank());
+  const Exposed& own = window.own();
   if (const alloc::Allocation* block = own.size > 0 ? watch::block_at(own.base) : nullptr;
       block != nullptr && !block->live && block->begin <= own.base && own.base < block->end())
     refuse_call("after the window's memory has been freed", Role::freed, block->freed);
@@ -143,20 +139,17 @@ int free_window(MPI_Win* handle) {
   end_properties(*handle);
   standard_barrier(window.comm);
   MPI_Comm_free(&window.comm);
-  const auto is_its = [&](ByteRange range) {
-    return range.low == reinterpret_cast<std::int64_t>(window.memory->allocated.data());
-  };
-  std::erase_if(world->shared_memory, is_its);
+  const auto low = reinterpret_cast<std::int64_t>(window.memory->allocated.data());
+  std::erase_if(world->shared_memory, [&](ByteRange range) { return range.low == low; });
   window.memory.reset();
-  *handle = MPI_WIN_NULL;
-  return MPI_SUCCESS;
+  return give(MPI_WIN_NULL, handle);
 }
 
 void check_assertions(int assertions, int allowed) {
   require((assertions & ~allowed) == 0, "with an assertion that it does not take");
 }
 
-int fence(int assertions, MPI_Win handle) {
+int Win_fence(int assertions, MPI_Win handle) {
   Window& window = window_of(handle);
   check_assertions(assertions, MPI_MODE_NOSTORE | MPI_MODE_NOPUT | MPI_MODE_NOPRECEDE | MPI_MODE_NOSUCCEED);
   require_no_epoch(window);
@@ -165,7 +158,7 @@ int fence(int assertions, MPI_Win handle) {
   agree_on_call(window.comm, {assertions & (MPI_MODE_NOPRECEDE | MPI_MODE_NOSUCCEED)});
   standard_barrier(window.comm);
   complete_calls(handle, every_target);
-  window.exposed(window.comm->rank()).expects_no_put = (assertions & MPI_MODE_NOPUT) != 0;
+  window.own().expects_no_put = (assertions & MPI_MODE_NOPUT) != 0;
   standard_barrier(window.comm);
   window.is_fenced = (assertions & MPI_MODE_NOSUCCEED) == 0;
   window.has_fenced_calls = false;
@@ -180,16 +173,16 @@ void await(const std::vector<int>& ranks, int tag, MPI_Comm comm) {
   for (const int rank : ranks) smpi::Request::recv(nullptr, 0, MPI_BYTE, rank, tag, comm, MPI_STATUS_IGNORE);
 }
 
-int post(MPI_Group group, int assertions, MPI_Win handle) {
+int Win_post(MPI_Group group, int assertions, MPI_Win handle) {
   Window& window = window_of(handle);
   check_assertions(assertions, MPI_MODE_NOCHECK | MPI_MODE_NOSTORE | MPI_MODE_NOPUT);
   require(!window.origins, "a second time before MPI_Win_wait");
-  window.exposed(window.comm->rank()).expects_no_put = (assertions & MPI_MODE_NOPUT) != 0;
+  window.own().expects_no_put = (assertions & MPI_MODE_NOPUT) != 0;
   notify(window.origins.emplace(ranks_in(window.comm, group)), posted_tag, window.comm);
   return MPI_SUCCESS;
 }
 
-int start(MPI_Group group, int assertions, MPI_Win handle) {
+int Win_start(MPI_Group group, int assertions, MPI_Win handle) {
   Window& window = window_of(handle);
   check_assertions(assertions, MPI_MODE_NOCHECK);
   require(!window.targets && window.locks.empty(), "within another access epoch");
@@ -204,27 +197,27 @@ std::vector<int> end_epoch(std::optional<std::vector<int>>& peers, const char* o
   return *std::exchange(peers, std::nullopt);
 }
 
-int complete(MPI_Win handle) {
+int Win_complete(MPI_Win handle) {
   const std::vector<int> targets = end_epoch(window_of(handle).targets, "without MPI_Win_start");
   complete_calls(handle, every_target);
   notify(targets, completed_tag, window_of(handle).comm);
   return MPI_SUCCESS;
 }
 
-int wait(MPI_Win handle) {
+int Win_wait(MPI_Win handle) {
   await(end_epoch(window_of(handle).origins, "without MPI_Win_post"), completed_tag, window_of(handle).comm);
   return MPI_SUCCESS;
 }
 
-int test(MPI_Win handle, int* flag) {
+int Win_test(MPI_Win handle, int* flag) {
   *flag = 1;
   for (const int origin : window_of(handle).origins.value_or(std::vector<int>())) {
     if (*flag != 0) MPI_Iprobe(origin, completed_tag, window_of(handle).comm, flag, MPI_STATUS_IGNORE);
   }
-  return *flag != 0 ? wait(handle) : MPI_SUCCESS;
+  return *flag != 0 ? Win_wait(handle) : MPI_SUCCESS;
 }
 
-int lock(int type, int target, int assertions, MPI_Win handle) {
+int Win_lock(int type, int target, int assertions, MPI_Win handle) {
   Window& window = window_of(handle);
   require(type == MPI_LOCK_SHARED || type == MPI_LOCK_EXCLUSIVE, "with an unknown type of lock");
   check_assertions(assertions, MPI_MODE_NOCHECK);
@@ -248,39 +241,39 @@ int lock(int type, int target, int assertions, MPI_Win handle) {
   return MPI_SUCCESS;
 }
 
-int lock_all(int assertions, MPI_Win handle) {
+int Win_lock_all(int assertions, MPI_Win handle) {
   Window& window = window_of(handle);
-  for (int target = 0; target < window.comm->size(); ++target) lock(MPI_LOCK_SHARED, target, assertions, handle);
+  for (int target = 0; target < window.comm->size(); ++target) Win_lock(MPI_LOCK_SHARED, target, assertions, handle);
   window.has_locked_all = true;
   return MPI_SUCCESS;
 }
 
-void release(Exposed& part, int type) {
+void release_lock(Exposed& part, int type) {
   if (type == MPI_LOCK_SHARED) --part.shared_locks;
   if (type == MPI_LOCK_EXCLUSIVE) part.is_locked_exclusively = false;
 }
 
 // Ranks take turns, so one that polls through a window must let the others run.
-int synchronize(MPI_Win /*handle*/) {
+int Win_sync(MPI_Win /*handle*/) {
   let_others_run();
   return MPI_SUCCESS;
 }
 
-int unlock(int target, MPI_Win handle) {
+int Win_unlock(int target, MPI_Win handle) {
   Window& window = window_of(handle);
   if (target == MPI_PROC_NULL) return MPI_SUCCESS;
   require(window.locks.contains(target) && !window.has_locked_all, "without MPI_Win_lock of that rank");
   complete_calls(handle, target);
-  release(window.exposed(target), window.locks.extract(target).mapped());
-  return synchronize(handle);
+  release_lock(window.exposed(target), window.locks.extract(target).mapped());
+  return Win_sync(handle);
 }
 
-int unlock_all(MPI_Win handle) {
+int Win_unlock_all(MPI_Win handle) {
   Window& window = window_of(handle);
   require(std::exchange(window.has_locked_all, false), "without MPI_Win_lock_all");
   complete_calls(handle, every_target);
-  for (const auto& [target, type] : std::exchange(window.locks, {})) release(window.exposed(target), type);
-  return synchronize(handle);
+  for (const auto& [target, type] : std::exchange(window.locks, {})) release_lock(window.exposed(target), type);
+  return Win_sync(handle);
 }
 
 template <bool IsLocal>
@@ -288,44 +281,19 @@ int flush(int target, MPI_Win handle) {
   if (target == MPI_PROC_NULL) return MPI_SUCCESS;
   require(window_of(handle).locks.contains(target), "without a lock of that rank");
   complete_calls(handle, target, IsLocal);
-  return synchronize(handle);
+  return Win_sync(handle);
 }
 
 template <bool IsLocal>
 int flush_all(MPI_Win handle) {
   require(!window_of(handle).locks.empty(), "without a lock");
   complete_calls(handle, every_target, IsLocal);
-  return synchronize(handle);
+  return Win_sync(handle);
 }
 
-}  // namespace
-}  // namespace windows
+auto* Win_flush = &flush<false>;
+auto* Win_flush_local = &flush<true>;
+auto* Win_flush_all = &flush_all<false>;
+auto* Win_flush_local_all = &flush_all<true>;
 
-void add_window_repairs(Repairs& calls) {
-  calls.add("MPI_Win_create", &windows::create);
-  calls.add("MPI_Win_create_dynamic", &windows::create_dynamic);
-  calls.add("MPI_Win_allocate", &windows::allocate<MPI_WIN_FLAVOR_ALLOCATE>);
-  calls.add("MPI_Win_allocate_shared", &windows::allocate<MPI_WIN_FLAVOR_SHARED>);
-  calls.add("MPI_Win_attach", &windows::attach);
-  calls.add("MPI_Win_detach", &windows::detach);
-  calls.add("MPI_Win_shared_query", &windows::shared_query);
-  calls.add("MPI_Win_get_group", &windows::get_group);
-  calls.add("MPI_Win_free", &windows::free_window);
-  calls.add("MPI_Win_fence", &windows::fence);
-  calls.add("MPI_Win_post", &windows::post);
-  calls.add("MPI_Win_start", &windows::start);
-  calls.add("MPI_Win_complete", &windows::complete);
-  calls.add("MPI_Win_wait", &windows::wait);
-  calls.add("MPI_Win_test", &windows::test);
-  calls.add("MPI_Win_lock", &windows::lock);
-  calls.add("MPI_Win_lock_all", &windows::lock_all);
-  calls.add("MPI_Win_unlock", &windows::unlock);
-  calls.add("MPI_Win_unlock_all", &windows::unlock_all);
-  calls.add("MPI_Win_flush", &windows::flush<false>);
-  calls.add("MPI_Win_flush_local", &windows::flush<true>);
-  calls.add("MPI_Win_flush_all", &windows::flush_all<false>);
-  calls.add("MPI_Win_flush_local_all", &windows::flush_all<true>);
-  calls.add("MPI_Win_sync", &windows::synchronize);
-}
-
-}  // namespace collcheck::sim
+}  // namespace collcheck::sim::repaired

@@ -1,25 +1,19 @@
-#include "worker/simgrid/blocking.hpp"
-
+// Ranks take turns on one thread. So no rank may block until another has acted, or keep a pool of threads. A case that
+// needs that is unchecked.
 #include <linux/futex.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <sys/syscall.h>
-
 #include <unistd.h>
 
-#include <cstdlib>
-#include <memory>
-
 #include "worker/loader/hook_lock.hpp"
-#include "worker/simgrid/hooks.hpp"
-#include "worker/simgrid/platform.hpp"
-#include "worker/simgrid/reporter.hpp"
-#include "worker/simgrid/state.hpp"
+#include "worker/simgrid/repairs/repairs.hpp"
 
-namespace collcheck::sim {
+namespace collcheck::sim::repaired {
 namespace {
 
-bool is_in_checked_code() { return running != nullptr && running->is_in_own_code(); }
+// No thread of the code's own could end its wait.
+bool is_alone_in_own_code() { return live_threads == 0 && running != nullptr && running->is_in_own_code(); }
 
 // Without one of those, a rank that blocks waits for itself, and that is a hang.
 bool has_shared_locks = false;
@@ -30,14 +24,12 @@ int on_sharing(Object object, int is_shared, Rest... rest) {
   return Function(object, is_shared, rest...);
 }
 
-bool may_wait_for_a_rank() { return has_shared_locks && live_threads == 0 && is_in_checked_code(); }
-
 [[noreturn]] void give_up_waiting() { cannot_simulate("a way to block on a lock that ranks share"); }
 
 // `Try` is the form that does not block, if there is one.
 template <auto Function, auto Try, class Object, class... Rest>
 int on_locking(Object object, Rest... rest) {
-  if (!may_wait_for_a_rank()) return Function(object, rest...);
+  if (!has_shared_locks || !is_alone_in_own_code()) return Function(object, rest...);
   if constexpr (requires { Try(object); }) {
     constexpr int most_tries = 1000;
     for (int tries = 0; tries < most_tries; ++tries, let_others_run()) {
@@ -51,8 +43,7 @@ long on_syscall(long number, long first, long second, long third, long fourth, l
   const long operation = second & ~long{FUTEX_CLOCK_REALTIME};
   const bool waits_shared = number == SYS_futex && (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET);
   // NOLINTNEXTLINE(performance-no-int-to-ptr): a system call takes its pointers so
-  if (waits_shared && live_threads == 0 && is_in_checked_code() &&
-      *reinterpret_cast<const int*>(first) == static_cast<int>(third))
+  if (waits_shared && is_alone_in_own_code() && *reinterpret_cast<const int*>(first) == static_cast<int>(third))
     give_up_waiting();
   return syscall(number, first, second, third, fourth, fifth, sixth);
 }
@@ -98,4 +89,4 @@ void hook_blocking_calls(Module& module) {
                   }));
 }
 
-}  // namespace collcheck::sim
+}  // namespace collcheck::sim::repaired
