@@ -66,14 +66,12 @@ int execute(Words words, const std::string& output) {
 
 void read_json(std::istream& stream, Report& report) {
   const nlohmann::json json = nlohmann::json::parse(stream);
-  for (const nlohmann::json& target : json.at("targets")) {
+  for (const nlohmann::json& target : json.at("targets"))
     report.targets.push_back(
         {target.at("name"), target.at("cases"), target.at("passed"), target.at("failed"), target.at("unsupported")});
-  }
-  for (const nlohmann::json& finding : json.at("findings")) {
+  for (const nlohmann::json& finding : json.at("findings"))
     report.findings.push_back({finding.at("target"), finding.at("kind"), finding.at("site"), finding.at("case"),
                                finding.at("detector"), finding.at("message"), finding.at("suppressed")});
-  }
 }
 
 // No verdict is believed without its JSON report.

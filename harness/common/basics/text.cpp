@@ -96,12 +96,10 @@ std::vector<std::string> split_words(std::string_view text) {
 std::int64_t parse_number(std::string_view text, std::string_view what, std::int64_t low, std::int64_t high) {
   std::int64_t number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error == std::errc::invalid_argument || end != text.data() + text.size()) {
+  if (error == std::errc::invalid_argument || end != text.data() + text.size())
     throw InputError("{} must be a whole number, not '{}'", what, abridged(text));
-  }
-  if (error != std::errc{} || number < low || number > high) {
+  if (error != std::errc{} || number < low || number > high)
     throw InputError("{} is {}, outside its limits of {} to {}", what, abridged(text), low, high);
-  }
   return number;
 }
 
@@ -123,7 +121,7 @@ std::string unknown_name(std::string_view what, std::string_view name, const std
 }
 
 std::size_t parse_choice(std::string_view name, std::string_view what, const std::vector<std::string>& choices) {
-  const auto found = std::find(choices.begin(), choices.end(), lower_case(name));
+  const auto found = std::ranges::find(choices, lower_case(name));
   if (found == choices.end()) throw InputError("{}", unknown_name(what, name, choices));
   return static_cast<std::size_t>(found - choices.begin());
 }
@@ -137,7 +135,7 @@ std::string demangle(std::string_view name) {
 
 std::string shell_quote(std::string_view word) {
   const auto harmless = [](unsigned char c) { return std::isalnum(c) != 0 || std::strchr("_-./=:,+", c) != nullptr; };
-  if (!word.empty() && std::all_of(word.begin(), word.end(), harmless)) return std::string(word);
+  if (!word.empty() && std::ranges::all_of(word, harmless)) return std::string(word);
   std::string quoted = "'";
   for (const char letter : word) quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
   return quoted + "'";
@@ -180,9 +178,8 @@ std::string read_text_file(const std::filesystem::path& path) {
   std::string chunk(std::size_t{1} << 16, '\0');
   while (file.read(chunk.data(), static_cast<std::streamsize>(chunk.size())).gcount() > 0) {
     content.append(chunk, 0, static_cast<std::size_t>(file.gcount()));
-    if (content.size() > max_file_bytes) {
+    if (content.size() > max_file_bytes)
       throw InputError("{} is past the limit of {} MiB", path.string(), max_file_bytes >> 20);
-    }
   }
   if (!file.eof()) throw InputError("cannot read {}: {}", path.string(), std::strerror(errno));
   return content;

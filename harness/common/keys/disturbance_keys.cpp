@@ -18,9 +18,8 @@ void take_late(Case& c, const Case& donor) {
 std::uint8_t parse_poison(std::string_view text) {
   std::uint8_t poison = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), poison, 16);
-  if (error != std::errc{} || end != text.data() + text.size()) {
+  if (error != std::errc{} || end != text.data() + text.size())
     throw InputError("poison must be two hexadecimal digits, not '{:.100}'", text);
-  }
   return poison;
 }
 

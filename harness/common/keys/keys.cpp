@@ -74,13 +74,11 @@ void parse_keys(Case& c, const Words& words) {
     const int ranks = c.world_size();
     key->parse(c, value);
     // A default means nothing, so it may stand anywhere.
-    if (!key->applies(c.target) && !key->print(c).empty()) {
+    if (!key->applies(c.target) && !key->print(c).empty())
       throw InputError("{}/{} takes no {}", c.target.family->name, c.target.operation.name(), key->name);
-    }
     const std::string_view follows = previous == nullptr ? "" : std::string_view(previous->name);
-    if (key->name == "nodes" && follows == "ranks" && ranks != c.world_size()) {
+    if (key->name == "nodes" && follows == "ranks" && ranks != c.world_size())
       throw InputError("ranks is {}, but nodes lists {}", ranks, c.world_size());
-    }
     if (key->name == "counts" && follows == "count") throw InputError("give count or counts, not both");
     previous = key;
   }

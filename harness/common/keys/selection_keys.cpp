@@ -88,10 +88,9 @@ void set_parameter(Case& c, const std::string& parameter, std::string_view text)
   const Words& values = values_of(parameter, c.target);
   if (!values.empty() && !contains(values, text)) {
     const bool is_users = c.target.family->is_users;
-    if (is_users || !is_segment_size(parameter)) {
+    if (is_users || !is_segment_size(parameter))
       throw InputError("{} is one of {}{}, not '{:.100}'", parameter, fmt::join(values, ", "),
                        is_users ? " in the project file" : "", text);
-    }
     if (std::to_string(parse_number(text, parameter, 1, INT32_MAX)) != text)
       throw InputError("{} takes plain digits, not '{:.100}'", parameter, text);
   }

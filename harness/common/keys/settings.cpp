@@ -64,9 +64,8 @@ Settings::Settings(const std::vector<std::string>& assignments, const EngineRow&
   *this = choices.front();
   if (choices.size() > 1) choices_ = std::move(choices);
   if (has("nodes") && has("ranks") && choices_.empty() &&
-      !bounds_["ranks"].contains(case_with(key_named("nodes"), pins_["nodes"]).world_size())) {
+      !bounds_["ranks"].contains(case_with(key_named("nodes"), pins_["nodes"]).world_size()))
     throw InputError("--set nodes lists a number of ranks that --set ranks rules out");
-  }
   if (has("count") && has("counts")) throw InputError("--set takes count or counts, not both");
 }
 

@@ -56,10 +56,9 @@ Condition Condition::parse(std::string_view text) {
     value.remove_prefix(1);
   }
   if (value.empty() && trait.type == Trait::Type::flag) value = "=yes";
-  if (!value.starts_with('=') || value.size() == 1) {
+  if (!value.starts_with('=') || value.size() == 1)
     throw InputError("expected {0}=VALUE{1}, not '{2:.100}'", trait.name,
                      trait.type == Trait::Type::number ? " (or >=, <=)" : "", text);
-  }
   value.remove_prefix(1);
   if (trait.type == Trait::Type::number) {
     condition.number = parse_number(value, trait.name, 0, INT64_MAX);

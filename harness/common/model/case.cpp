@@ -17,14 +17,13 @@ bool is_parameter_word(std::string_view text) {
   const auto fits = [](unsigned char letter) {
     return std::isalnum(letter) != 0 || std::strchr("_.+-:", letter) != nullptr;
   };
-  return !text.empty() && std::all_of(text.begin(), text.end(), fits);
+  return !text.empty() && std::ranges::all_of(text, fits);
 }
 
 TargetName TargetName::parse(std::string_view text) {
   const std::vector<std::string_view> parts = split(text, '/');
-  if (parts.size() != 3 || parts[2].empty()) {
+  if (parts.size() != 3 || parts[2].empty())
     throw InputError("'{:.100}' is no target: expected FAMILY/COLLECTIVE/ALGORITHM", text);
-  }
   return {&family_named(parts[0]), Operation::named(parts[1]), std::string(parts[2])};
 }
 
@@ -36,7 +35,7 @@ bool TargetName::is_selector(std::string_view algorithm) {
 }
 
 int Call::largest_count() const {
-  return counts.empty() ? std::max(count, back_count.value_or(0)) : *std::max_element(counts.begin(), counts.end());
+  return counts.empty() ? std::max(count, back_count.value_or(0)) : *std::ranges::max_element(counts);
 }
 
 int Case::world_rank_of(int rank) const {
@@ -45,7 +44,7 @@ int Case::world_rank_of(int rank) const {
 
 int Case::rank_of(int world_rank) const {
   if (comm != CommKind::listed) return world_rank;
-  const auto found = std::find(members.begin(), members.end(), world_rank);
+  const auto found = std::ranges::find(members, world_rank);
   return found == members.end() ? -1 : static_cast<int>(found - members.begin());
 }
 
@@ -58,7 +57,7 @@ std::vector<const Scalar*> Case::scalars() const {
   std::vector<const Scalar*> named;
   std::vector<Datatype> types;
   const auto add = [&](const Call& each) { types.insert(types.end(), {each.type, each.alt_type.value_or(each.type)}); };
-  std::for_each(after.begin(), after.end(), add);
+  std::ranges::for_each(after, add);
   add(call);
   while (!types.empty()) {
     const Datatype type = types.back();
@@ -80,12 +79,10 @@ void validate_types(const Call& call) {
   for (const Datatype& type : {call.type, call.alt_type.value_or(Datatype())}) {
     if (type.map().overlaps_itself()) throw InputError("elements of type {} overlap in a buffer", type.text());
   }
-  if (call.alt_type && call.type.elements_of(*call.alt_type) < 0) {
+  if (call.alt_type && call.type.elements_of(*call.alt_type) < 0)
     throw InputError("no number of {} has the signature of one {}", call.alt_type->text(), call.type.text());
-  }
-  if (call.alt_on == AltOn::odd_peers && !call.operation->has_type_lists()) {
+  if (call.alt_on == AltOn::odd_peers && !call.operation->has_type_lists())
     throw InputError("alt_on=odd_peers needs a type for each peer, which only alltoallw has");
-  }
   if (call.operation->reduces() && !is_legal(call.op, call.type)) {
     throw InputError("op {} is illegal on type {}, which takes {}", name_of(call.op), call.type.text(),
                      fmt::join(transformed(legal_ops(call.type), [](Op op) { return name_of(op); }), ", "));
@@ -154,9 +151,8 @@ void validate(const Case& c) {
   if (c.late) require_rank("late rank", *c.late, ranks);
   if (c.fail) require_rank("failing rank", c.fail->rank, ranks);
 
-  if (c.scratch == ScratchMode::shared && c.target.family->has_binding && (c.comms > 1 || c.traffic != Traffic::none)) {
+  if (c.scratch == ScratchMode::shared && c.target.family->has_binding && (c.comms > 1 || c.traffic != Traffic::none))
     throw InputError("in SimGrid's replay mode no message carries data, so scratch=shared takes no comms= or traffic=");
-  }
 
   const std::int64_t most_bytes = c.call.huge ? limits::huge_buffer_bytes : limits::buffer_bytes;
   std::int64_t bytes = 0;
@@ -165,9 +161,8 @@ void validate(const Case& c) {
     validate_types(call);
     validate_on_shape(c, call);
     const bool all_to_all = call.operation->send.holds == Holds::each || call.operation->receive.holds == Holds::each;
-    if (all_to_all && std::int64_t{ranks} * ranks > limits::blocks) {
+    if (all_to_all && std::int64_t{ranks} * ranks > limits::blocks)
       throw InputError("{} on {} ranks is past the limit of {} blocks", call.operation.name(), ranks, limits::blocks);
-    }
     validate_reach(call, c.shape());
     bytes += std::min(buffer_bytes(call, c.shape()), most_bytes + 1) *
              (call.operation.form == Form::nonblocking ? times : 1);
@@ -178,9 +173,8 @@ void validate(const Case& c) {
     validate_call(call, 1);
   }
   validate_call(c.call, c.calls);
-  if (bytes > most_bytes) {
+  if (bytes > most_bytes)
     throw InputError("the ranks' buffers together are past the limit of {} MiB", most_bytes >> 20);
-  }
   for (const Case& before : c.earlier) validate(before);
 }
 

@@ -160,9 +160,9 @@ inline constexpr auto collectives = [] {
 
 // The rows ahead of the neighbourhood collectives. They need no topology, and SimGrid has just these.
 inline constexpr std::span<const Collective> classic_collectives(
-    collectives.data(),
-    static_cast<std::size_t>(std::count_if(collectives.begin(), collectives.end(),
-                                           [](const Collective& row) { return !row.is_neighbourhood(); })));
+    collectives.data(), static_cast<std::size_t>(std::ranges::count_if(collectives, [](const Collective& row) {
+      return !row.is_neighbourhood();
+    })));
 
 constexpr bool includes(Who who, int rank, int root) {
   return who == Who::all || (who == Who::root && rank == root) || (who == Who::others && rank != root);

@@ -41,17 +41,14 @@ std::string spell_recipe(const Recipe& recipe) {
 
 void append_within_limits(TypeMap& map, std::int64_t length, std::int64_t displacement, const TypeMap& member) {
   if (length < 0) throw InputError("a block length is negative");
-  if (displacement % member.alignment() != 0) {
+  if (displacement % member.alignment() != 0)
     throw InputError("displacement {} misaligns a member that needs {} bytes", displacement, member.alignment());
-  }
   const std::int64_t new_runs = member.is_dense() ? 1 : length * std::ssize(member.runs());
-  if (std::ssize(map.runs()) + new_runs > limits::type_runs) {
+  if (std::ssize(map.runs()) + new_runs > limits::type_runs)
     throw InputError("it is past the limit of {} separate pieces", limits::type_runs);
-  }
   map.append(length, displacement, member);
-  if (std::max({map.size(), map.storage_range(1).high, -map.storage_range(1).low}) > limits::type_bytes) {
+  if (std::max({map.size(), map.storage_range(1).high, -map.storage_range(1).low}) > limits::type_bytes)
     throw InputError("it is past the limit of {} bytes", limits::type_bytes);
-  }
 }
 
 TypeMap map_recipe(const Recipe& recipe) {
@@ -111,7 +108,7 @@ Recipe parse_arguments(Constructor constructor, const std::vector<std::string_vi
     for (std::size_t i = 0; i + 1 < arguments.size(); ++i) {
       const std::vector<std::string_view> numbers = split(arguments[i], '@');
       expect(numbers.size() == (has_blocks ? 2U : 1U));
-      std::for_each(numbers.begin(), numbers.end(), add_number);
+      std::ranges::for_each(numbers, add_number);
     }
     add_member(arguments.back());
   }

@@ -43,10 +43,9 @@ Shaping shaping_of(const Case& c, int rank) {
   if (c.history == History::grid) return {Shaping::Into::grid, {ranks, 1, 1}, {0, 0, 0}};
   if (c.history == History::freed || c.history == History::elsewhere) return {Shaping::Into::duplicate};
   if (!c.call.operation->is_neighbourhood()) return {};
-  if (c.topology.kind == Topology::Kind::dist_graph) {
+  if (c.topology.kind == Topology::Kind::dist_graph)
     return {Shaping::Into::distributed_graph, c.topology.neighbours(ranks, rank, Side::receive),
             c.topology.neighbours(ranks, rank, Side::send)};
-  }
   if (c.topology.kind == Topology::Kind::graph) {
     Shaping graph{Shaping::Into::graph};
     for (int each = 0; each < ranks; ++each) {

@@ -52,7 +52,7 @@ std::span<const Scalar> all_scalars() {
 
 std::span<const Scalar> c_scalars() {
   const std::span<const Scalar> all = all_scalars();
-  return {all.begin(), std::partition_point(all.begin(), all.end(), [](const Scalar& s) { return !s.is_fortran; })};
+  return {all.begin(), std::ranges::partition_point(all, [](const Scalar& s) { return !s.is_fortran; })};
 }
 
 std::span<const Scalar> fortran_scalars() { return all_scalars().subspan(c_scalars().size()); }

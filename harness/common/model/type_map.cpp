@@ -72,7 +72,7 @@ bool TypeMap::overlaps_itself() const {
     const std::int64_t low = (run.offset - data_.low) % extent();
     folded.push_back({low, low + run.bytes()});
   }
-  std::sort(folded.begin(), folded.end(), [](ByteRange a, ByteRange b) { return a.low < b.low; });
+  std::ranges::sort(folded, [](ByteRange a, ByteRange b) { return a.low < b.low; });
   folded.push_back({folded.front().low + extent(), 0});
   return std::ranges::adjacent_find(folded, [](ByteRange a, ByteRange b) { return a.high > b.low; }) != folded.end();
 }

@@ -79,7 +79,7 @@ class TypeMap {
   template <class Visitor>
   void for_each_packed_run(std::int64_t bytes, Visitor&& visit) const {
     const auto is_like_first = [&](const ScalarRun& run) { return run.scalar == runs_.front().scalar; };
-    if (bytes > 0 && size_ > 0 && std::all_of(runs_.begin(), runs_.end(), is_like_first))
+    if (bytes > 0 && size_ > 0 && std::ranges::all_of(runs_, is_like_first))
       return visit(ScalarRun{0, runs_.front().scalar, bytes / runs_.front().scalar->size});
     std::int64_t offset = 0;
     for_each_run(bytes, [&](const ScalarRun& run) {

@@ -20,7 +20,7 @@ std::vector<Note> Board::take_note(Note note) {
   if (note.act == receive) {
     // Receives need not end in the order in which they were matched.
     const auto is_as_long = [&](const Note& sent) { return sent.amounts.front().bytes == note.amounts.front().bytes; };
-    const auto met = std::find_if(notes.begin(), notes.end(), is_as_long);
+    const auto met = std::ranges::find_if(notes, is_as_long);
     if (!notes.empty()) notes.erase(met == notes.end() ? notes.begin() : met);
   } else if (note.act == meet && ++place->second.visits == note.parties) {
     notes.clear();

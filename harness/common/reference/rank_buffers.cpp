@@ -154,7 +154,7 @@ std::vector<std::span<std::byte>> RankBuffers::unchecked_memory(Side side) const
       checked.push_back({start + data.low, start + data.high});
     }
   }
-  std::sort(checked.begin(), checked.end(), [](ByteRange a, ByteRange b) { return a.low < b.low; });
+  std::ranges::sort(checked, [](ByteRange a, ByteRange b) { return a.low < b.low; });
   std::vector<std::span<std::byte>> holes;
   for (std::int64_t reached = own.layout.range.low; const ByteRange range : checked) {
     if (range.low > reached) holes.emplace_back(own.origin() + reached, own.origin() + range.low);

@@ -166,7 +166,7 @@ class InputWriter {
                              std::accumulate(terms.begin() + first, terms.end(), T{}));
     };
     while (sum_from(0) == sum_from(1) || sum_from(0) == sum_from(2) || sum_from(1) == sum_from(2))
-      std::generate(terms.begin(), terms.end(), [&] { return random_term<T>(common_); });
+      std::ranges::generate(terms, [&] { return random_term<T>(common_); });
     return terms[static_cast<std::size_t>(rank_)];
   }
 

@@ -53,7 +53,7 @@ Case with_consecutive_nodes(const Case& c) {
 void lay_out_for_mpiexec(Reproducer& reproducer, Session& session, const std::vector<Target>& targets) {
   Case& c = reproducer.c;
   Case together = c;
-  std::fill(together.nodes.begin(), together.nodes.end(), 0);
+  std::ranges::fill(together.nodes, 0);
   if (!reproducer.findings.empty() && node_sizes(c.nodes).size() > 1) {
     Results there;
     const SuppressionSet none;

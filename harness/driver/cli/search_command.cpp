@@ -148,10 +148,9 @@ ExitCode search_command(Options options) {
   const std::vector<TargetName> left_out = session.catalog().entries_left_out(campaign.targets);
   green.skip_unchanged(campaign.targets, session.catalog(), session.results());
   const auto make_search = options.command == "paths" ? path_search_for : search_for;
-  for (const Target& target : campaign.targets) {
+  for (const Target& target : campaign.targets)
     campaign.searches.push_back(
         make_search(options, session, target, campaign.settings, target.generator(campaign.settings, options.seed)));
-  }
   campaign.show_progress = isatty(STDERR_FILENO) != 0;
   campaign.has_tool = options.tool != Tool::native;
   campaign.try_examples = options.fail_on_unused || options.drop_unused || options.regroup;

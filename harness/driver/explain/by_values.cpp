@@ -164,7 +164,7 @@ class Ways {
     }
     for (auto first = amounts.begin(); due_.size() > few_ranks && first != amounts.end(); ++first) {
       for (int amount = 0; amount <= most; amount += 2) {
-        std::fill(amounts.begin(), amounts.end(), 1);
+        std::ranges::fill(amounts, 1);
         for (auto last = first; last != amounts.end(); ++last) {
           *last = amount;
           visit_amounts(amounts);

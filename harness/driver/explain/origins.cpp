@@ -225,10 +225,9 @@ Judgement judge_origins(const ResultPlace& place, const Origins& origins, bool i
   if (!repeated.empty() && repeats_matter)
     return {Diagnosis::doubled, fmt::format("{} repeated in {}{}", operands_are(repeated), place.name(), contrast)};
   if (has_outsider || any(is_former)) return judged(Diagnosis::unknown, "has more than its operands");
-  if (op == Op::user_noncommutative && data != due) {
+  if (op == Op::user_noncommutative && data != due)
     return {Diagnosis::misordered, fmt::format("{} has its operands in the wrong order: ranks {}, not {}", place.name(),
                                                rank_numbers(data), rank_numbers(due))};
-  }
   return data.size() == origins.size() ? Judgement() : judged(Diagnosis::unknown, "has more than its operands");
 }
 

@@ -146,9 +146,8 @@ void add_statements(const Project& project, const Case& c, const std::string& st
 // share the globals of the checked code.
 std::string memory_checker_options(const Reproducer& reproducer) {
   const bool misuses_blocks = reproducer.shows(KindFact::is_of_blocks);
-  if (reproducer.shows(KindFact::is_access) || (misuses_blocks && reproducer.c.target.family->is_loaded())) {
+  if (reproducer.shows(KindFact::is_access) || (misuses_blocks && reproducer.c.target.family->is_loaded()))
     return " -wrapper 'valgrind -q --error-exitcode=9 --leak-check=full --keep-debuginfo=yes --redzone-size=1024'";
-  }
   if (!misuses_blocks) return "";
   return " -no-privatize --cfg=contexts/factory:thread -wrapper \"env LD_PRELOAD=$(gcc -print-file-name=libasan.so)\"";
 }

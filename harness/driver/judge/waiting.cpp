@@ -127,14 +127,12 @@ class WaitGraph {
 
   static std::string near_miss_sentence(const Posted& send, const Posted& receive) {
     const char* verb = is_probe(receive) ? "probes" : "waits";
-    if (mismatch_of(send, receive) == Mismatch::destination) {
+    if (mismatch_of(send, receive) == Mismatch::destination)
       return fmt::format("the peer differs: rank {} {} for a message from rank {}, which sends it to {}", receive.rank,
                          verb, send.rank, peer_name(send.peer));
-    }
-    if (mismatch_of(send, receive) == Mismatch::tag) {
+    if (mismatch_of(send, receive) == Mismatch::tag)
       return fmt::format("the tag differs: rank {} sends with tag {}, and rank {} {} for tag {}", send.rank, send.tag,
                          receive.rank, verb, receive.tag);
-    }
     return fmt::format("the communicator differs: rank {} sends on {}, and rank {} {} on {}", send.rank,
                        communicator_name(send.communicator), receive.rank, verb,
                        communicator_name(receive.communicator));

@@ -18,8 +18,8 @@ bool is_stray_read(const Symptom& symptom) { return symptom.is_read; }
 
 // A library's users meet the effect of such a read, and an exported program shows that without a tool.
 void demote_stray_reads(std::vector<Symptom>& symptoms) {
-  const auto read = std::find_if(symptoms.begin(), symptoms.end(), is_stray_read);
-  if (read == symptoms.end() || std::all_of(symptoms.begin(), symptoms.end(), is_stray_read)) return;
+  const auto read = std::ranges::find_if(symptoms, is_stray_read);
+  if (read == symptoms.end() || std::ranges::all_of(symptoms, is_stray_read)) return;
   const std::string detail = fmt::format("in the same case, rank {} {}", read->rank, read->what);
   std::erase_if(symptoms, is_stray_read);
   symptoms.front().details.push_back(detail);
@@ -72,15 +72,15 @@ class Coordinator {
       return result_.has_injected && (symptom.rank != case_.fail->rank || has(symptom.kind, KindFact::needs_peers));
     });
     // Causes come before their effects, whichever rank was quicker.
-    std::stable_sort(symptoms.begin(), symptoms.end(), [](const Symptom& a, const Symptom& b) {
+    std::ranges::stable_sort(symptoms, [](const Symptom& a, const Symptom& b) {
       return std::pair(row_of(a.kind).rank, a.rank) < std::pair(row_of(b.kind).rank, b.rank);
     });
     if (!case_.target.family->is_loaded()) demote_stray_reads(symptoms);
     // A small case's overflow stays in the empty space around each block.
     constexpr std::int64_t harmless_bytes = 1024;
     const auto may_have_spread = [](const Symptom& s) { return s.kind == Kind::overflow && !is_stray_read(s); };
-    result_.has_ended_job |= std::any_of(symptoms.begin(), symptoms.end(), may_have_spread) &&
-                             buffer_bytes(case_.call, case_.shape()) > harmless_bytes;
+    result_.has_ended_job |=
+        std::ranges::any_of(symptoms, may_have_spread) && buffer_bytes(case_.call, case_.shape()) > harmless_bytes;
     return std::move(result_);
   }
 
@@ -97,7 +97,7 @@ class Coordinator {
   };
 
   [[nodiscard]] std::ptrdiff_t count(State state) const {
-    return std::count_if(ranks_.begin(), ranks_.end(), [&](const RankState& rank) { return rank.state == state; });
+    return std::ranges::count_if(ranks_, [&](const RankState& rank) { return rank.state == state; });
   }
 
   void answer(std::size_t world_rank, const event::Answer& answer) {
@@ -163,7 +163,7 @@ class Coordinator {
     const auto is_busy = [](const RankState& rank) {
       return rank.state != State::done && rank.state != State::dead && !rank.has_idled;
     };
-    if (std::any_of(ranks_.begin(), ranks_.end(), is_busy)) return;
+    if (std::ranges::any_of(ranks_, is_busy)) return;
     ++idle_rounds_;
     for (RankState& rank : ranks_) rank.has_idled = false;
   }
@@ -172,8 +172,8 @@ class Coordinator {
     const State meeting = meet.whole_world ? State::meets_world : State::meets_communicator;
     ranks_[world_rank] = {meeting, false, meet.vote};
     if (count(meeting) < (meet.whole_world ? case_.world_size() : case_.comm_size())) return;
-    const bool any_vote = std::any_of(ranks_.begin(), ranks_.end(),
-                                      [&](const RankState& rank) { return rank.state == meeting && rank.vote; });
+    const bool any_vote =
+        std::ranges::any_of(ranks_, [&](const RankState& rank) { return rank.state == meeting && rank.vote; });
     const bool is_decided =
         !result_.refusal.empty() || !std::ranges::all_of(result_.symptoms, &Symptom::is_only_growth);
     for (std::size_t each = 0; each < ranks_.size(); ++each) {
@@ -220,10 +220,9 @@ class Coordinator {
 
   // The launcher kills the other ranks when one is gone, so only the first says anything.
   void lose(std::size_t world_rank) {
-    if (!has_death_) {
+    if (!has_death_)
       result_.symptoms.push_back(
           {Kind::crash, case_.rank_of(static_cast<int>(world_rank)), "is killed, or leaves by _exit"});
-    }
     ranks_[world_rank].state = State::dead;
     has_death_ = true;
   }
@@ -256,7 +255,7 @@ class Coordinator {
       const int rank = case_.rank_of(world_rank++);
       if (progress.state == State::running && rank >= 0) waiting.push_back(rank);
     }
-    std::sort(waiting.begin(), waiting.end());
+    std::ranges::sort(waiting);
     const bool is_silent = idle_rounds_ < most_idle_rounds_;
     Symptom symptom{is_silent ? Kind::hang : Kind::deadlock, waiting.empty() ? -1 : waiting.front(),
                     is_silent ? "stops answering" : "waits in MPI, and no message moves"};

@@ -15,10 +15,9 @@ std::string describe_rank(const Case& c, int rank, bool with_node) {
   if (rank < 0 || rank >= c.comm_size()) return "a rank";
   std::vector<std::string> facts;
   if (c.call.operation->has_root() && rank == c.call.root) facts.emplace_back("root");
-  if (const CommShape shape = c.shape(); c.intercomm) {
+  if (const CommShape shape = c.shape(); c.intercomm)
     facts.push_back(fmt::format("rank {} of the {} group", rank - shape.group_of(rank).first,
                                 shape.is_in_second_group(rank) ? "second" : "first"));
-  }
   if (with_node) {
     const std::vector<int> nodes = c.comm_nodes();
     const int node = c.node_of(rank);

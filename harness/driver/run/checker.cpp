@@ -214,10 +214,9 @@ std::vector<Verdict> Checker::check(const Target& target, std::span<const Case> 
       forgive_ignored_error(target, ran[index], verdict);
 
     // Such a case is run, since handing a call on can go wrong too. But its passing says nothing of the component.
-    if (verdict.passed() && !hold_for_every_call(target.to_keep, ran[index])) {
+    if (verdict.passed() && !hold_for_every_call(target.to_keep, ran[index]))
       verdict = {outside_contract(fmt::format("{} hands the call to another component, unless it has {}",
                                               target.name.algorithm, conditions_phrase(target.to_keep)))};
-    }
     if (on_verdict) on_verdict(ran[index], verdict);
     if (!verdict.failed() || before == 0) continue;
     if (!batch) batch = std::make_shared<std::vector<Case>>(ran.begin(), ran.end());
@@ -264,9 +263,8 @@ std::vector<Attributed> Checker::check_and_attribute(const Target& target, std::
     }
     ++index;
   }
-  for (std::size_t index = 0; Verdict & verdict : check(target, direct_cases, to_the_end)) {
+  for (std::size_t index = 0; Verdict & verdict : check(target, direct_cases, to_the_end))
     results[blocked[index++]].verdict = std::move(verdict);
-  }
   return results;
 }
 

@@ -178,10 +178,9 @@ void measure_growth(Checker& checker, const Target& target, std::span<Finding> f
 
 void name_inner_algorithms(Finding& finding) {
   std::vector<std::string>& details = finding.fault.symptom.details;
-  for (const InnerChoice& choice : finding.c.inner) {
+  for (const InnerChoice& choice : finding.c.inner)
     details.push_back(fmt::format("it takes simgrid/{0}/{1} behind the target's own calls of {0}",
                                   choice.collective->name, choice.algorithm));
-  }
 }
 
 Explanation explain_wrong_data(Checker& checker, const Target& target, const Case& c, const Fault& fault) {

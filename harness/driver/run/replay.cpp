@@ -94,7 +94,7 @@ std::pair<std::size_t, std::optional<Attributed>> passing_in_a_row(Checker& chec
     origins.resize(batch.size(), index);
   }
   const std::vector<Verdict> verdicts = checker.check(target, batch, {.patient = true});
-  const auto other = std::find_if_not(verdicts.begin(), verdicts.end(), std::mem_fn(&Verdict::passed));
+  const auto other = std::ranges::find_if_not(verdicts, std::mem_fn(&Verdict::passed));
   if (other == verdicts.end()) return {cases.size(), {}};
   const auto position = static_cast<std::size_t>(other - verdicts.begin());
   return {origins[position], Attributed{batch[position], *other}};

@@ -71,10 +71,9 @@ void RunLog::record_faults(const Target& target, const Case& c, const Verdict& v
     const std::string regression = known ? history_.contradiction(target, c, *known->way) : "";
     if (known && regression.empty()) {
       count_known(*known, c, fault);
-      if (known->way->is_unsteady && !results_.suppressions[known->entry].is_shipped) {
+      if (known->way->is_unsteady && !results_.suppressions[known->entry].is_shipped)
         excused_as_unsteady_.try_emplace({known->way, c.target.text()}, target, *known)
             .first->second.note({c, fault}, !history_.where_passed(target, c).empty());
-      }
       continue;
     }
     const auto [entry, is_new] = groups_.try_emplace({target.name.text(), fault.signature, regression});

@@ -64,9 +64,8 @@ std::vector<Case> InjectionPlanner::plan(const Case& c, const Trace& trace) {
                                             (std::bit_width(static_cast<unsigned>(communications)) + 1) / 2);
     if (!has_new_sites && (c.world_size() > most_ranks_for_variants || planned_[profile] >= cases_a_profile_)) continue;
     ++planned_[profile];
-    for (const int ordinal : ordinals_among(kinds_.allocations ? allocations : 0)) {
+    for (const int ordinal : ordinals_among(kinds_.allocations ? allocations : 0))
       add({Injection::Of::allocation, rank, ordinal, false});
-    }
     for (const int ordinal : ordinals_among(kinds_.communications ? communications : 0))
       add({Injection::Of::communication, rank, ordinal, false});
   }

@@ -17,9 +17,8 @@ constexpr std::int64_t most_steered_bytes = (std::int64_t{64} << 20) + 64;
 std::set<int> solutions(std::int64_t current, const Comparison& comparison, std::int64_t low, std::int64_t high) {
   const auto& [site, seen, wanted] = comparison;
   std::vector<std::int64_t> guesses = {current + wanted - seen};
-  if (seen > 0 && current > 0 && (seen % current == 0 || current * wanted % seen == 0)) {
+  if (seen > 0 && current > 0 && (seen % current == 0 || current * wanted % seen == 0))
     append(guesses, {current * wanted / seen, current * wanted / seen + 1});
-  }
   std::set<int> values;
   for (const std::int64_t guess : guesses) {
     if (guess >= low && guess <= high && guess != current) values.insert(static_cast<int>(guess));

@@ -227,10 +227,9 @@ std::string Suppression::line() const {
   }
   std::vector<std::string> parts;
   parts.reserve(rows.size());
-  for (const auto& [targets, kinds, sites, rest] : rows) {
+  for (const auto& [targets, kinds, sites, rest] : rows)
     parts.emplace_back(trim(fmt::format("{} {} {} {}", targets_text(targets), fmt::join(kinds, ","),
                                         fmt::join(sites, ","), fmt::join(rest, " "))));
-  }
   return fmt::to_string(fmt::join(parts, " | "));
 }
 

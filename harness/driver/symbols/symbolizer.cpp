@@ -139,10 +139,9 @@ std::string Symbolizer::advice_on_lines(const std::vector<Stack>& stacks) {
     if (package) packages.insert(*package + "-dbgsym");
   }
   std::vector<std::string> advice;
-  if (!packaged.empty()) {
+  if (!packaged.empty())
     advice.push_back(fmt::format("for line numbers in {}, install {} or set DEBUGINFOD_URLS", fmt::join(packaged, ", "),
                                  fmt::join(packages, ", ")));
-  }
   if (!others.empty())
     advice.push_back(
         fmt::format("for line numbers in {}, build with -g or set DEBUGINFOD_URLS", fmt::join(others, ", ")));

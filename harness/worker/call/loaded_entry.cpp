@@ -25,9 +25,8 @@ LoadedEntry::LoadedEntry(const ProgramCopy& program, const EntryPoints& points, 
     : program_(program), points_(points), collective_(*c.target.operation.collective) {
   for (const auto& [key, values] : points.code.parameters) {
     const auto given = c.words.find(key);
-    choices_.push_back(given == c.words.end()
-                           ? 0
-                           : static_cast<int>(std::find(values.begin(), values.end(), given->second) - values.begin()));
+    choices_.push_back(
+        given == c.words.end() ? 0 : static_cast<int>(std::ranges::find(values, given->second) - values.begin()));
   }
   // Here, since it must not be allocated on the checked code's account.
   first_state_.resize(state().size());

@@ -114,18 +114,16 @@ std::optional<std::string> check_type_by_message(const Datatype& type, MPI_Datat
   MPI_Aint lb = 0;
   MPI_Aint extent = 0;
   MPI_Type_get_extent(handle, &lb, &extent);
-  if (lb != map.lb() || extent != map.extent()) {
+  if (lb != map.lb() || extent != map.extent())
     return fmt::format("{} has lower bound {} and extent {}, but the library says {} and {}", type.text(), map.lb(),
                        map.extent(), lb, extent);
-  }
   if (map.size() == 0) return std::nullopt;
 
   constexpr int count = 3;  // SimGrid's own packing goes wrong from the second or third element on
   const int bytes = static_cast<int>(count * map.size());
   const ByteRange range = map.storage_range(count);
   std::vector<std::byte> packed(static_cast<std::size_t>(bytes));
-  std::generate(packed.begin(), packed.end(),
-                [next = 0]() mutable { return static_cast<std::byte>(1 + next++ % 251); });
+  std::ranges::generate(packed, [next = 0]() mutable { return static_cast<std::byte>(1 + next++ % 251); });
   clear_padding(map, packed, nullptr);
   std::vector<std::byte> spread(static_cast<std::size_t>(range.size()));
   map.unpack(packed.data(), spread.data() - range.low, bytes);

@@ -102,7 +102,7 @@ class RankProgram {
         MPI_Isend(&own.payload, 1, MPI_INT, peer % case_.comm_size(), 0, comm_, &own.requests.emplace_back());
     } else {
       for (MPI_Request& request : own.requests) MPI_Wait(&request, MPI_STATUS_IGNORE);
-      if (std::count(own.received.begin(), own.received.end(), traffic_mark) == plan_.traffic_peers) return;
+      if (std::ranges::count(own.received, traffic_mark) == plan_.traffic_peers) return;
       host_.report(
           {Kind::stray_message, rank_, "gets one of the collective's messages in the application's own receive"});
     }

@@ -45,8 +45,7 @@ const Datatype* type_behind(MPI_Datatype handle) {
   // A caller that has freed its handle has nothing left to compare, and a library needs a copy that outlives it.
   if (host_of_ops != nullptr && (original == nullptr || !original->is_freed())) {
     const auto scalars = all_scalars();
-    const auto scalar =
-        std::find_if(scalars.begin(), scalars.end(), [&](const Scalar& each) { return handle_of(each) == handle; });
+    const auto scalar = std::ranges::find_if(scalars, [&](const Scalar& each) { return handle_of(each) == handle; });
     host_of_ops->report_from_callback(
         Kind::wrong_result,
         fmt::format("hands the user's op {}, not the datatype handle that the caller passed, by which an op tells its "

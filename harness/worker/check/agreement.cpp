@@ -40,8 +40,8 @@ std::string disagreement(const Note& own_note, const Note& first) {
 // Empty if what the one has room for is what the other sends it.
 std::string misfit_between(const Note& sender, const Note& receiver) {
   const auto towards = [](const Note& note, int peer, bool is_sent) {
-    return std::find_if(note.amounts.begin(), note.amounts.end(),
-                        [&](const Amount& each) { return each.peer == peer && each.is_sent == is_sent; });
+    return std::ranges::find_if(note.amounts,
+                                [&](const Amount& each) { return each.peer == peer && each.is_sent == is_sent; });
   };
   const auto sent = towards(sender, receiver.process, true);
   const auto room = towards(receiver, sender.process, false);
@@ -82,8 +82,7 @@ void check_agreement(const Witness& witness, const Note& own, std::span<const No
 }
 
 void check_receipt(const Witness& witness, const Note& own, std::span<const Note> sends) {
-  if (sends.empty() ||
-      std::any_of(sends.begin(), sends.end(), [&](const Note& send) { return misfit_between(send, own).empty(); }))
+  if (sends.empty() || std::ranges::any_of(sends, [&](const Note& send) { return misfit_between(send, own).empty(); }))
     return;
   witness.reporter->report({Kind::misuse,
                             own.rank,

@@ -53,7 +53,7 @@ Symptom describe_damage(const Witness& witness, const Violation& damage) {
       witness, overflows ? Kind::overflow : Kind::use_after_free,
       fmt::format("has written {}{}", position_in(*damage.block, damage.offset), overflows ? "" : " after freeing it"),
       damage.block, Role::written, {});
-  std::reverse(symptom.places.begin(), symptom.places.end());
+  std::ranges::reverse(symptom.places);
   symptom.details.emplace_back(
       "the write was in code that is not instrumented, so its place is unknown; --tool valgrind shows it");
   return symptom;

@@ -33,7 +33,7 @@ struct CheckedRank : Witness {
 
   alloc::FailureSchedule& schedule_for(Injection::Of of) { return schedules.at(static_cast<std::size_t>(of)); }
   [[nodiscard]] bool was_failed() const {
-    return std::any_of(schedules.begin(), schedules.end(), std::mem_fn(&alloc::FailureSchedule::has_failed));
+    return std::ranges::any_of(schedules, std::mem_fn(&alloc::FailureSchedule::has_failed));
   }
   [[nodiscard]] Frames last_writer(const std::byte* address) const;
 };

@@ -19,7 +19,7 @@ void for_each_range(const Elements& elements, Visitor visit) {
 bool ascends(const Elements& elements) {
   const std::vector<ScalarRun>& runs = elements.map->runs();
   const auto steps_back = [](const ScalarRun& a, const ScalarRun& b) { return b.offset < a.offset + a.bytes(); };
-  return std::adjacent_find(runs.begin(), runs.end(), steps_back) == runs.end() &&
+  return std::ranges::adjacent_find(runs, steps_back) == runs.end() &&
          (elements.count == 1 || elements.map->data_range(1).size() <= elements.map->extent());
 }
 
@@ -42,7 +42,7 @@ Footprint::Footprint(std::span<const Elements> parts) : span_(span_of(parts)) {
   std::vector<ByteRange> runs;
   for (const Elements& part : parts) for_each_range(part, [&](ByteRange range) { runs.push_back(range); });
   const auto is_lower = [](ByteRange a, ByteRange b) { return a.low < b.low; };
-  if (!std::is_sorted(runs.begin(), runs.end(), is_lower)) std::sort(runs.begin(), runs.end(), is_lower);
+  if (!std::ranges::is_sorted(runs, is_lower)) std::ranges::sort(runs, is_lower);
   for (const ByteRange run : runs) {
     if (ranges_.empty() || ranges_.back().high < run.low) {
       ranges_.push_back(run);
@@ -54,8 +54,8 @@ Footprint::Footprint(std::span<const Elements> parts) : span_(span_of(parts)) {
 }
 
 bool Footprint::has_any_of(ByteRange addresses) const {
-  const auto first = std::partition_point(ranges_.begin(), ranges_.end(),
-                                          [&](ByteRange range) { return range.high <= addresses.low; });
+  const auto first =
+      std::ranges::partition_point(ranges_, [&](ByteRange range) { return range.high <= addresses.low; });
   return addresses.size() > 0 && first != ranges_.end() && first->low < addresses.high;
 }
 
@@ -78,7 +78,7 @@ std::size_t Footprint::fingerprint() const {
 bool share_a_byte(std::span<const Elements> left, std::span<const Elements> right) {
   if (!intersect(span_of(left), span_of(right))) return false;
   const Footprint footprint(left);
-  return std::any_of(right.begin(), right.end(), [&](const Elements& part) { return footprint.touches(part); });
+  return std::ranges::any_of(right, [&](const Elements& part) { return footprint.touches(part); });
 }
 
 bool has_a_byte_twice(std::span<const Elements> parts) {
@@ -88,7 +88,7 @@ bool has_a_byte_twice(std::span<const Elements> parts) {
     const ByteRange span = part.span();
     return std::exchange(end, span.high) <= span.low && ascends(part);
   };
-  return !std::all_of(parts.begin(), parts.end(), follows) && Footprint(parts).has_a_byte_twice();
+  return !std::ranges::all_of(parts, follows) && Footprint(parts).has_a_byte_twice();
 }
 
 }  // namespace collcheck

@@ -54,7 +54,7 @@ void Loans::check(const Witness& by, std::span<const Elements> parts, const Use&
   for (const Loan& loan : loans_) {
     if (!intersect(loan.bytes.span(), span)) continue;
     const auto is_lent = [&](const Elements& part) { return loan.bytes.touches(part); };
-    if (!conflicts(loan, use, by) || std::none_of(parts.begin(), parts.end(), is_lent)) continue;
+    if (!conflicts(loan, use, by) || std::ranges::none_of(parts, is_lent)) continue;
     if (!are_loans_judged(by) || !is_surely_open(loan)) continue;
     by.misuse(fmt::format("calls {} to {} memory{} that {}", by.mpi_call, use.writes ? "write" : "read",
                           use.is_remote ? " of its target" : "", describe_loan(loan)),
@@ -68,7 +68,7 @@ void Loans::check_access(const Witness& by, const void* address, std::size_t siz
   const ByteRange range{low, low + static_cast<std::int64_t>(size)};
   auto& known = clear_stretches_.at(static_cast<std::size_t>(writes));
   const auto holds_range = [&](ByteRange stretch) { return stretch.low <= range.low && range.high <= stretch.high; };
-  if (std::any_of(known.begin(), known.end(), holds_range)) return;
+  if (std::ranges::any_of(known, holds_range)) return;
   ByteRange clear{INT64_MIN, INT64_MAX};
   for (const Loan& loan : loans_) {
     if (!conflicts(loan, {.writes = writes}, by)) continue;
@@ -107,7 +107,7 @@ void Loans::give_up(std::uintptr_t request) {
 
 const Loan* Loans::pending_in(const std::byte* begin, const std::byte* end) const {
   const ByteRange range{reinterpret_cast<std::int64_t>(begin), reinterpret_cast<std::int64_t>(end)};
-  const auto found = std::find_if(loans_.begin(), loans_.end(), [&](const Loan& loan) {
+  const auto found = std::ranges::find_if(loans_, [&](const Loan& loan) {
     return loan.use.request != 0 && loan.bytes.touches(range) && is_surely_open(loan);
   });
   return found == loans_.end() ? nullptr : &*found;

@@ -74,7 +74,7 @@ std::string start_of_output(std::size_t most_bytes) { return output_from(0, most
 
 std::string end_of_output(std::size_t most_bytes) {
   std::string text = last_output(most_bytes);
-  std::replace(text.begin(), text.end(), noise_mark, '\n');
+  std::ranges::replace(text, noise_mark, '\n');
   return text;
 }
 

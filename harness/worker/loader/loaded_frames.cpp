@@ -54,7 +54,7 @@ bool is_in_wrapper(const void* address) {
       program != nullptr && program->contains(address) ? program->symbol_at(address) : nullptr;
   const auto own = {"collcheck_", "smpi_", "__sanitizer_cov", "_Z"};
   return symbol != nullptr &&
-         std::none_of(own.begin(), own.end(), [&](const char* prefix) { return symbol->name.starts_with(prefix); });
+         std::ranges::none_of(own, [&](const char* prefix) { return symbol->name.starts_with(prefix); });
 }
 
 }  // namespace

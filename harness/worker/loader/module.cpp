@@ -23,7 +23,7 @@ std::size_t count_symbols(const std::uint32_t* gnu_hash) {
   const std::uint32_t first_hashed = gnu_hash[1];
   const std::span buckets(gnu_hash + 4 + std::size_t{2} * gnu_hash[2], gnu_hash[0]);
   const std::uint32_t* chains = buckets.data() + buckets.size();
-  std::uint32_t last = *std::max_element(buckets.begin(), buckets.end());
+  std::uint32_t last = *std::ranges::max_element(buckets);
   if (last < first_hashed) return first_hashed;
   while ((chains[last - first_hashed] & 1) == 0) ++last;
   return last + 1;
@@ -34,9 +34,8 @@ std::size_t count_symbols(const std::uint32_t* gnu_hash) {
 Module::Module(const void* address_inside) {
   Dl_info info{};
   link_map* map = nullptr;
-  if (dladdr1(address_inside, &info, reinterpret_cast<void**>(&map), RTLD_DL_LINKMAP) == 0) {
+  if (dladdr1(address_inside, &info, reinterpret_cast<void**>(&map), RTLD_DL_LINKMAP) == 0)
     throw HarnessError("no loaded library holds address {}", address_inside);
-  }
   path_ = info.dli_fname;
   base_ = static_cast<std::byte*>(info.dli_fbase);
   const auto* header = reinterpret_cast<const ElfW(Ehdr)*>(base_);
@@ -55,7 +54,7 @@ Module::Module(const void* address_inside) {
     if (symbol.st_shndx == SHN_UNDEF || (type != STT_FUNC && type != STT_OBJECT)) continue;
     symbols_.push_back({strings_ + symbol.st_name, base_ + symbol.st_value, symbol.st_size, type == STT_FUNC});
   }
-  std::sort(symbols_.begin(), symbols_.end(), [](const Symbol& a, const Symbol& b) { return a.address < b.address; });
+  std::ranges::sort(symbols_, [](const Symbol& a, const Symbol& b) { return a.address < b.address; });
 
   for (const auto& [start, size] : {std::pair(DT_RELA, DT_RELASZ), std::pair(DT_JMPREL, DT_PLTRELSZ)}) {
     for (const auto& entry : std::span(table<ElfW(Rela)>(start), dynamic_value(size) / sizeof(ElfW(Rela)))) {
@@ -101,9 +100,8 @@ bool Module::rewrite_slots(Replacement replacement_for) {
   for (const auto& segment : segments_) {
     if (segment.p_type != PT_GNU_RELRO || std::exchange(unprotected_, true)) continue;
     const std::size_t lead = segment.p_vaddr % static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
-    if (mprotect(base_ + segment.p_vaddr - lead, segment.p_memsz + lead, PROT_READ | PROT_WRITE) != 0) {
+    if (mprotect(base_ + segment.p_vaddr - lead, segment.p_memsz + lead, PROT_READ | PROT_WRITE) != 0)
       throw HarnessError("cannot make the relocations of {} writable", path_);
-    }
   }
   bool found = false;
   for (const Slot& slot : slots_) {

@@ -22,9 +22,8 @@ bool is_shown_to_debuggers = false;
 
 void* load_copy(const std::string& bytes, const std::string& original_path) {
   const int file = memfd_create("collcheck-rank", MFD_CLOEXEC);
-  if (file < 0 || write(file, bytes.data(), bytes.size()) != std::ssize(bytes)) {
+  if (file < 0 || write(file, bytes.data(), bytes.size()) != std::ssize(bytes))
     throw HarnessError("cannot copy {}: {}", original_path, std::strerror(errno));
-  }
   // The loader returns the earlier copy for a path that it has seen. Spelling the path anew for each copy lets the
   // descriptor be closed, so the limit on open files does not limit the ranks.
   static unsigned copies = 0;
@@ -66,9 +65,8 @@ CodeImage::CodeImage(const std::string& file) : path(file), bytes(read_bytes(fil
     return offset <= bytes.size() && size <= bytes.size() - offset;
   };
   if (!lies_inside(0, sizeof *header) || !bytes.starts_with(ELFMAG) || header->e_type != ET_DYN ||
-      !lies_inside(header->e_phoff, header->e_phnum * sizeof(ElfW(Phdr)))) {
+      !lies_inside(header->e_phoff, header->e_phnum * sizeof(ElfW(Phdr))))
     throw InputError("{} is no shared object", path);
-  }
   std::size_t loaded_bytes = 0;
   for (const auto& segment : std::span(reinterpret_cast<const ElfW(Phdr)*>(&bytes[header->e_phoff]), header->e_phnum)) {
     if (!lies_inside(segment.p_offset, segment.p_filesz)) throw InputError("{} is cut short", path);
@@ -115,9 +113,8 @@ void CodeCopy::reset() {
   exit_handlers_.clear();
   for (const Statics& statics : statics_) {
     // Comparing first spares a forked process the copy of pages that nobody wrote.
-    if (std::memcmp(statics.begin, statics.initial.data(), statics.initial.size()) != 0) {
+    if (std::memcmp(statics.begin, statics.initial.data(), statics.initial.size()) != 0)
       std::memcpy(statics.begin, statics.initial.data(), statics.initial.size());
-    }
     std::byte* zeros = statics.begin + statics.initial.size();
     constexpr std::ptrdiff_t edge = 1 << 16;  // no page is larger
     if (statics.end - zeros > 4 * edge) {
@@ -128,7 +125,7 @@ void CodeCopy::reset() {
     std::fill(zeros, statics.end, std::byte{});
   }
   if (const auto [locals, segment] = thread_locals(); !locals.empty()) {
-    std::fill(locals.begin(), locals.end(), std::byte{});
+    std::ranges::fill(locals, std::byte{});
     std::memcpy(locals.data(), module_.base() + segment->p_vaddr, segment->p_filesz);
   }
 }

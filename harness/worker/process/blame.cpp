@@ -48,7 +48,7 @@ alloc::Frames checked_frames(std::span<const void* const> stack) {
 bool is_of_rank(std::span<const void* const> stack) {
   // Those threads do call the harness's readv and malloc.
   const auto is_harness = [](const void* address) { return harness->contains(address); };
-  const auto callee = std::find_if_not(stack.begin(), stack.end(), is_plumbing);
+  const auto callee = std::ranges::find_if_not(stack, is_plumbing);
   return std::any_of(callee == stack.end() ? stack.begin() : callee, stack.end(), is_harness);
 }
 

@@ -281,7 +281,7 @@ void check_memcheck() {
   }
   const std::vector<ToolError> errors = memcheck->take_errors();
   const auto is_seen = [](const ToolError& error) { return error.kind == Kind::overflow && !is_noise(error); };
-  if (std::none_of(errors.begin(), errors.end(), is_seen))
+  if (std::ranges::none_of(errors, is_seen))
     throw HarnessError("valgrind misses the overflow of the self-check, so nothing can be vouched for");
 }
 

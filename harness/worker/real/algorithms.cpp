@@ -124,7 +124,7 @@ std::vector<Control> ask_mpich_for_choices(const std::string& name) {
       choices.push_back({name, value, answers[glued]});
       continue;
     }
-    const auto word = std::find_if(endings.begin(), endings.end(), [&](const std::string& ending) {
+    const auto word = std::ranges::find_if(endings, [&](const std::string& ending) {
       return std::to_string(value) == in_child_process([&] {
                setenv(name.c_str(), ending.c_str(), 1);
                const int found = value_of(variable_named(name));

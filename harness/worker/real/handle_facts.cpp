@@ -82,8 +82,8 @@ KnownType describe_type(MPI_Datatype type) {
   MPI_Type_get_extent_x(type, &lb, &extent);
   known.size = size;
   if (contents.combiner != MPI_UNDEFINED && contents.combiner != MPI_COMBINER_STRUCT && contents.members.empty()) {
-    const auto scalar = std::find_if(all_scalars().begin(), all_scalars().end(),
-                                     [&](const Scalar& each) { return handle_of(each) == type && library_has(each); });
+    const auto scalar = std::ranges::find_if(
+        all_scalars(), [&](const Scalar& each) { return handle_of(each) == type && library_has(each); });
     const bool is_known = scalar != all_scalars().end();
     known.facts = {true, true, true, is_known ? &*scalar : nullptr, is_known ? scalar->mpi_name : "MPI_PACKED"};
     is_known ? void(known.map = standard_map_of(*scalar)) : known.map.append(size, 0, TypeMap(untyped_byte()));

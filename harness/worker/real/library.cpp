@@ -132,7 +132,7 @@ class RealLibrary final : public watch::Library {
     std::vector<int> members = job_ranks_in(comm, &MPI_Comm_group, facts.size);
     if (facts.remote_size > 0) append(members, job_ranks_in(comm, &MPI_Comm_remote_group, facts.remote_size));
     facts.processes = &own_run->member_lists.emplace_back(members);
-    std::sort(members.begin(), members.end());
+    std::ranges::sort(members);
     facts.id = own_run->communicators_by_members[members]++;
     for (const int member : members) facts.id = Random({*facts.id, watch::value_of(member)}).next();
     own_run->communicators[comm] = facts;

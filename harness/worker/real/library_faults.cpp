@@ -45,7 +45,7 @@ bool is_refused(const Call& call) {
   for (MPI_Comm comm : comms) MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
   const int code =
       MPI_Reduce_local(operands.data(), &operands[2], 1, handle_of(call.type.scalar()), OpHandle(call.op).get());
-  std::for_each(comms.begin(), comms.end(), report_errors_of);
+  std::ranges::for_each(comms, report_errors_of);
   return code != MPI_SUCCESS;
 }
 
@@ -89,7 +89,7 @@ bool is_all_callers(const Arguments& given, const MPI_Request* request) {
   const std::initializer_list<const void*> buffers = {given.sendbuf,    given.sendcounts, given.sdispls,
                                                       given.sendtypes,  given.buffer,     given.recvbuf,
                                                       given.recvcounts, given.rdispls,    given.recvtypes};
-  return request == callers_request && std::all_of(buffers.begin(), buffers.end(), [](const void* buffer) {
+  return request == callers_request && std::ranges::all_of(buffers, [](const void* buffer) {
            return buffer == nullptr || buffer == MPI_IN_PLACE || is_guarded_address(buffer);
          });
 }

@@ -287,9 +287,8 @@ void join_job(const std::string& host, const std::string& port, const std::strin
 int main(int argc, char** argv) {
   using namespace collcheck;
   try {
-    if (argc == 2 && std::string_view(argv[1]) == "describe") {
+    if (argc == 2 && std::string_view(argv[1]) == "describe")
       return LineChannel(channel_descriptor).send(encode(real::describe_library())) ? EXIT_SUCCESS : EXIT_FAILURE;
-    }
     constexpr int first_setting = 4;
     if (argc < first_setting) throw InputError("collcheck starts this program; it is of no use by itself");
     std::for_each(argv + first_setting, argv + argc, putenv);

@@ -165,8 +165,7 @@ void ProcessHost::seal(std::byte* list) { seal_guarded(list); }
 // Loaded code might park samples elsewhere in its receive buffer, so it gets real memory as long as that fits.
 void ProcessHost::spare_memory(const RankBuffer& buffer, std::span<const std::span<std::byte>> unchecked) {
   const bool fits = buffer.layout.range.size() * case_.comm_size() < 2 * huge_threshold + huge_threshold / 4;
-  if (!is_loaded_ || buffer.use != BufferUse::output || !fits)
-    std::for_each(unchecked.begin(), unchecked.end(), alias_pages);
+  if (!is_loaded_ || buffer.use != BufferUse::output || !fits) std::ranges::for_each(unchecked, alias_pages);
 }
 
 CallResult ProcessHost::invoke(Operation operation, const Arguments& arguments, MPI_Request* request) {

@@ -133,9 +133,8 @@ void begin() {
 }
 
 void settle() {
-  for (const auto& [memory, values] : std::exchange(recording.awaited, {})) {
+  for (const auto& [memory, values] : std::exchange(recording.awaited, {}))
     std::copy_n(reinterpret_cast<const std::byte*>(memory.address), memory.size, record().values.begin() + values);
-  }
 }
 
 void filled(const RankBuffers& buffers, std::int64_t call) {

@@ -31,10 +31,9 @@ template <class T>
 void overwrite(std::byte* place, const T& value, int protection_after) {
   const std::size_t lead = reinterpret_cast<std::uintptr_t>(place) % code_page_bytes;
   const auto protect = [&](int protection) {
-    if (mprotect(place - lead, lead + sizeof value, protection) != 0) {
+    if (mprotect(place - lead, lead + sizeof value, protection) != 0)
       throw HarnessError("this SimGrid is linked with -Bsymbolic-functions, and its code may not be changed here: {}",
                          std::strerror(errno));
-    }
   };
   protect(PROT_READ | PROT_WRITE);
   std::memcpy(place, &value, sizeof value);

@@ -101,7 +101,7 @@ void hook_operation(Operation operation) {
   const std::string prefix = fmt::format("_ZN7simgrid4smpi5colls{}{}E", name.size(), name);
   const auto& symbols = simgrid_library().symbols();
   const auto symbol =
-      std::find_if(symbols.begin(), symbols.end(), [&](const Module::Symbol& s) { return s.name.starts_with(prefix); });
+      std::ranges::find_if(symbols, [&](const Module::Symbol& s) { return s.name.starts_with(prefix); });
   if (symbol == symbols.end() || slot.binding == nullptr) throw HarnessError("this SimGrid exports no colls::{}", name);
 
   void* entry = operation.form == Form::blocking

@@ -183,7 +183,7 @@ void check_memory_tool() {
   make_errors();
   const std::vector<ToolError> errors = memory_tool->take_errors();
   for (const Kind kind : {Kind::overflow, Kind::leak}) {
-    if (std::none_of(errors.begin(), errors.end(), [&](const ToolError& error) { return error.kind == kind; }))
+    if (std::ranges::none_of(errors, [&](const ToolError& error) { return error.kind == kind; }))
       throw HarnessError("{} misses the {} of the self-check, so nothing can be vouched for",
                          name_of(memory_tool->traits.tool), name_of(kind));
   }

@@ -299,7 +299,7 @@ std::vector<const Transfer*> checked_transfers_in_order() {
   for (const auto& [request, transfer] : transfers_by_request) {
     if (transfer.is_checked) transfers.push_back(&transfer);
   }
-  std::sort(transfers.begin(), transfers.end(), [](const Transfer* a, const Transfer* b) {
+  std::ranges::sort(transfers, [](const Transfer* a, const Transfer* b) {
     return std::tie(a->order, a->rank->rank, a->peer, a->flags) < std::tie(b->order, b->rank->rank, b->peer, b->flags);
   });
   return transfers;

@@ -181,9 +181,8 @@ int checked_copy(const void* from, int from_count, MPI_Datatype from_type, void*
     watch::checked_memory().check_elements(from, source, bytes, {false, "copies out", running, running->site});
     watch::checked_memory().check_elements(to, destination, bytes, {true, "copies in", running, running->site});
   }
-  if (((fields_of(from_type).flags | fields_of(to_type).flags) & derived_type_flag) == 0) {
+  if (((fields_of(from_type).flags | fields_of(to_type).flags) & derived_type_flag) == 0)
     return smpi::Datatype::copy(from, from_count, from_type, to, to_count, to_type);
-  }
   if (bytes > 0) {
     std::vector<std::byte> packed(static_cast<std::size_t>(bytes));
     source.pack(static_cast<const std::byte*>(from), packed.data(), bytes);

@@ -86,9 +86,8 @@ Backtrace* read_remark(ToolError& error, Text line) {
   }
   if (line.starts_with("Address 0x") || (line.starts_with("0x") && has(line, " is located ")))
     return read_position(error, line);
-  if (has(line, "<== Memory access")) {
+  if (has(line, "<== Memory access"))
     error.position = "outside the variable " + std::string(trim(before(after(line, ") "), "<==")));
-  }
   if (line.starts_with("freed by thread")) return &error.freed;
   return has(line, "allocated by thread") || line.starts_with("Block was alloc'd") ? &error.allocated : nullptr;
 }
@@ -158,7 +157,7 @@ std::string MemoryTool::obstacle_to(const Case& c) const {
     return call.operation->reduces() && (call.op == Op::sum || call.op == Op::prod) &&
            call.type.scalar().c_type == "long double";
   };
-  const bool has_any = rounds(c.call) || std::any_of(c.after.begin(), c.after.end(), rounds);
+  const bool has_any = rounds(c.call) || std::ranges::any_of(c.after, rounds);
   return traits.translates && has_any ? "Valgrind rounds a long double like a double" : "";
 }
 

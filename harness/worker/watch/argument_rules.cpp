@@ -35,8 +35,7 @@ const std::array<PredefinedOp, 14> predefined_ops = {{{MPI_SUM, "MPI_SUM"},
                                                       {MPI_NO_OP, "MPI_NO_OP"}}};
 
 const PredefinedOp* find_predefined(MPI_Op op) {
-  const auto* found = std::find_if(predefined_ops.begin(), predefined_ops.end(),
-                                   [&](const PredefinedOp& row) { return row.handle == op; });
+  const auto* found = std::ranges::find_if(predefined_ops, [&](const PredefinedOp& row) { return row.handle == op; });
   return found == predefined_ops.end() ? nullptr : found;
 }
 
@@ -95,7 +94,7 @@ bool is_argument_error(int code) {
                                              MPI_ERR_UNKNOWN, MPI_ERR_NO_MEM, MPI_ERR_UNSUPPORTED_OPERATION};
   int error_class = code;
   if (code != MPI_SUCCESS) PMPI_Error_class(code, &error_class);
-  return std::count(others.begin(), others.end(), error_class) == 0;
+  return std::ranges::count(others, error_class) == 0;
 }
 
 void refuse_if_argument_error(int code) {
@@ -119,7 +118,7 @@ void check_handle(Resource handle) {
     refuse_call(fmt::format("with {} that has been freed", what), Role::freed, *freed);
   const auto is_making_it = [&](const auto& request) { return request.second.duplicate == handle.value; };
   require(handle.sort != Sort::communicator || own.unfinished_duplicates == 0 ||
-              std::none_of(own.requests.begin(), own.requests.end(), is_making_it),
+              std::ranges::none_of(own.requests, is_making_it),
           "with a communicator whose MPI_Comm_idup is pending");
   // The caller makes communicators, types and ops too.
   const bool exists = handle.sort == Sort::datatype

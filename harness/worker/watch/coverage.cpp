@@ -122,9 +122,8 @@ COLLCHECK_COMPARISON_CALLBACKS(8, std::int64_t)
 
 // The number of labels, their width, and then the labels.
 void __sanitizer_cov_trace_switch(std::int64_t value, const std::int64_t* labels) {
-  for (const std::int64_t label : std::span(labels + 2, static_cast<std::size_t>(labels[0]))) {
+  for (const std::int64_t label : std::span(labels + 2, static_cast<std::size_t>(labels[0])))
     note_comparison(__builtin_return_address(0), label, value, true);
-  }
 }
 
 }  // extern "C"

@@ -89,13 +89,12 @@ void hook_linked_libraries(const Module& copy) {
     void* handle = dlopen(name.c_str(), RTLD_NOW | RTLD_NOLOAD);
     link_map* map = nullptr;
     if (handle == nullptr || dlinfo(handle, RTLD_DI_LINKMAP, &map) != 0) continue;
-    if (std::any_of(linked.begin(), linked.end(), [&](const Module& each) { return each.contains(map->l_ld); }))
-      continue;
+    if (std::ranges::any_of(linked, [&](const Module& each) { return each.contains(map->l_ld); })) continue;
     Module module(map->l_ld);
     const auto is_of_mpi = [](const Module::Symbol& symbol) {
       return symbol.name == "PMPI_Init" || symbol.name == "pmpi_init_";
     };
-    if (std::any_of(module.symbols().begin(), module.symbols().end(), is_of_mpi)) continue;
+    if (std::ranges::any_of(module.symbols(), is_of_mpi)) continue;
     Module& added = linked.emplace_back(std::move(module));
     register_linked_library(added);
     hook_memory_of_linked_library(added);
@@ -105,8 +104,7 @@ void hook_linked_libraries(const Module& copy) {
     library().hook_linked_library(added);
     append(names, added.needed_libraries());
     const auto is_part = [&](const CodeImage& part) { return std::filesystem::equivalent(part.path, added.path()); };
-    if (name.starts_with("libmpi_cxx") || name.starts_with("libmpichcxx") ||
-        std::any_of(image.begin(), image.end(), is_part))
+    if (name.starts_with("libmpi_cxx") || name.starts_with("libmpichcxx") || std::ranges::any_of(image, is_part))
       continue;
     // Its statics outlive a case, so its MPI calls cannot be followed.
     for (const std::string_view symbol : added.needed_symbols())
@@ -260,7 +258,7 @@ void add_leaks(Leaks& leaks, Rank& own, std::vector<const alloc::Allocation*> bl
   const auto has_attributes = [](const auto& entry) {
     return entry.first.sort <= Sort::datatype || entry.first.sort == Sort::window;
   };
-  if (std::any_of(remains.resources.begin(), remains.resources.end(), has_attributes))
+  if (std::ranges::any_of(remains.resources, has_attributes))
     remains.roots.push_back(std::as_bytes(std::span(own.attribute_values)));
   remains.trail = trail_of(own);
   leaks.add(own, remains);

@@ -145,7 +145,7 @@ namespace {
 
 template <auto Function, class... Args>
 void complete_through_checks(int (*&function)(Args...), std::string_view name) {
-  static const Row& row = *std::find_if(rows.begin(), rows.end(), [&](const Row& each) { return each.name == name; });
+  static const Row& row = *std::ranges::find_if(rows, [&](const Row& each) { return each.name == name; });
   function = [](Args... args) { return make_call(row, {value_of(args)...}, nullptr); };
 }
 

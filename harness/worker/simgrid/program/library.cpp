@@ -156,10 +156,9 @@ void require_mappings(const ProgramCopy& code, int ranks) {
     }
   }
   const std::size_t needed = of_worker + of_rank * static_cast<std::size_t>(ranks);
-  if (needed > mapping_limit()) {
+  if (needed > mapping_limit())
     throw HarnessError("{} ranks of this code need {} memory mappings, past the limit of {} (sysctl vm.max_map_count)",
                        ranks, needed, mapping_limit());
-  }
 }
 
 }  // namespace

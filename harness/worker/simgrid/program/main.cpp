@@ -194,9 +194,7 @@ void prepare(int most_ranks) {
   // The first backtrace loads a library, which a signal handler may not do.
   void* frame = nullptr;
   backtrace(&frame, 1);
-  if (memory_tool) {
-    return prepare_memory_tool();
-  }
+  if (memory_tool) return prepare_memory_tool();
   if (has_been_killed(in_new_process(&check_hooks))) raise(SIGKILL);
   if (!black_box().case_ended || black_box().muted)
     throw HarnessError("the self-check did not survive in {}: {}", simgrid_library().path(),

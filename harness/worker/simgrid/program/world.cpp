@@ -47,8 +47,8 @@ bool has_open_handles() {
   const auto is_of_simgrid = [](const auto& entry) {
     return entry.first.sort < Sort::mapping && entry.first.sort != Sort::key_value;
   };
-  return std::any_of(world->ranks.begin(), world->ranks.end(),
-                     [&](const Rank& rank) { return std::ranges::any_of(rank.ledger.open(), is_of_simgrid); });
+  return std::ranges::any_of(world->ranks,
+                             [&](const Rank& rank) { return std::ranges::any_of(rank.ledger.open(), is_of_simgrid); });
 }
 
 Leaks with_what_is_left(Leaks leaks) {
@@ -137,10 +137,9 @@ Symptom describe_standstill(Kind kind) {
   std::vector<int> returned;
   for (int index = 0; index < world->c.comm_size(); ++index) {
     const Rank& rank = member(index);
-    if (rank.starting_since && world->c.comm_size() > 1) {
+    if (rank.starting_since && world->c.comm_size() > 1)
       return rank.symptom(Kind::not_local, "waits for another rank before it returns from starting the collective",
                           Role::waits, rank.current_site());
-    }
     rank.is_checked() ? inside.push_back(&rank) : returned.push_back(index);
   }
   constexpr std::size_t most_named = 8;
@@ -157,10 +156,9 @@ Symptom describe_standstill(Kind kind) {
   // Thousands of a run's cases may end here, and only a small one is shown without being run again.
   const std::size_t most = world->options.fresh || world->options.trace ? 10'000 : 8;
   if (inside.size() > most) return symptom;
-  for (const Rank* rank : inside) {
+  for (const Rank* rank : inside)
     symptom.pending.push_back(
         {.rank = rank->rank, .stack = to_stack(rank->current_site()), .form = PendingTransfer::Form::position});
-  }
   add_transfers(symptom, inside, 2 * most);
   return symptom;
 }
@@ -204,8 +202,8 @@ void live(Rank& rank, RankHost& host, s4u::Barrier& everyone, StartOrder order) 
   everyone.wait();
   repaired::complete_freed_requests();
   // SimGrid cannot take a world apart that still has messages under way.
-  if (has_open_requests() && std::all_of(world->ranks.begin(), world->ranks.end(),
-                                         [](const Rank& r) { return r.freed_while_active.empty(); })) {
+  if (has_open_requests() &&
+      std::ranges::all_of(world->ranks, [](const Rank& r) { return r.freed_while_active.empty(); })) {
     finalize_selectors();
     recycle_memory();
     judge_what_is_left();

@@ -124,17 +124,16 @@ class RemoteAccess {
     if (window_.flavour == MPI_WIN_FLAVOR_DYNAMIC) {
       const auto is_attached = [&](std::int64_t address) {
         const auto holds = [&](ByteRange range) { return range.low <= address && address < range.high; };
-        return std::any_of(part.attached.begin(), part.attached.end(), holds);
+        return std::ranges::any_of(part.attached, holds);
       };
       return require(is_attached(span.low) && is_attached(span.high - 1),
                      "for memory that the target has not attached");
     }
     require(displacement >= 0, "with a negative displacement");
     const auto base = reinterpret_cast<std::int64_t>(part.base);
-    if (span.low < base || span.high > base + part.size) {
+    if (span.low < base || span.high > base + part.size)
       refuse_call(
           fmt::format("for bytes {} to {} of a window of {}", span.low - base, span.high - base - 1, part.size));
-    }
   }
 
   void borrow(const Elements& own, bool writes) {
@@ -185,10 +184,9 @@ int update(const void* buffer, int count, MPI_Datatype type, const Elements* res
   const Bytes operand = op == MPI_NO_OP ? Bytes() : access.take_operand(checked_elements(buffer, count, type));
   if (result != nullptr) access.give_result(*result);
   if (op == MPI_NO_OP) return MPI_SUCCESS;
-  if (const Elements& remote = access.remote(); flow::is_on) {
+  if (const Elements& remote = access.remote(); flow::is_on)
     flow::moves(op == MPI_REPLACE ? Move::Type::copy : Move::Type::reduce, buffer, map_of(type), remote.origin,
                 *remote.map, std::ssize(operand));
-  }
   access.store(operand, result == nullptr, element, op);
   return MPI_SUCCESS;
 }

@@ -203,12 +203,12 @@ int Testany(int count, MPI_Request* requests, int* index, int* flag, MPI_Status*
 int Waitany(int count, MPI_Request* requests, int* index, MPI_Status* status) {
   std::vector<MPI_Request> open =
       transformed(list_of(count, requests), [](MPI_Request each) { return ordinary(each); });
-  if (std::none_of(open.begin(), open.end(), is_active)) return say_none_is_active(index, status);
+  if (std::ranges::none_of(open, is_active)) return say_none_is_active(index, status);
   // SimGrid would wait for the first nonblocking collective, whatever else is complete.
   const auto needs_polling = [](MPI_Request request) {
     return endings.contains(request) || (transfer_of(request) != nullptr && transfer_of(request)->is_collective());
   };
-  if (std::any_of(open.begin(), open.end(), needs_polling)) {
+  if (std::ranges::any_of(open, needs_polling)) {
     int code = MPI_SUCCESS;
     for (int flag = 0; flag == 0;) code = Testany(count, requests, index, &flag, status);
     return code;

@@ -233,7 +233,7 @@ int Type_match_size(int type_class, int bytes, MPI_Datatype* type) {
                           : type_class == MPI_TYPECLASS_REAL  ? TypeGroup::floating
                                                               : TypeGroup::complex;
   const auto fits = [&](const Scalar& scalar) { return scalar.group == group && scalar.size == bytes; };
-  const auto found = std::find_if(c_scalars().begin(), c_scalars().end(), fits);
+  const auto found = std::ranges::find_if(c_scalars(), fits);
   require(found != c_scalars().end(), "with a size that no datatype has");
   return give(handle_of(*found), type);
 }
