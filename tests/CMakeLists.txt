@@ -24,6 +24,7 @@ target_link_libraries(unit_tests PRIVATE collcheck_analysis collcheck_checks rap
 add_executable(system_tests)
 collcheck_sources(system_tests support system)
 target_include_directories(system_tests PRIVATE .)
+target_include_directories(unit_tests PRIVATE .)
 target_compile_definitions(system_tests PRIVATE COLLCHECK_PROGRAM="$<TARGET_FILE:collcheck>")
 target_link_libraries(system_tests PRIVATE collcheck_driver nlohmann_json::nlohmann_json pugixml::pugixml GTest::gmock_main)
 add_dependencies(system_tests collcheck)

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "common/keys/case_line.hpp"
+#include "common/keys/keys.hpp"
 #include "support/sandbox.hpp"
 
 namespace collcheck::test {

@@ -1,15 +1,15 @@
 // A SimGrid that is linked as Ubuntu links its packages. Building one takes ten minutes, so it is made from the
 // installed file: each reference to a function of its own is resolved as -Bsymbolic-functions would.
 #include <elf.h>
+#include <nlohmann/json.hpp>
 
 #include <cstring>
 #include <fstream>
-#include <nlohmann/json.hpp>
 #include <span>
 #include <sstream>
 
 #include "common/basics/text.hpp"
-#include "driver/symbols/instructions.hpp"
+#include "driver/symbols/code_file.hpp"
 #include "support/sandbox.hpp"
 
 namespace collcheck::test {

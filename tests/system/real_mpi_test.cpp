@@ -4,9 +4,10 @@
 #include <sstream>
 
 #include "common/basics/text.hpp"
-#include "common/keys/case_line.hpp"
+#include "common/keys/keys.hpp"
 #include "driver/suppress/suppressions.hpp"
 #include "support/real_ranks.hpp"
+#include "support/suppression_text.hpp"
 
 namespace collcheck::test {
 namespace {

@@ -1,11 +1,10 @@
 // The JUnit and HTML reports. The page's script is tested in headless Chromium.
 #include <fmt/core.h>
 #include <unistd.h>
-
 #include <nlohmann/json.hpp>
 #include <pugixml.hpp>
 
-#include "common/keys/case_line.hpp"
+#include "common/keys/keys.hpp"
 #include "driver/causes/causes.hpp"
 #include "driver/report/reports.hpp"
 #include "support/sandbox.hpp"

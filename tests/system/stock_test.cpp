@@ -2,9 +2,10 @@
 #include <nlohmann/json.hpp>
 
 #include "common/basics/text.hpp"
-#include "common/keys/case_line.hpp"
+#include "common/keys/keys.hpp"
 #include "driver/suppress/suppressions.hpp"
 #include "support/sandbox.hpp"
+#include "support/suppression_text.hpp"
 
 namespace collcheck::test {
 namespace {

@@ -1,12 +1,14 @@
 // What a release wrote must open for ever, and scripts that read its JSON must go on working.
-#include <algorithm>
 #include <nlohmann/json.hpp>
+
+#include <algorithm>
 #include <sstream>
 
 #include "common/basics/text.hpp"
-#include "common/keys/case_line.hpp"
+#include "common/keys/keys.hpp"
 #include "driver/suppress/suppressions.hpp"
 #include "support/sandbox.hpp"
+#include "support/suppression_text.hpp"
 
 namespace collcheck::test {
 namespace {

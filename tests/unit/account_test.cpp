@@ -6,12 +6,13 @@
 
 #include "common/basics/errors.hpp"
 #include "common/basics/random.hpp"
-#include "common/keys/case_line.hpp"
-#include "driver/run/replay.hpp"
+#include "common/keys/keys.hpp"
+#include "driver/run/campaign.hpp"
 #include "driver/shrink/triggers.hpp"
 #include "driver/system/installation.hpp"
 #include "driver/system/resources.hpp"
 #include "fake_engine.hpp"
+#include "support/suppression_text.hpp"
 
 namespace collcheck::test {
 namespace {

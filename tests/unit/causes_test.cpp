@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "common/basics/random.hpp"
-#include "common/keys/case_line.hpp"
+#include "common/keys/keys.hpp"
 #include "driver/causes/causes.hpp"
 #include "fake_engine.hpp"
 

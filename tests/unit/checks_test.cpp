@@ -3,9 +3,9 @@
 
 #include <deque>
 
-#include "common/keys/case_line.hpp"
-#include "common/reference/fold.hpp"
+#include "common/keys/keys.hpp"
 #include "common/reference/rank_buffers.hpp"
+#include "common/reference/reference.hpp"
 #include "failing.hpp"
 #include "tracking.hpp"
 

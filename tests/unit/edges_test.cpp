@@ -1,10 +1,10 @@
-#include "driver/search/edges.hpp"
-
 #include <gtest/gtest.h>
 
 #include <set>
-#include "common/keys/case_line.hpp"
+
+#include "common/keys/keys.hpp"
 #include "common/model/layout.hpp"
+#include "driver/search/searches.hpp"
 
 namespace collcheck {
 namespace {

@@ -6,10 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "common/keys/case_line.hpp"
-#include "common/reference/fold.hpp"
+#include "common/keys/keys.hpp"
 #include "common/reference/reference.hpp"
-#include "driver/explain/by_values.hpp"
+#include "driver/explain/explain.hpp"
 
 namespace collcheck::test {
 namespace {

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "driver/run/campaign.hpp"
-#include "driver/search/numbered.hpp"
-#include "driver/search/series.hpp"
+#include "driver/search/searches.hpp"
+#include "support/suppression_text.hpp"
 
 namespace collcheck::test {
 

@@ -4,9 +4,10 @@
 
 #include "common/basics/errors.hpp"
 #include "common/basics/text.hpp"
-#include "common/keys/case_line.hpp"
+#include "common/keys/keys.hpp"
 #include "driver/generate/generator.hpp"
 #include "driver/suppress/suppressions.hpp"
+#include "support/suppression_text.hpp"
 
 namespace collcheck {
 namespace {

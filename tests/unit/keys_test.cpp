@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "common/keys/case_line.hpp"
+#include "common/keys/keys.hpp"
 #include "common/keys/rows.hpp"
 #include "driver/generate/generator.hpp"
 #include "shrinking.hpp"

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "common/keys/case_line.hpp"
+#include "common/keys/keys.hpp"
 #include "common/model/plan.hpp"
 
 namespace collcheck {

@@ -6,8 +6,8 @@
 #include <memory>
 #include <vector>
 
-#include "common/keys/case_line.hpp"
-#include "common/reference/fold.hpp"
+#include "common/keys/keys.hpp"
+#include "common/reference/reference.hpp"
 #include "driver/generate/generator.hpp"
 #include "shrinking.hpp"
 

@@ -3,11 +3,11 @@
 
 #include <cstring>
 
-#include "common/keys/case_line.hpp"
+#include "common/keys/keys.hpp"
 #include "common/model/layout.hpp"
 #include "common/reference/reference.hpp"
-#include "driver/search/edges.hpp"
-#include "driver/shrink/neighbours.hpp"
+#include "driver/search/searches.hpp"
+#include "driver/shrink/shrinker.hpp"
 #include "fake_engine.hpp"
 
 namespace collcheck::test {

@@ -1,7 +1,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "driver/suppress/rewriting.hpp"
+#include "driver/suppress/suppressions.hpp"
+#include "support/suppression_text.hpp"
 
 namespace collcheck {
 namespace {

@@ -5,10 +5,11 @@
 
 #include "common/basics/errors.hpp"
 #include "common/basics/random.hpp"
-#include "common/keys/case_line.hpp"
-#include "driver/run/replay.hpp"
+#include "common/keys/keys.hpp"
+#include "driver/run/campaign.hpp"
 #include "driver/run/trials.hpp"
 #include "fake_engine.hpp"
+#include "support/suppression_text.hpp"
 
 namespace collcheck::test {
 namespace {
@@ -134,6 +135,29 @@ TEST(Run, ALongSearchThatIsCutShortHasShrunkWhatItMet) {
   ASSERT_EQ(results.findings.size(), 1);
   EXPECT_TRUE(results.findings.front().confirmed);
   EXPECT_EQ(case_line(results.findings.front().c), "user/reduce/f in_place=yes");
+}
+
+TEST(Run, ANewLeakSendsNoCaseOnToTheBindingsOldFaults) {
+  const Target target{.name = TargetName::parse("simgrid/reduce/binomial")};
+  const auto attributed = [&](Kind own, Kind of_binding) {
+    const Behaviour behaviour = [&](const Case& c, const FakeProcess& /*process*/) {
+      Observation seen = showing(c.target.is_binding() ? of_binding : own, c.entry == Entry::binding);
+      seen.binding_involved = true;
+      return seen;
+    };
+    Symbolizer symbolizer;
+    Checker checker([&](const Target& /*target*/) { return std::make_unique<FakeEngine>(behaviour); }, symbolizer);
+    const Case c(target.name);
+    return checker.check_and_attribute(target, std::span(&c, 1)).front();
+  };
+  const Attributed leak = attributed(Kind::leak, Kind::overflow);
+  EXPECT_FALSE(leak.of_binding);
+  EXPECT_EQ(leak.c.entry, Entry::binding);
+  EXPECT_TRUE(leak.verdict.failed());
+
+  const Attributed echo = attributed(Kind::wrong_result, Kind::overflow);
+  EXPECT_TRUE(echo.of_binding);
+  EXPECT_TRUE(echo.verdict.passed());
 }
 
 TEST(Run, AFailureGetsTheCasesThatReallyRanBeforeIt) {

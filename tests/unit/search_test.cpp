@@ -5,12 +5,11 @@
 
 #include "common/basics/errors.hpp"
 #include "common/basics/random.hpp"
-#include "common/keys/case_line.hpp"
+#include "common/keys/keys.hpp"
 #include "driver/generate/generator.hpp"
 #include "driver/judge/judge.hpp"
 #include "driver/shrink/needs.hpp"
-#include "driver/shrink/neighbours.hpp"
-#include "driver/shrink/widening.hpp"
+#include "driver/shrink/shrinker.hpp"
 #include "shrinking.hpp"
 
 namespace collcheck {

@@ -4,9 +4,8 @@
 #include <set>
 
 #include "common/basics/errors.hpp"
-#include "common/keys/case_line.hpp"
+#include "common/keys/keys.hpp"
 #include "common/model/layout.hpp"
-#include "common/reference/fold.hpp"
 #include "common/reference/reference.hpp"
 #include "driver/generate/generator.hpp"
 #include "shrinking.hpp"

@@ -1,7 +1,7 @@
 // The checks that every engine shares, without any MPI.
 #include <gmock/gmock.h>
 
-#include "common/keys/case_line.hpp"
+#include "common/keys/keys.hpp"
 #include "common/reference/rank_buffers.hpp"
 #include "tracking.hpp"
 #include "worker/check/agreement.hpp"

@@ -18,8 +18,7 @@ class Decoder {
     cs_option(handle_, CS_OPT_DETAIL, CS_OPT_ON);
     instruction_ = cs_malloc(handle_);
   }
-  Decoder(const Decoder&) = delete;
-  Decoder& operator=(const Decoder&) = delete;
+  Decoder(Decoder&&) = delete;
   ~Decoder() {
     cs_free(instruction_, 1);
     cs_close(&handle_);

@@ -143,7 +143,7 @@ void draw_counts(Draw& draw, Case& c) {
   const bool by_pair = call.operation->send.holds == call.operation->receive.holds;
   const int pairs = call.operation->is_neighbourhood() ? std::max(1, static_cast<int>(c.topology.edges(ranks).size()))
                                                        : ranks * ranks;
-  call.counts.resize(static_cast<std::size_t>(by_pair ? std::min(pairs, longest_count_list) : ranks));
+  call.counts.resize(by_pair ? std::min(pairs, longest_count_list) : ranks);
   const int zeros = draw.pick({0, 20, 20, 70});
   for (int& each : call.counts)
     each = draw.percent(zeros) ? least : draw.percent(30) ? most : draw.between(least, most);

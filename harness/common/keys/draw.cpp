@@ -1,7 +1,5 @@
 #include "common/keys/draw.hpp"
 
-#include <algorithm>
-
 namespace collcheck {
 namespace {
 

@@ -1,9 +1,6 @@
 #include "common/keys/edits.hpp"
 
-#include <algorithm>
-#include <map>
 #include <numeric>
-#include <utility>
 
 #include "common/basics/ranges.hpp"
 #include "common/model/layout.hpp"
@@ -57,7 +54,7 @@ Case with_ranks(const Case& c, const std::function<bool(int rank)>& keep) {
   std::vector<int> kept;
   std::vector<bool> stays(c.nodes.size(), true);
   for (int rank = 0; rank < c.comm_size(); ++rank) {
-    stays[static_cast<std::size_t>(c.world_rank_of(rank))] = keep(rank);
+    stays[c.world_rank_of(rank)] = keep(rank);
     if (keep(rank)) kept.push_back(rank);
   }
   if (kept.empty()) return c;

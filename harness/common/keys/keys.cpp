@@ -1,10 +1,8 @@
 // Finding the rows of the table, and reading and printing a case line by them.
 #include "common/keys/keys.hpp"
 
-#include <map>
 #include <mutex>
 
-#include "common/keys/case_line.hpp"
 #include "common/keys/rows.hpp"
 
 namespace collcheck {

@@ -91,4 +91,10 @@ Words print_keys(const Case& c);
 // A line for each key.
 std::string keys_help();
 
+// Throws InputError for anything but a legal case.
+Case parse_case(std::string_view line);
+
+// Leaves defaults out.
+std::string case_line(const Case& c);
+
 }  // namespace collcheck

@@ -3,8 +3,6 @@
 
 #include <fmt/format.h>
 
-#include <set>
-
 #include "common/basics/errors.hpp"
 #include "common/basics/text.hpp"
 #include "common/keys/draw.hpp"

@@ -2,9 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <set>
-#include <utility>
 
 #include "common/basics/errors.hpp"
 #include "common/basics/text.hpp"

@@ -40,7 +40,7 @@ Words print_after(const Case& c) {
 
 // A call of any collective. It is small and plain, so that it brings no faults of its own.
 Call bystander_call(Random& random, const Case& c) {
-  Call call{{&classic_collectives[static_cast<std::size_t>(random.below(classic_collectives.size()))]}};
+  Call call{{&classic_collectives[random.below(classic_collectives.size())]}};
   if (call.operation->has_root()) call.root = random.below(static_cast<std::size_t>(c.comm_size()));
   if (call.operation->moves_data()) call.count = random.between(1, 4);
   return call;
@@ -48,7 +48,7 @@ Call bystander_call(Random& random, const Case& c) {
 
 void draw_after(Draw& draw, Case& c) {
   if (draw.is_set("calls") || c.has_inner_choice() || !draw.percent(12)) return;
-  c.after.resize(static_cast<std::size_t>(draw.between(1, 2)));
+  c.after.resize(draw.between(1, 2));
   for (Call& before : c.after) {
     DrawPlan plan = draw.plan;
     plan.seed = draw.next();

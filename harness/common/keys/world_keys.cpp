@@ -1,9 +1,7 @@
 // The ranks, their nodes and the communicator.
 #include <bit>
-#include <map>
 #include <numeric>
 
-#include "common/keys/case_line.hpp"
 #include "common/keys/rows.hpp"
 
 namespace collcheck {
@@ -39,7 +37,7 @@ bool has_scattered_node(const Case& c) {
 
 // How many lower ranks share its node.
 std::ptrdiff_t place_on_node(const std::vector<int>& nodes, int rank) {
-  return std::count(nodes.begin(), nodes.begin() + rank, nodes[static_cast<std::size_t>(rank)]);
+  return std::count(nodes.begin(), nodes.begin() + rank, nodes[rank]);
 }
 
 bool is_root_alone(const Case& c) {
@@ -222,7 +220,7 @@ void draw_comm(Draw& draw, Case& c) {
   if (style != reordered && world > ranks) c.nodes = one_rank_a_node(world);
   c.members = one_rank_a_node(c.world_size());
   draw.shuffle(c.members);
-  c.members.resize(static_cast<std::size_t>(ranks));
+  c.members.resize(ranks);
   if (style == subset) std::ranges::sort(c.members);
 }
 

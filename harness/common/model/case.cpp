@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cstring>
 #include <set>
 
@@ -38,9 +37,7 @@ int Call::largest_count() const {
   return counts.empty() ? std::max(count, back_count.value_or(0)) : *std::ranges::max_element(counts);
 }
 
-int Case::world_rank_of(int rank) const {
-  return comm == CommKind::listed ? members[static_cast<std::size_t>(rank)] : rank;
-}
+int Case::world_rank_of(int rank) const { return comm == CommKind::listed ? members[rank] : rank; }
 
 int Case::rank_of(int world_rank) const {
   if (comm != CommKind::listed) return world_rank;
@@ -50,7 +47,7 @@ int Case::rank_of(int world_rank) const {
 
 std::vector<int> Case::comm_nodes() const {
   if (comm != CommKind::listed) return nodes;
-  return transformed(members, [&](int member) { return nodes[static_cast<std::size_t>(member)]; });
+  return transformed(members, [&](int member) { return nodes[member]; });
 }
 
 std::vector<const Scalar*> Case::scalars() const {

@@ -169,7 +169,7 @@ struct Case {
   }
   [[nodiscard]] int world_rank_of(int rank) const;
   [[nodiscard]] int rank_of(int world_rank) const;  // -1 outside the communicator
-  [[nodiscard]] int node_of(int rank) const { return nodes[static_cast<std::size_t>(world_rank_of(rank))]; }
+  [[nodiscard]] int node_of(int rank) const { return nodes[world_rank_of(rank)]; }
 
   // The node of each rank of the communicator.
   [[nodiscard]] std::vector<int> comm_nodes() const;

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "common/basics/errors.hpp"
 #include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
@@ -146,7 +144,7 @@ Datatype::Datatype(const Scalar& scalar) {
     return Node{{}, each.name, TypeMap(each), &each, 0};
   });
   // Owned by nobody, so that threads share no reference count.
-  node_ = {std::shared_ptr<void>(), &predefined[static_cast<std::size_t>(&scalar - all_scalars().data())]};
+  node_ = {std::shared_ptr<void>(), &predefined[&scalar - all_scalars().data()]};
 }
 
 Datatype::Datatype(Recipe recipe) {

@@ -1,8 +1,6 @@
 #include "common/model/layout.hpp"
 
-#include <algorithm>
 #include <numeric>
-#include <utility>
 
 #include "common/basics/random.hpp"
 #include "common/model/limits.hpp"
@@ -228,7 +226,7 @@ Side leading_side(const Call& call, const CommShape& shape, int rank) {
 Layout in_place_input(const Call& call, const CommShape& shape, int rank) {
   if (call.operation->receive.holds == Holds::one) return layout_of(call, shape, rank, Side::send);
   Layout layout = layout_of(call, shape, rank, Side::receive);
-  if (call.operation->send.holds == Holds::one) layout.blocks = {layout.blocks[static_cast<std::size_t>(rank)]};
+  if (call.operation->send.holds == Holds::one) layout.blocks = {layout.blocks[rank]};
   return layout;
 }
 

@@ -166,8 +166,7 @@ std::vector<Edge> Topology::edges(int ranks) const {
   std::vector<int> sent(static_cast<std::size_t>(ranks));
   std::vector<int> received(sent.size());
   const auto join = [&](int from, int to) {
-    if (std::max(from, to) < ranks)
-      edges.push_back({from, to, sent[static_cast<std::size_t>(from)]++, received[static_cast<std::size_t>(to)]++});
+    if (std::max(from, to) < ranks) edges.push_back({from, to, sent[from]++, received[to]++});
   };
   for (const auto& [from, to] : pairs) {
     join(from, to);

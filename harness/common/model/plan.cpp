@@ -1,8 +1,5 @@
 #include "common/model/plan.hpp"
 
-#include <algorithm>
-#include <array>
-
 #include "common/basics/random.hpp"
 #include "common/basics/ranges.hpp"
 

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <array>
 #include <cstdlib>
 
 #include "common/basics/system_limits.hpp"

@@ -3,10 +3,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <nlohmann/json.hpp>
-#include <span>
 
 #include "common/basics/errors.hpp"
 
@@ -151,7 +149,7 @@ bool LineChannel::send(std::string line) const {
   for (std::string_view rest = line; !rest.empty();) {
     const ssize_t sent = ::send(descriptor_, rest.data(), rest.size(), MSG_NOSIGNAL);
     if (sent < 0 && errno != EINTR) return false;
-    if (sent > 0) rest.remove_prefix(static_cast<std::size_t>(sent));
+    if (sent > 0) rest.remove_prefix(sent);
   }
   return true;
 }

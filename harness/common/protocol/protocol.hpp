@@ -115,8 +115,7 @@ struct Greeting {
   std::map<std::string, std::vector<Control>> controls;        // those that force a target, by its name
   std::map<std::string, std::vector<Control>> parameters;      // likewise: each value of each, its default first
   std::map<std::string, Demands> components;                   // the targets that are one
-  std::map<std::string, std::vector<std::string>>
-      unknown;  // by operation: its variables and components that no row has
+  std::map<std::string, std::vector<std::string>> unknown;     // by operation: variables and components with no row
 };
 
 namespace event {

@@ -1,14 +1,12 @@
-#include "common/reference/fold.hpp"
-
+// Arithmetic on scalars: folding them by an op, and comparing them.
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cmath>
 #include <functional>
 #include <limits>
-#include <type_traits>
 
 #include "common/basics/ranges.hpp"
+#include "common/reference/reference.hpp"
 
 namespace collcheck {
 namespace {

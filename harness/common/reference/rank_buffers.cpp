@@ -2,12 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <cstring>
-
 #include "common/basics/random.hpp"
 #include "common/basics/ranges.hpp"
-#include "common/reference/fold.hpp"
 
 namespace collcheck {
 namespace {
@@ -195,7 +191,7 @@ void RankBuffers::verify_data(const RankBuffer& buffer, const Reference& referen
   std::optional<Flaw> flaw;
   std::int64_t bad = 0;
   for (int index = 0; index < std::ssize(buffer.layout.blocks); ++index) {
-    const Block& block = buffer.layout.blocks[static_cast<std::size_t>(index)];
+    const Block& block = buffer.layout.blocks[index];
     const std::byte* expected = is_result ? reference.expected(rank_, index) : reference.input(rank_, index);
     if (expected == nullptr || has_same_bytes(buffer, block, expected)) continue;
     for_each_run_of(buffer, block, [&](const ScalarRun& run, const std::byte* found, std::int64_t packed) {

@@ -1,17 +1,11 @@
 #include "common/reference/reference.hpp"
 
-#include <algorithm>
-#include <array>
 #include <bit>
 #include <limits>
 #include <numeric>
-#include <span>
-#include <type_traits>
-#include <utility>
 
 #include "common/basics/random.hpp"
 #include "common/model/layout.hpp"
-#include "common/reference/fold.hpp"
 
 namespace collcheck {
 namespace {
@@ -167,7 +161,7 @@ class InputWriter {
     };
     while (sum_from(0) == sum_from(1) || sum_from(0) == sum_from(2) || sum_from(1) == sum_from(2))
       std::ranges::generate(terms, [&] { return random_term<T>(common_); });
-    return terms[static_cast<std::size_t>(rank_)];
+    return terms[rank_];
   }
 
   [[gnu::always_inline]] std::uint64_t integer_bits(std::size_t width) {
@@ -209,7 +203,7 @@ Reference::Reference(const Call& call, const CommShape& shape, std::uint64_t see
     first_blocks_.push_back(offsets_.size() - 1);
   }
   // One byte more, so that even empty data has an address.
-  inputs_.resize(static_cast<std::size_t>(offsets_.back()) + 1);
+  inputs_.resize(offsets_.back() + 1);
   for (int rank = 0; rank < ranks; ++rank) {
     // Less data is a prefix of more, which helps shrinking.
     InputWriter writer(call, ranks, rank, seed);
@@ -222,13 +216,13 @@ Reference::Reference(const Call& call, const CommShape& shape, std::uint64_t see
 }
 
 std::int64_t Reference::offset_of(int rank, int block) const {
-  return offsets_[first_blocks_[static_cast<std::size_t>(rank)] + static_cast<std::size_t>(block)];
+  return offsets_[first_blocks_[rank] + static_cast<std::size_t>(block)];
 }
 
 void Reference::fold_inputs(int ranks) {
   std::int64_t all_bytes = 1;
   for (const EdgeBundle& bundle : pattern_.bundles) all_bytes += bytes_of(bundle.senders.first);
-  folded_.resize(static_cast<std::size_t>(all_bytes));
+  folded_.resize(all_bytes);
   results_.assign(static_cast<std::size_t>(ranks), -1);
   RankRange done;
   for (std::byte* total = folded_.data(); const EdgeBundle& bundle : pattern_.bundles) {
@@ -244,8 +238,7 @@ void Reference::fold_inputs(int ranks) {
     }
     for (int rank = bundle.receivers.first; rank < bundle.receivers.end; ++rank) {
       const int block = pattern_.edge(bundle, senders.first, rank).send_block;
-      results_[static_cast<std::size_t>(rank)] =
-          total - folded_.data() + offset_of(senders.first, block) - offset_of(senders.first, 0);
+      results_[rank] = total - folded_.data() + offset_of(senders.first, block) - offset_of(senders.first, 0);
     }
     done = senders;
     total += bytes;
@@ -258,7 +251,7 @@ const std::byte* Reference::input(int rank, int block) const {
 
 const std::byte* Reference::expected(int rank, int block) const {
   if (call_.operation->reduces()) {
-    const std::int64_t result = results_[static_cast<std::size_t>(rank)];
+    const std::int64_t result = results_[rank];
     return result < 0 ? nullptr : folded_.data() + result;
   }
   for (const EdgeBundle& bundle : pattern_.bundles) {

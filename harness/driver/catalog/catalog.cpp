@@ -4,10 +4,7 @@
 
 #include "common/basics/errors.hpp"
 #include "common/basics/text.hpp"
-#include "common/keys/case_line.hpp"
-#include "common/keys/keys.hpp"
 #include "driver/judge/judge.hpp"
-#include "driver/project/glue.hpp"
 #include "driver/project/signature.hpp"
 
 namespace collcheck {

@@ -2,12 +2,11 @@
 #include <fmt/core.h>
 
 #include "common/basics/errors.hpp"
-#include "common/basics/random.hpp"
 #include "common/basics/text.hpp"
 #include "common/protocol/glue.hpp"
 #include "driver/catalog/catalog.hpp"
 #include "driver/project/signature.hpp"
-#include "driver/symbols/elf_symbols.hpp"
+#include "driver/symbols/code_file.hpp"
 #include "driver/system/child_process.hpp"
 #include "driver/system/output_file.hpp"
 

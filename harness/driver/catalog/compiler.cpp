@@ -2,17 +2,14 @@
 
 #include <fmt/core.h>
 
-#include <atomic>
 #include <future>
 #include <sstream>
 
 #include "common/basics/errors.hpp"
 #include "common/basics/system_limits.hpp"
 #include "common/basics/text.hpp"
-#include "driver/project/c_text.hpp"
-#include "driver/project/flags.hpp"
-#include "driver/project/glue.hpp"
-#include "driver/symbols/elf_symbols.hpp"
+#include "driver/project/sources.hpp"
+#include "driver/symbols/code_file.hpp"
 #include "driver/system/child_process.hpp"
 
 namespace collcheck {

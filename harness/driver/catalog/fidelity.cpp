@@ -1,14 +1,12 @@
-#include "driver/catalog/fidelity.hpp"
-
+// Where the code that collcheck builds may differ from the project's own. Each such doubt keeps a run from exit 0.
 #include <fmt/format.h>
 
-#include <map>
 #include <regex>
-#include <utility>
 
 #include "common/basics/text.hpp"
-#include "driver/project/flags.hpp"
-#include "driver/symbols/elf_symbols.hpp"
+#include "driver/catalog/compiler.hpp"
+#include "driver/project/sources.hpp"
+#include "driver/symbols/code_file.hpp"
 #include "driver/system/child_process.hpp"
 #include "driver/system/shell_words.hpp"
 

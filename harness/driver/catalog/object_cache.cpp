@@ -1,7 +1,6 @@
 #include "driver/catalog/object_cache.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include "common/basics/errors.hpp"
 #include "common/basics/text.hpp"

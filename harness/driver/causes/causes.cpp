@@ -2,16 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <map>
-#include <set>
-
 #include "common/basics/random.hpp"
 #include "common/basics/ranges.hpp"
-#include "common/keys/case_line.hpp"
+#include "common/keys/keys.hpp"
 #include "driver/shrink/needs.hpp"
-#include "driver/shrink/simpler.hpp"
+#include "driver/shrink/shrinker.hpp"
 #include "driver/shrink/triggers.hpp"
-#include "driver/symbols/ownership.hpp"
 
 namespace collcheck {
 namespace {

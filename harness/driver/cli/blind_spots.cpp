@@ -1,11 +1,7 @@
-#include "driver/cli/remarks.hpp"
-
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "common/basics/text.hpp"
-#include "driver/catalog/compiler.hpp"
+#include "driver/cli/records.hpp"
 #include "driver/system/shell_words.hpp"
 
 namespace collcheck {

@@ -1,11 +1,9 @@
 #include <fmt/format.h>
 
 #include "common/basics/errors.hpp"
-#include "common/keys/case_line.hpp"
-#include "driver/cli/commands.hpp"
+#include "driver/cli/session.hpp"
 #include "driver/export/reproducer.hpp"
-#include "driver/run/checker.hpp"
-#include "driver/run/replay.hpp"
+#include "driver/run/campaign.hpp"
 #include "driver/system/interruption.hpp"
 #include "driver/system/output_file.hpp"
 #include "driver/system/shell_words.hpp"

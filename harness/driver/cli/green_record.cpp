@@ -3,10 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
-
 #include "common/basics/errors.hpp"
-#include "common/basics/random.hpp"
 #include "common/basics/text.hpp"
 #include "driver/system/output_file.hpp"
 

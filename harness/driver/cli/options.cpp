@@ -7,9 +7,7 @@
 
 #include "build_paths.hpp"
 #include "common/basics/errors.hpp"
-#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
-#include "common/keys/keys.hpp"
 #include "driver/system/shell_words.hpp"
 
 namespace collcheck {

@@ -8,10 +8,9 @@
 #include "common/basics/errors.hpp"
 #include "common/basics/system_limits.hpp"
 #include "common/basics/text.hpp"
-#include "common/keys/case_line.hpp"
 #include "driver/cli/green_record.hpp"
 #include "driver/cli/records.hpp"
-#include "driver/project/flags.hpp"
+#include "driver/project/sources.hpp"
 #include "driver/report/reports.hpp"
 #include "driver/system/interruption.hpp"
 #include "driver/system/output_file.hpp"
@@ -78,7 +77,7 @@ bool has_line_of(const FileKind& kind, std::string_view text) {
 // What a file is, by its name and its start.
 const FileKind& kind_of_file(const fs::path& path, const FileKind& unless_known) {
   std::string start(std::size_t{1} << 16, '\0');
-  start.resize(static_cast<std::size_t>(std::ifstream(path).read(start.data(), std::ssize(start)).gcount()));
+  start.resize(std::ifstream(path).read(start.data(), std::ssize(start)).gcount());
   const std::string text = "\n" + start;
   const std::string name = lower_case(fs::canonical(path).string());
   const auto has = [&](std::string_view part) { return text.find(part) != std::string::npos; };

@@ -1,13 +1,11 @@
+// What a run changes in the files that later runs read. Other runs may change them too in the meantime.
 #include "driver/cli/records.hpp"
 
 #include <fmt/core.h>
 
-#include <set>
-
 #include "common/basics/errors.hpp"
 #include "common/basics/text.hpp"
-#include "common/keys/case_line.hpp"
-#include "driver/run/replay.hpp"
+#include "driver/run/campaign.hpp"
 #include "driver/shrink/triggers.hpp"
 #include "driver/system/output_file.hpp"
 
@@ -158,7 +156,7 @@ void write_suppressions(const Options& options, const SuppressionFile& before, c
   std::ranges::stable_sort(changes.added, {}, [](const auto& addition) { return addition.entry.target().text(); });
   const std::string& path = options.write_suppressions;
   update_whole(path, [&](const std::string& content) {
-    take_in_records(parse_pass_records(content, path), targets, history, results);
+    take_in_records(SuppressionFile::parse(content, path).records, targets, history, results);
     changes.records = filtered(results.pass_records, [](const PassRecord& record) { return !record.is_shipped; });
     return rewritten_suppressions(content, path, changes, results.library_builds);
   });

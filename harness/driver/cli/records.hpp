@@ -1,9 +1,9 @@
-// What a run changes in the files that later runs read. Other runs may change them too in the meantime.
+// What a run adds to its results and to stored files, once its cases are over.
 #pragma once
 
 #include "driver/cli/options.hpp"
-#include "driver/run/thread_pool.hpp"
-#include "driver/suppress/rewriting.hpp"
+#include "driver/run/checker.hpp"
+#include "driver/suppress/suppressions.hpp"
 
 namespace collcheck {
 
@@ -21,5 +21,13 @@ void drop_unused_entries(Results& results);
 
 // --write-cases: adds each new finding's cases that the file does not have yet.
 void add_new_cases(const std::string& path, const Results& results);
+
+// What a report says besides its findings.
+
+// Notes what this command cannot see in these targets, however many of its cases pass.
+void note_blind_spots(const Options& options, const std::vector<Target>& targets, Results& results);
+
+// How to declare the limits of the user's code that look designed. The last remark is a block to paste.
+void add_restriction_hints(const Project& project, Results& results);
 
 }  // namespace collcheck

@@ -6,9 +6,8 @@
 
 #include "common/basics/errors.hpp"
 #include "common/basics/text.hpp"
-#include "common/keys/case_line.hpp"
-#include "driver/cli/commands.hpp"
-#include "driver/run/replay.hpp"
+#include "driver/cli/session.hpp"
+#include "driver/run/campaign.hpp"
 #include "driver/system/child_process.hpp"
 #include "driver/system/interruption.hpp"
 #include "driver/system/output_file.hpp"

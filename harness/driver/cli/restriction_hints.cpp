@@ -1,15 +1,7 @@
-#include "driver/cli/remarks.hpp"
-
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <map>
-#include <set>
-
-#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
-#include "common/keys/keys.hpp"
-#include "driver/project/project.hpp"
+#include "driver/cli/records.hpp"
 
 namespace collcheck {
 namespace {

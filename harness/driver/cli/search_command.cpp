@@ -1,17 +1,12 @@
 // `run` and `paths`: which cases each target gets.
-#include <unistd.h>
 
-#include "common/basics/random.hpp"
 #include "common/basics/system_limits.hpp"
 #include "common/model/layout.hpp"
-#include "driver/cli/commands.hpp"
 #include "driver/cli/green_record.hpp"
-#include "driver/paths/path_search.hpp"
+#include "driver/cli/session.hpp"
+#include "driver/paths/paths.hpp"
 #include "driver/run/campaign.hpp"
-#include "driver/search/edges.hpp"
-#include "driver/search/exhaustive.hpp"
-#include "driver/search/guided.hpp"
-#include "driver/search/whole.hpp"
+#include "driver/search/searches.hpp"
 
 namespace collcheck {
 namespace {
@@ -64,22 +59,16 @@ std::unique_ptr<Search> search_for(const Options& options, Session& session, con
   const bool is_timed_guide = given.seconds && target.is_compiled;
   const Admissible bounds = bounds_of(options, target, settings);
 
-  std::vector<std::unique_ptr<Search>> series;
-  if (options.exhaustive) {
-    series.push_back(std::make_unique<ExhaustiveSearch>(target.name, settings, options.shard));
-  } else if (is_timed_guide) {
-    series.push_back(std::make_unique<GuidedSearch>(generator, bounds, given.seconds, target.most_work, options.seed,
-                                                    options.shard, Corpus(options.corpus, target.name)));
-  } else {
-    series.push_back(std::make_unique<NumberedSearch>(generator, budget_or(options, usual_cases), options.shard));
-  }
+  Searches series;
+  series.push_back(options.exhaustive ? exhaustive_search(target.name, settings, options.shard)
+                   : is_timed_guide
+                       ? guided_search({target, generator, bounds, given, options.shard, options.seed}, options.corpus)
+                       : std::make_unique<NumberedSearch>(generator, budget_or(options, usual_cases), options.shard));
   // Its rounds build on one another, so one shard has them all.
   const bool is_steered = is_whole && !is_huge && target.is_compiled && !is_timed_guide &&
                           options.tool != Tool::valgrind &&
                           stable_hash(target.name.text()) % options.shard.count == options.shard.index;
-  if (is_steered)
-    series.push_back(std::make_unique<GuidedSearch>(generator, bounds, std::nullopt, target.most_work, options.seed,
-                                                    Shard(), Corpus({}, target.name)));
+  if (is_steered) series.push_back(guided_search({target, generator, bounds, {}, {}, options.seed}));
   if (is_whole && !given.seconds) {
     const std::vector<Case> edges = edges_of(generator, bounds, is_huge);
     series.push_back(std::make_unique<NumberedSearch>([edges](std::uint64_t index) { return edges[index]; },
@@ -93,7 +82,7 @@ std::unique_ptr<Search> search_for(const Options& options, Session& session, con
   }
   const bool tries_failures =
       is_whole && !is_huge && target.engine->fails_communications && options.tool == Tool::native;
-  return std::make_unique<WholeSearch>(target, std::move(series), tries_failures, session.symbolizer());
+  return whole_search(target, std::move(series), tries_failures, session.symbolizer());
 }
 
 std::unique_ptr<Search> path_search_for(const Options& options, Session& session, const Target& target,
@@ -110,8 +99,9 @@ std::unique_ptr<Search> path_search_for(const Options& options, Session& session
     session.results().note_unchecked("failed MPI calls on real ranks");
   else if (inject.communications && !target.name.family->is_loaded())
     session.results().note_unchecked("failed communication in SimGrid's own algorithms, whose sends return no code");
-  const PathSearch::Plan plan{budget_or(options, cases), options.shard, inject, settings};
-  return std::make_unique<PathSearch>(target, generator, plan, session.symbolizer());
+  const auto admits = [&](const Case& c) { return settings.admits(c); };
+  return path_search({target, generator, admits, budget_or(options, cases), options.shard}, inject,
+                     session.symbolizer());
 }
 
 // Valgrind takes seconds to start each real rank.

@@ -6,7 +6,7 @@
 #include "driver/cli/options.hpp"
 #include "driver/cli/outputs.hpp"
 #include "driver/project/signature.hpp"
-#include "driver/run/thread_pool.hpp"
+#include "driver/run/checker.hpp"
 
 namespace collcheck {
 
@@ -51,5 +51,10 @@ class Session {
   Results results_;
   SuppressionFile written_before_;  // what the file of --write-suppressions held at the start
 };
+
+// `run` and `paths`.
+ExitCode search_command(Options options);
+ExitCode replay_command(const Options& options);
+ExitCode export_command(const Options& options);
 
 }  // namespace collcheck

@@ -1,9 +1,12 @@
 // Something that runs cases and says what it saw.
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <span>
+#include <string>
+#include <vector>
 
 #include "common/model/case.hpp"
 #include "common/model/tool.hpp"
@@ -32,5 +35,16 @@ std::unique_ptr<Engine> start_first_simgrid_engine();
 // Under RunOptions::debug, `on_stop` gets the stopped process, and the run ends with it.
 using StopHandler = std::function<void(const event::Stopped&)>;
 std::unique_ptr<Engine> make_debugging_engine(StopHandler on_stop);
+
+struct Launch {
+  std::vector<std::string> command;  // the worker's own arguments follow
+  std::vector<std::string> environment;
+};
+
+// The tool writes to the file `log`. Throws InputError, naming the package, if the tool is missing.
+Launch worker_launch(Tool tool, const std::filesystem::path& log);
+
+// The words between a launcher and the worker of a real rank.
+std::vector<std::string> valgrind_for_real_rank();
 
 }  // namespace collcheck

@@ -2,21 +2,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
 #include <cerrno>
-#include <filesystem>
-#include <optional>
-#include <string>
-#include <string_view>
 
 #include "build_paths.hpp"
 #include "common/basics/errors.hpp"
 #include "common/basics/system_limits.hpp"
-#include "common/keys/case_line.hpp"
+#include "common/keys/keys.hpp"
 #include "common/protocol/overrun.hpp"
 #include "driver/engine/engine.hpp"
-#include "driver/engine/tool_launch.hpp"
 #include "driver/system/child_process.hpp"
 #include "driver/system/installation.hpp"
 #include "driver/system/interruption.hpp"

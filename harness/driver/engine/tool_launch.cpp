@@ -1,10 +1,10 @@
-#include "driver/engine/tool_launch.hpp"
-
+// How a worker is started under a tool.
 #include <fmt/format.h>
 
 #include "common/basics/errors.hpp"
 #include "common/basics/ranges.hpp"
 #include "common/protocol/overrun.hpp"
+#include "driver/engine/engine.hpp"
 #include "driver/system/child_process.hpp"
 #include "driver/system/installation.hpp"
 

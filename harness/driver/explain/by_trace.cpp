@@ -1,11 +1,9 @@
-#include "driver/explain/by_trace.hpp"
-
+// The diagnosis of a wrong value from the moves of its case, and the steps that tell how it came about.
 #include <fmt/format.h>
 
 #include "common/basics/ranges.hpp"
-#include "common/reference/fold.hpp"
-#include "driver/explain/by_values.hpp"
-#include "driver/explain/story.hpp"
+#include "common/reference/reference.hpp"
+#include "driver/explain/flow_graph.hpp"
 
 namespace collcheck {
 namespace {

@@ -1,12 +1,9 @@
-#include "driver/explain/by_values.hpp"
-
+// The origins of a wrong value, from the value alone: of all the usual ways to go wrong, the one that gives it.
 #include <cmath>
-#include <map>
-#include <set>
 
 #include "common/basics/ranges.hpp"
-#include "common/reference/fold.hpp"
 #include "common/reference/reference.hpp"
+#include "driver/explain/explain.hpp"
 
 namespace collcheck {
 namespace {

@@ -1,9 +1,7 @@
 #include "driver/explain/flow_graph.hpp"
 
-#include <set>
-
 #include "common/basics/ranges.hpp"
-#include "common/reference/fold.hpp"
+#include "common/reference/reference.hpp"
 
 namespace collcheck {
 namespace {

@@ -6,7 +6,8 @@
 #include <optional>
 #include <span>
 
-#include "driver/explain/origins.hpp"
+#include "driver/explain/explain.hpp"
+#include "driver/judge/judge.hpp"
 
 namespace collcheck {
 
@@ -78,5 +79,9 @@ class FlowGraph {
   std::map<int, Sources> sources_;  // of the stores that have any
   std::vector<int> buffers_;        // the moves that fill the callers' buffers
 };
+
+// `entry` is the location of the checked function, for what it fails to do; empty if that is not known.
+Explanation tell_story(const FlowGraph& graph, const ResultPlace& place, const Lineage& result,
+                       const Judgement& judgement, Symbolizer& symbolizer, const std::string& entry);
 
 }  // namespace collcheck

@@ -1,12 +1,9 @@
-#include "driver/explain/origins.hpp"
-
+// A value is named by its origins: the places whose data was folded into it, from left to right. A wrong one is
+// diagnosed by comparing its origins with those that are due.
 #include <fmt/format.h>
 
-#include <array>
-#include <map>
-#include <optional>
-
 #include "common/basics/ranges.hpp"
+#include "driver/explain/explain.hpp"
 
 namespace collcheck {
 namespace {

@@ -1,12 +1,8 @@
-#include "driver/explain/story.hpp"
-
+// The steps by which a wrong byte came about, and the one that is to blame.
 #include <fmt/format.h>
 
-#include <functional>
-#include <set>
-#include <utility>
-
 #include "common/basics/text.hpp"
+#include "driver/explain/flow_graph.hpp"
 
 namespace collcheck {
 namespace {

@@ -1,7 +1,6 @@
 // The buffers of one call as C. All that fills or checks them is a loop over the values of some pieces.
-#include <functional>
 
-#include "driver/export/c_data.hpp"
+#include "driver/export/c_context.hpp"
 
 namespace collcheck {
 namespace {

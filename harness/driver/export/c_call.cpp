@@ -1,7 +1,5 @@
 // One call of a collective as C statements: its arguments, the call, its completion and its checks.
-#include <array>
 #include <cctype>
-#include <cstring>
 
 #include "driver/export/c_context.hpp"
 #include "driver/project/signature.hpp"

@@ -1,7 +1,8 @@
-#include "driver/export/c_data.hpp"
-
+// The data of one call as C. It is all the Reference's: the program computes no input and no result.
 #include <cmath>
 #include <limits>
+
+#include "driver/export/c_context.hpp"
 
 namespace collcheck {
 namespace {

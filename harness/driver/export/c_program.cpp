@@ -1,6 +1,4 @@
 // A whole exported program: its communicators, the steps of the plan on them, and what stands above main().
-#include <array>
-#include <utility>
 
 #include "common/basics/text.hpp"
 #include "common/keys/edits.hpp"

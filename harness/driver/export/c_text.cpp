@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <sstream>
-#include <utility>
 
 #include "common/basics/text.hpp"
 #include "common/model/limits.hpp"
-#include "driver/project/c_text.hpp"
+#include "driver/project/sources.hpp"
 
 namespace collcheck {
 namespace {

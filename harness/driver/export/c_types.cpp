@@ -1,5 +1,4 @@
 // Datatypes and ops as C: the MPI calls that build them, and where a type has its bytes.
-#include <array>
 
 #include "driver/export/c_context.hpp"
 

@@ -1,18 +1,13 @@
 // How an exported program is built and run, and the files that those commands need beside it.
 #include <fmt/format.h>
-#include <unistd.h>
-
-#include <set>
 
 #include "common/basics/errors.hpp"
 #include "common/basics/text.hpp"
 #include "common/model/plan.hpp"
 #include "common/protocol/glue.hpp"
 #include "driver/export/reproducer.hpp"
-#include "driver/project/flags.hpp"
-#include "driver/project/glue.hpp"
 #include "driver/project/signature.hpp"
-#include "driver/symbols/elf_symbols.hpp"
+#include "driver/project/sources.hpp"
 #include "driver/system/shell_words.hpp"
 
 namespace collcheck {

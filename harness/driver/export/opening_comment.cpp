@@ -1,7 +1,5 @@
 // What an exported program says of itself.
-#include <set>
 
-#include "common/keys/keys.hpp"
 #include "common/model/plan.hpp"
 #include "driver/export/c_text.hpp"
 #include "driver/export/reproducer.hpp"

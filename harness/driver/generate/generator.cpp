@@ -59,7 +59,7 @@ Case Generator::steered_case(std::uint64_t index, const Conditions& restrictions
   Case c;
   for (std::uint64_t start = 0; start < most_fresh_starts; ++start) {
     Random random({seed_, index, start});
-    const Settings& chosen = settings_.choices()[static_cast<std::size_t>(random.below(settings_.choices().size()))];
+    const Settings& chosen = settings_.choices()[random.below(settings_.choices().size())];
     DrawPlan plan{keys_, chosen, inner_, random.next(), random.percent(percent_plain), {}};
     // They are too few and too dear to be spent on other faults.
     plan.plain |= chosen.makes_huge(target_);

@@ -1,11 +1,10 @@
-#include "driver/init/first_file.hpp"
-
+// What `collcheck init` writes.
 #include <fmt/format.h>
 
 #include "build_paths.hpp"
 #include "common/basics/errors.hpp"
 #include "common/basics/text.hpp"
-#include "driver/init/recognition.hpp"
+#include "driver/init/init.hpp"
 #include "driver/real_mpi/mpi_library.hpp"
 #include "driver/system/shell_words.hpp"
 

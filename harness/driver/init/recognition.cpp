@@ -1,12 +1,11 @@
-#include "driver/init/recognition.hpp"
-
+// Which collective a function is, and how an entry calls it.
 #include <fmt/format.h>
 
 #include <numeric>
 #include <regex>
 
 #include "common/basics/text.hpp"
-#include "common/model/scalar.hpp"
+#include "driver/init/init.hpp"
 
 namespace collcheck {
 namespace {
@@ -93,9 +92,7 @@ std::vector<int> assign(const std::vector<DescribedParameter>& parameters, const
   for (const int least : {2, parameters.size() > standard.size() ? 1 : 0, 0}) {
     for (std::size_t own = 0; own < parameters.size(); ++own) {
       for (int index = 0; index < std::ssize(standard) && arguments[own] < 0; ++index) {
-        if (!contains(arguments, index) &&
-            affinity(parameters[own], standard[static_cast<std::size_t>(index)]) >= least)
-          arguments[own] = index;
+        if (!contains(arguments, index) && affinity(parameters[own], standard[index]) >= least) arguments[own] = index;
       }
     }
   }
@@ -126,7 +123,7 @@ ArgumentMatch match_arguments(const OwnFunction& function, Operation operation) 
   std::vector<std::string> elements;
   for (std::size_t own = 0; own < parameters.size(); ++own) {
     if (match.arguments[own] < 0) continue;
-    const CParameter& argument = standard[static_cast<std::size_t>(match.arguments[own])];
+    const CParameter& argument = standard[match.arguments[own]];
     taken.push_back(argument.name);
     if (argument.type.ends_with("void*")) elements.push_back(scalar_of(pointee_of(parameters[own])));
     if (argument.name == "root") match.has_unnamed_root = NameHint(parameters[own].name).role != "root";
@@ -238,7 +235,7 @@ void write_call(const OwnFunction& function, const ArgumentMatch& match, bool is
   for (std::size_t index = 0; const DescribedParameter& parameter : function.parameters) {
     const int taken = match.arguments[index++];
     if (taken >= 0) {
-      const CParameter& argument = standard[static_cast<std::size_t>(taken)];
+      const CParameter& argument = standard[taken];
       std::string type = (parameter.type.written.starts_with("const ") ? "const " : "") + parameter.type.plain;
       if (is_template) type = with_replaced(type, "double", "T");
       const bool needs_cast = type.ends_with('*') && type != argument.type && type != "const " + argument.type;

@@ -1,13 +1,11 @@
-#include "driver/init/survey.hpp"
-
+// What Clang says of the sources and headers under a directory.
 #include <fmt/format.h>
 
 #include <numeric>
-#include <utility>
 
 #include "common/basics/text.hpp"
-#include "driver/init/recognition.hpp"
-#include "driver/project/source_files.hpp"
+#include "driver/init/init.hpp"
+#include "driver/project/sources.hpp"
 
 namespace collcheck {
 namespace {

@@ -2,11 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <set>
-
 #include "common/basics/ranges.hpp"
-#include "driver/symbols/branches.hpp"
-#include "driver/symbols/ownership.hpp"
 
 namespace collcheck {
 namespace {

@@ -2,9 +2,6 @@
 // can come to meet.
 #include <fmt/format.h>
 
-#include <map>
-#include <set>
-
 #include "common/basics/text.hpp"
 #include "driver/judge/judge.hpp"
 

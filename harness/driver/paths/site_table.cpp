@@ -1,13 +1,6 @@
-#include "driver/paths/site_table.hpp"
-
 #include <fmt/core.h>
 
-#include <utility>
-
-#include "common/basics/ranges.hpp"
-#include "driver/search/injections.hpp"
-#include "driver/shrink/simpler.hpp"
-#include "driver/symbols/branches.hpp"
+#include "driver/paths/paths.hpp"
 
 namespace collcheck {
 namespace {

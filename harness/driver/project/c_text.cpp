@@ -1,6 +1,6 @@
-#include "driver/project/c_text.hpp"
+// Reading C and C++ as text, for what no compiler has taken: an entry's `state`, and a program that is left out.
 
-#include <algorithm>
+#include "driver/project/sources.hpp"
 
 namespace collcheck {
 namespace {

@@ -1,11 +1,8 @@
-#include "driver/project/flags.hpp"
-
-#include <array>
-#include <optional>
-#include <utility>
+// Compiler flags, as users and their build systems write them.
 
 #include "common/basics/errors.hpp"
 #include "common/basics/text.hpp"
+#include "driver/project/sources.hpp"
 
 namespace collcheck {
 namespace {

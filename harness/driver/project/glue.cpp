@@ -1,14 +1,12 @@
-#include "driver/project/glue.hpp"
-
+// The source that a project file's statements become.
 #include <fmt/format.h>
 
 #include <set>
 
 #include "common/basics/ranges.hpp"
 #include "common/protocol/glue.hpp"
-#include "driver/project/c_text.hpp"
-#include "driver/project/flags.hpp"
 #include "driver/project/signature.hpp"
+#include "driver/project/sources.hpp"
 
 namespace collcheck {
 namespace {

@@ -5,7 +5,7 @@
 #include "common/basics/errors.hpp"
 #include "common/basics/text.hpp"
 #include "common/keys/keys.hpp"
-#include "driver/project/flags.hpp"
+#include "driver/project/sources.hpp"
 
 namespace collcheck {
 namespace {

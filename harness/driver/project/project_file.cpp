@@ -6,14 +6,11 @@
 #include <set>
 #include <sstream>
 #include <tuple>
-#include <utility>
 
 #include "common/basics/errors.hpp"
 #include "common/basics/text.hpp"
-#include "driver/project/flags.hpp"
-#include "driver/project/project.hpp"
 #include "driver/project/signature.hpp"
-#include "driver/project/source_files.hpp"
+#include "driver/project/sources.hpp"
 
 namespace collcheck {
 namespace {

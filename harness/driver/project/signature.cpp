@@ -3,14 +3,11 @@
 #include <dwarf.h>
 #include <fmt/format.h>
 
-#include <array>
 #include <set>
 
 #include "common/basics/errors.hpp"
 #include "common/basics/text.hpp"
-#include "driver/project/glue.hpp"
 #include "driver/symbols/code_file.hpp"
-#include "driver/symbols/elf_symbols.hpp"
 
 namespace collcheck {
 namespace {

@@ -1,14 +1,12 @@
-#include "driver/project/source_files.hpp"
-
+// Finds a project's sources: by patterns, or in its compile commands.
 #include <fnmatch.h>
-
-#include <map>
 #include <nlohmann/json.hpp>
+
 #include <set>
 
 #include "common/basics/errors.hpp"
 #include "common/basics/text.hpp"
-#include "driver/project/flags.hpp"
+#include "driver/project/sources.hpp"
 
 namespace collcheck {
 namespace {

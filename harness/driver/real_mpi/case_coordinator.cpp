@@ -1,15 +1,10 @@
-#include "driver/real_mpi/case_coordinator.hpp"
-
+// Takes real ranks through one case: answers their questions, gathers what they see, and decides when it is over.
 #include <fmt/format.h>
-
-#include <algorithm>
-#include <map>
 
 #include "common/basics/errors.hpp"
 #include "common/basics/ranges.hpp"
 #include "common/model/layout.hpp"
-#include "common/protocol/board.hpp"
-#include "common/protocol/overrun.hpp"
+#include "driver/real_mpi/mpi_job.hpp"
 
 namespace collcheck {
 namespace {
@@ -136,8 +131,7 @@ class Coordinator {
 
   void set_attempts(std::ptrdiff_t rank, int attempts) {
     Trace& whole = result_.trace;
-    for (std::vector<int>* counts : {&whole.allocations, &whole.communications})
-      counts->resize(static_cast<std::size_t>(case_.comm_size()));
+    for (std::vector<int>* counts : {&whole.allocations, &whole.communications}) counts->resize(case_.comm_size());
     whole.allocations.at(static_cast<std::size_t>(rank)) = attempts;
   }
 
@@ -230,7 +224,7 @@ class Coordinator {
   // A rank that has not come back from a call that must be local.
   [[nodiscard]] std::optional<Symptom> waiting_start() const {
     for (int rank = 0; rank < case_.comm_size() && case_.comm_size() > 1; ++rank) {
-      if (const auto& stack = ranks_[static_cast<std::size_t>(case_.world_rank_of(rank))].starting_at)
+      if (const auto& stack = ranks_[case_.world_rank_of(rank)].starting_at)
         return Symptom{Kind::not_local,
                        rank,
                        "waits for another rank before it returns from starting the collective",
@@ -241,7 +235,7 @@ class Coordinator {
 
   void add_waits(Symptom& symptom, const std::vector<int>& waiting) const {
     for (const int rank : waiting) {
-      std::vector<PendingTransfer> own = ranks_[static_cast<std::size_t>(case_.world_rank_of(rank))].pending;
+      std::vector<PendingTransfer> own = ranks_[case_.world_rank_of(rank)].pending;
       if (own.empty()) own = {{.rank = rank, .form = PendingTransfer::Form::position}};
       if (rank == symptom.rank && !own.front().stack.empty())
         symptom.places.push_back({Role::waits, own.front().stack});

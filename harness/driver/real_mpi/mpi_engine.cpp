@@ -1,29 +1,19 @@
-#include "driver/real_mpi/mpi_engine.hpp"
-
+// Runs cases on the processes of a real MPI library.
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <bit>
-#include <cstddef>
-#include <functional>
-#include <memory>
 #include <mutex>
 #include <numeric>
-#include <optional>
 #include <set>
-#include <vector>
 
 #include "common/basics/errors.hpp"
 #include "common/basics/ranges.hpp"
 #include "common/basics/system_limits.hpp"
 #include "common/basics/text.hpp"
-#include "common/keys/case_line.hpp"
+#include "common/keys/keys.hpp"
 #include "common/keys/settings.hpp"
 #include "common/model/layout.hpp"
 #include "common/model/limits.hpp"
-#include "common/protocol/overrun.hpp"
-#include "driver/engine/tool_launch.hpp"
-#include "driver/real_mpi/case_coordinator.hpp"
 #include "driver/real_mpi/mpi_job.hpp"
 #include "driver/system/resources.hpp"
 
@@ -245,8 +235,7 @@ class CoreClaim {
     while (!claimed_places.insert(place_).second) ++place_;
   }
 
-  CoreClaim(const CoreClaim&) = delete;
-  CoreClaim& operator=(const CoreClaim&) = delete;
+  CoreClaim(CoreClaim&&) = delete;
 
   ~CoreClaim() {
     const std::lock_guard lock(claims_mutex);
@@ -341,7 +330,6 @@ class MpiEngine final : public Engine {
   [[nodiscard]] Refusal refusal_of(const Case& c, const Order& order) const {
     if (c.fail && c.fail->of != Injection::Of::allocation) return unchecked("only the simulator fails MPI calls");
     if (c.scratch == ScratchMode::shared) return unchecked("only the simulator shares scratch");
-
     if (pool_->is_local() && c.world_size() > limits::real_ranks)
       return unchecked(fmt::format("more than {} processes need a --launcher", limits::real_ranks));
     if (library_.falls_back != nullptr && !order.controls.empty() && library_.falls_back(c, order.controls))

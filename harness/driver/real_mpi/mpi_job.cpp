@@ -6,25 +6,16 @@
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <chrono>
 #include <cstring>
-#include <map>
 #include <random>
-#include <string>
-#include <string_view>
-#include <utility>
-#include <vector>
 
 #include "common/basics/errors.hpp"
 #include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
-#include "common/protocol/protocol.hpp"
 #include "driver/system/interruption.hpp"
-#include "driver/system/owned_descriptor.hpp"
 #include "driver/system/resources.hpp"
 #include "driver/system/shell_words.hpp"
 
@@ -227,7 +218,7 @@ void MpiJob::admit(OwnedDescriptor line, const event::Hello& hello) {
   setsockopt(line.get(), IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes);
   setsockopt(line.get(), SOL_SOCKET, SO_RCVTIMEO, &longest_line, sizeof longest_line);
   const auto rank = static_cast<std::size_t>(hello.rank);
-  channels_.resize(static_cast<std::size_t>(hello.ranks));
+  channels_.resize(hello.ranks);
   nodes_.resize(channels_.size());
   channels_.at(rank) = &sockets_.emplace_back(Socket{std::move(line)}).channel;
   nodes_.at(rank) = hello.node;
@@ -268,8 +259,7 @@ std::vector<int> MpiJob::job_ranks_for(const std::vector<int>& wanted) const {
   const std::vector<std::vector<int>> hosts = ranks_by_node(nodes_);
   std::vector<int> job_ranks(wanted.size());
   for (std::size_t node = 0; node < guests.size(); ++node) {
-    for (std::size_t place = 0; const int rank : guests[node])
-      job_ranks[static_cast<std::size_t>(rank)] = hosts.at(node).at(place++);
+    for (std::size_t place = 0; const int rank : guests[node]) job_ranks[rank] = hosts.at(node).at(place++);
   }
   return job_ranks;
 }
@@ -287,9 +277,7 @@ void MpiJob::tell(int rank, const std::string& line) {
 }
 
 std::optional<MpiJob::Heard> MpiJob::listen(std::span<const int> job_ranks) {
-  const auto channel_at = [&](std::size_t world_rank) -> LineChannel*& {
-    return channels_[static_cast<std::size_t>(job_ranks[world_rank])];
-  };
+  const auto channel_at = [&](std::size_t world_rank) -> LineChannel*& { return channels_[job_ranks[world_rank]]; };
   for (const Clock::time_point deadline = Clock::now() + longest_silence; Clock::now() < deadline;) {
     throw_if_interrupted();
     std::vector<pollfd> sources;

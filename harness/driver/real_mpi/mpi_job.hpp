@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 
+#include "common/model/case.hpp"
 #include "driver/real_mpi/mpi_library.hpp"
 #include "driver/system/child_process.hpp"
 #include "driver/system/installation.hpp"
@@ -62,5 +63,9 @@ class MpiJob {
   std::vector<int> nodes_;
   std::size_t next_heard_ = 0;
 };
+
+// The ranks stand still once each has polled in vain, `idle_rounds` times over, after all the others last did. That
+// counts polls and not time, so a loaded machine changes nothing.
+Observation coordinate(MpiJob& job, const Case& c, const Order& order, std::int64_t idle_rounds);
 
 }  // namespace collcheck

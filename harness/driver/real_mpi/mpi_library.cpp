@@ -2,12 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <bit>
 #include <charconv>
 #include <cstdlib>
 #include <fstream>
-#include <map>
 #include <numeric>
 
 #include "build_paths.hpp"

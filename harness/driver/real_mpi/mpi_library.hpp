@@ -8,6 +8,7 @@
 
 #include "common/model/case.hpp"
 #include "common/protocol/protocol.hpp"
+#include "driver/engine/engine.hpp"
 
 namespace collcheck {
 
@@ -82,5 +83,9 @@ bool gives_rank_count(const std::vector<std::string>& launcher);
 
 // With `cliques` above 1, MPICH deals the ranks of one machine out to that many nodes.
 MpiLaunch launch_with(const std::vector<std::string>& launcher, int ranks, int cliques);
+
+// For the calling thread. Without a launcher's words, the ranks run on this machine.
+std::unique_ptr<Engine> make_mpi_engine(const MpiLibrary& library, const std::vector<std::string>& launcher,
+                                        Tool tool = Tool::native);
 
 }  // namespace collcheck

@@ -1,15 +1,9 @@
-#include "driver/report/reports.hpp"
 
-#include <fmt/format.h>
 
-#include <algorithm>
-#include <set>
-
-#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "driver/report/html_assets.hpp"
 #include "driver/report/markup.hpp"
-#include "driver/report/words.hpp"
+#include "driver/report/reports.hpp"
 
 namespace collcheck {
 namespace {

@@ -1,14 +1,9 @@
 // collcheck's own JSON, and SARIF.
-#include "driver/report/reports.hpp"
-
-#include <fmt/format.h>
-
 #include <nlohmann/json.hpp>
 
 #include "build_paths.hpp"
-#include "common/keys/case_line.hpp"
 #include "driver/report/markup.hpp"
-#include "driver/report/words.hpp"
+#include "driver/report/reports.hpp"
 
 namespace collcheck {
 namespace {

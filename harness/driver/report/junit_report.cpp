@@ -1,11 +1,7 @@
-#include "driver/report/reports.hpp"
-
-#include <algorithm>
-#include <set>
 
 #include "common/basics/text.hpp"
 #include "driver/report/markup.hpp"
-#include "driver/report/words.hpp"
+#include "driver/report/reports.hpp"
 
 namespace collcheck {
 namespace {

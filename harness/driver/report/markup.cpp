@@ -1,6 +1,5 @@
 #include "driver/report/markup.hpp"
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <sstream>
 

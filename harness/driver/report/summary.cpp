@@ -1,13 +1,8 @@
 // The lines that end a text report.
-#include "driver/report/words.hpp"
-
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <map>
-
-#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
+#include "driver/report/reports.hpp"
 
 namespace collcheck {
 namespace {

@@ -1,14 +1,8 @@
 // The formats of plain text.
-#include "driver/report/reports.hpp"
-
 #include <fmt/format.h>
 
-#include <algorithm>
-
-#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
-#include "common/keys/case_line.hpp"
-#include "driver/report/words.hpp"
+#include "driver/report/reports.hpp"
 
 namespace collcheck {
 namespace {

@@ -1,6 +1,3 @@
-#include <algorithm>
-#include <map>
-#include <utility>
 
 #include "common/basics/text.hpp"
 #include "driver/report/markup.hpp"
@@ -24,7 +21,7 @@ class TracePicture {
   TracePicture(const Finding& finding, std::size_t most_messages)
       : finding_(finding), case_(finding.c), symptom_(finding.fault.symptom), trace_(finding.trace) {
     if (symptom_.block >= 0 && symptom_.block < std::ssize(trace_.blocks))
-      faulty_block_ = &trace_.blocks[static_cast<std::size_t>(symptom_.block)];
+      faulty_block_ = &trace_.blocks[symptom_.block];
     choose_ranks(std::min(most_rows, most_messages / 4));
     choose_blocks(most_messages / 2);
     choose_messages(most_messages);
@@ -156,7 +153,7 @@ class TracePicture {
 
   [[nodiscard]] std::string caption() const {
     const auto part = [](std::size_t drawn, std::size_t all, const char* noun) {
-      return (drawn < all ? fmt::format("{} of ", drawn) : "") + plural(static_cast<std::int64_t>(all), noun);
+      return (drawn < all ? fmt::format("{} of ", drawn) : "") + plural(all, noun);
     };
     const std::string ranks = part(rows_.size(), static_cast<std::size_t>(case_.comm_size()), "rank");
     if (trace_.messages.empty() && trace_.blocks.empty()) return ranks + ". No message or scratch buffer was recorded.";

@@ -1,16 +1,12 @@
-#include "driver/report/words.hpp"
-
+// What several formats say alike: of a cause, of what a target can be relied on for, and of the whole run.
 #include <fmt/format.h>
 
-#include <filesystem>
 #include <fstream>
-#include <set>
 #include <sstream>
-#include <utility>
 
-#include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "driver/causes/causes.hpp"
+#include "driver/report/reports.hpp"
 #include "driver/shrink/triggers.hpp"
 
 namespace collcheck {

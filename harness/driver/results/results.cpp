@@ -5,7 +5,7 @@
 #include "common/basics/ranges.hpp"
 #include "common/basics/system_limits.hpp"
 #include "common/basics/text.hpp"
-#include "common/keys/case_line.hpp"
+#include "common/keys/keys.hpp"
 #include "common/model/layout.hpp"
 
 namespace collcheck {

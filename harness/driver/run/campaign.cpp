@@ -1,3 +1,4 @@
+// A run: every target's search, then an investigation of each new kind of failure.
 #include "driver/run/campaign.hpp"
 
 #include <fmt/core.h>
@@ -5,12 +6,9 @@
 #include <atomic>
 #include <deque>
 
-#include "common/basics/ranges.hpp"
 #include "driver/run/batch_runner.hpp"
-#include "driver/run/companions.hpp"
-#include "driver/run/diagnosis.hpp"
+#include "driver/run/investigation.hpp"
 #include "driver/run/run_log.hpp"
-#include "driver/run/steadiness.hpp"
 #include "driver/system/interruption.hpp"
 
 namespace collcheck {

@@ -1,13 +1,13 @@
-// A run: every target's search, then an investigation of each new kind of failure.
+// The two ways to check targets: by a search, and by given cases.
 #pragma once
 
 #include <memory>
 #include <vector>
 
 #include "driver/results/results.hpp"
+#include "driver/run/checker.hpp"
 #include "driver/run/pass_history.hpp"
 #include "driver/run/search.hpp"
-#include "driver/run/thread_pool.hpp"
 
 namespace collcheck {
 
@@ -26,6 +26,17 @@ struct Campaign {
   bool trace_known_faults = false;
 
   void run(ThreadPool pool, const SuppressionSet& known, PassHistory& history, Results& results);
+};
+
+struct Replay {
+  std::vector<Case> cases;
+  std::vector<Target> targets;  // each target of the cases, once
+  std::int64_t repeat = 1;
+  bool find_needs = false;  // shrink too, as a suppression needs
+  PassHistory* history = nullptr;
+
+  // Returns a word for each case: "pass", "unsupported", the kinds that it shows, or nothing if it was never run.
+  std::vector<std::string> run(const ThreadPool& pool, const SuppressionSet& known, Results& results) const;
 };
 
 }  // namespace collcheck

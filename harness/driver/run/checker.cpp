@@ -2,12 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <set>
-
-#include "common/basics/ranges.hpp"
-
-#include "driver/run/unshared_scratch.hpp"
-
 namespace collcheck {
 namespace {
 
@@ -18,6 +12,14 @@ Case on_binding(Case c) {
   c.earlier.clear();
   c.entry = Entry::binding;
   return c;
+}
+
+// A leak has its own site, so only the same leak explains it. Otherwise a new leak would send its case on to runs that
+// it never had while it passed, and the old faults that those meet would seem new.
+bool may_explain(const Verdict& of_binding, const Verdict& whole) {
+  return of_binding.failed() && std::ranges::any_of(whole.faults, [&](const Fault& fault) {
+           return !has(fault.signature.kind, KindFact::accumulates) || of_binding.find(fault.signature) != nullptr;
+         });
 }
 
 template <class Predicate>
@@ -185,8 +187,7 @@ std::vector<Verdict> Checker::check(const Target& target, std::span<const Case> 
   }
   if (positions.empty()) return verdicts;
   const bool runs_all = positions.size() == cases.size();
-  for (std::size_t index = 0; !runs_all && index < positions.size(); ++index)
-    allowed.push_back(cases[positions[index]]);
+  if (!runs_all) allowed = transformed(positions, [&](std::size_t position) { return cases[position]; });
   const std::span<const Case> ran = runs_all ? cases : allowed;
   RunOptions at_first = options;
   if (target.name.family->is_real_library && options.growth == GrowthTest::usual) at_first.growth = GrowthTest::brief;
@@ -233,38 +234,30 @@ Verdict Checker::check_one(const Target& target, const Case& c, const RunOptions
 std::vector<Attributed> Checker::check_and_attribute(const Target& target, std::span<const Case> cases,
                                                      const RunOptions& options) {
   std::vector<Attributed> results;
-  std::vector<std::size_t> suspects;
-  std::vector<Case> binding_cases;
-  for (Verdict& verdict : check(target, cases, options)) {
-    const Case& c = cases[results.size()];
+  for (Verdict& verdict : check(target, cases, options)) results.push_back({cases[results.size()], std::move(verdict)});
+  std::vector<Attributed*> suspects;
+  for (Attributed& result : results) {
     // The wait and test calls are the binding's too.
     const bool has_binding =
-        verdict.binding_involved || (target.name.family->has_binding && c.complete != Completion::wait);
-    if (verdict.failed() && has_binding && !target.name.is_binding()) {
-      suspects.push_back(results.size());
-      binding_cases.push_back(on_binding(c));
-    }
-    results.push_back({c, std::move(verdict), {}});
+        result.verdict.binding_involved || (target.name.family->has_binding && result.c.complete != Completion::wait);
+    if (result.verdict.failed() && has_binding && !target.name.is_binding()) suspects.push_back(&result);
   }
 
   // Each of these must get its verdict.
   RunOptions to_the_end = options;
   to_the_end.patient = false;
-  std::vector<std::size_t> blocked;
-  std::vector<Case> direct_cases;
-  for (std::size_t index = 0; Verdict & verdict : check(binding_of(target), binding_cases, to_the_end)) {
-    Attributed& result = results[suspects[index]];
-    if (verdict.failed()) {
-      result.of_binding = {binding_cases[index], std::move(verdict)};
-      result.c.entry = Entry::direct;
-      result.c.complete = Completion::wait;
-      blocked.push_back(suspects[index]);
-      direct_cases.push_back(result.c);
-    }
+  const std::vector<Case> alone = transformed(suspects, [](const Attributed* each) { return on_binding(each->c); });
+  for (std::size_t index = 0; Verdict & verdict : check(binding_of(target), alone, to_the_end)) {
+    if (may_explain(verdict, suspects[index]->verdict))
+      suspects[index]->of_binding = {alone[index], std::move(verdict)};
     ++index;
   }
-  for (std::size_t index = 0; Verdict & verdict : check(target, direct_cases, to_the_end))
-    results[blocked[index++]].verdict = std::move(verdict);
+  std::erase_if(suspects, [](const Attributed* each) { return !each->of_binding; });
+  for (Attributed* each : suspects)
+    std::tie(each->c.entry, each->c.complete) = std::pair(Entry::direct, Completion::wait);
+  for (auto each = suspects.begin();
+       Verdict & verdict : check(target, transformed(suspects, &Attributed::c), to_the_end))
+    (*each++)->verdict = std::move(verdict);
   return results;
 }
 

@@ -1,6 +1,7 @@
 // One thread's way from cases to verdicts.
 #pragma once
 
+#include <exception>
 #include <functional>
 #include <map>
 #include <memory>
@@ -9,7 +10,7 @@
 
 #include "driver/engine/engine.hpp"
 #include "driver/judge/judge.hpp"
-#include "driver/run/growth_probe.hpp"
+#include "driver/run/scratch_probes.hpp"
 #include "driver/run/target.hpp"
 
 namespace collcheck {
@@ -68,5 +69,21 @@ std::string restriction_broken_by(const Target& target, const Case& c);
 
 // Why its engine or its algorithm cannot take the case at all; empty if they can.
 Refusal why_out_of_reach(const Target& target, const Case& c);
+
+using Task = std::function<void(Checker&)>;
+
+struct ThreadPool {
+  int threads = 1;
+  EngineFactory make_engine;
+  Symbolizer& symbolizer;
+
+  // Called about five times a second while tasks run.
+  std::function<void()> on_tick;
+
+  // Runs tasks until `next` has none while none is running. `next` is called by one thread at a time, and is told
+  // whether the others are idle. An exception ends the work and is returned, so that what was done can
+  // still be reported. An interruption just ends it.
+  [[nodiscard]] std::exception_ptr work(const std::function<Task(bool all_idle)>& next) const;
+};
 
 }  // namespace collcheck

@@ -1,15 +1,8 @@
-#include "driver/run/clusters.hpp"
-
-#include "common/basics/ranges.hpp"
+// The failures with one signature, divided by what they need.
+#include "driver/run/investigation.hpp"
 #include "driver/shrink/triggers.hpp"
 
 namespace collcheck {
-
-Conditions Cluster::qualities() const {
-  Conditions kept;
-  std::ranges::copy_if(needs, std::back_inserter(kept), is_quality);
-  return kept;
-}
 
 void Cluster::absorb(const Evidence& more) {
   append(evidence.failing, more.failing);

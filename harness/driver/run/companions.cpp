@@ -1,8 +1,6 @@
-#include "driver/run/companions.hpp"
+// Leaks that always show together need one investigation between them.
 
-#include <set>
-
-#include "driver/run/diagnosis.hpp"
+#include "driver/run/investigation.hpp"
 
 namespace collcheck {
 

@@ -1,13 +1,9 @@
-#include "driver/run/diagnosis.hpp"
-
+// Experiments on one failing case that say more about its fault.
 #include <fmt/core.h>
 
-#include <set>
-
-#include "common/basics/ranges.hpp"
 #include "common/model/layout.hpp"
-#include "driver/explain/by_trace.hpp"
-#include "driver/explain/by_values.hpp"
+#include "driver/explain/explain.hpp"
+#include "driver/run/investigation.hpp"
 
 namespace collcheck {
 namespace {

@@ -1,9 +1,11 @@
-#include "driver/run/growth_probe.hpp"
-
+// Tells memory that grows without a bound from a cache that has one.
+//
+// A worker says at which sites a rank holds more at the end of a case than halfway through it. Each is a suspect until
+// it stops growing in a longer case, and a leak if it still grows in the longest.
 #include <fmt/format.h>
 
-#include "common/keys/case_line.hpp"
 #include "common/model/layout.hpp"
+#include "driver/run/scratch_probes.hpp"
 
 namespace collcheck {
 namespace {

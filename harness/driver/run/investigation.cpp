@@ -1,15 +1,8 @@
 #include "driver/run/investigation.hpp"
 
-#include "common/basics/random.hpp"
-#include "common/basics/ranges.hpp"
 #include "common/model/layout.hpp"
-#include "driver/run/clusters.hpp"
-#include "driver/run/diagnosis.hpp"
 #include "driver/run/trials.hpp"
-#include "driver/shrink/simpler.hpp"
-#include "driver/shrink/soundness.hpp"
 #include "driver/shrink/triggers.hpp"
-#include "driver/shrink/widening.hpp"
 
 namespace collcheck {
 namespace {
@@ -251,8 +244,7 @@ class Investigator {
     if (is_all_by_chance) append(unconfirmed_, only_slow_);
     result_.only_slow = is_all_by_chance ? 0 : std::ssize(only_slow_);
     if (unconfirmed_.empty()) return;
-    std::vector<Case> cases;
-    for (const Failure& failure : unconfirmed_) cases.push_back(failure.c);
+    std::vector<Case> cases = transformed(unconfirmed_, &Failure::c);
     for (Cluster& cluster : clusters_) {
       if (cluster.finding.c.earlier.empty()) continue;
       for (Case& c : cases) c.earlier = cluster.finding.c.earlier;

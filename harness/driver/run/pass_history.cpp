@@ -3,8 +3,6 @@
 #include <fmt/core.h>
 
 #include "common/basics/errors.hpp"
-#include "common/basics/ranges.hpp"
-#include "common/keys/case_line.hpp"
 #include "driver/shrink/triggers.hpp"
 
 namespace collcheck {

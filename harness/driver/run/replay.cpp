@@ -1,14 +1,9 @@
-#include "driver/run/replay.hpp"
-
+// Given cases, each reported as it is in a fresh process.
 #include <fmt/format.h>
 
-#include <set>
-
-#include "common/basics/ranges.hpp"
 #include "common/model/layout.hpp"
-#include "driver/run/diagnosis.hpp"
+#include "driver/run/campaign.hpp"
 #include "driver/run/investigation.hpp"
-#include "driver/run/steadiness.hpp"
 
 namespace collcheck {
 namespace {
@@ -103,9 +98,7 @@ std::pair<std::size_t, std::optional<Attributed>> passing_in_a_row(Checker& chec
 // A process costs as much as ten small cases. So cases share one for as long as all pass, in batches that grow.
 void replay_row(const Replay& replay, Checker& checker, const Target& target, std::span<const Case* const> cases,
                 const SuppressionSet& known, std::vector<Outcome>& outcomes) {
-  const auto outcome_of = [&](const Case* c) -> Outcome& {
-    return outcomes[static_cast<std::size_t>(c - replay.cases.data())];
-  };
+  const auto outcome_of = [&](const Case* c) -> Outcome& { return outcomes[c - replay.cases.data()]; };
   const auto is_alone = [&](const Case* c) { return !may_share_a_process(target, *c, replay.repeat); };
   for (std::size_t batch = cases.size() > 1 ? 4 : 0; !cases.empty();) {
     const auto most = cases.first(std::min(batch, cases.size()));

@@ -1,8 +1,7 @@
-#include "driver/run/steadiness.hpp"
-
+// Keeps an entry that says `unsteady` from covering a fault that has come to show every time.
 #include <fmt/core.h>
 
-#include "driver/shrink/simpler.hpp"
+#include "driver/run/investigation.hpp"
 
 namespace collcheck {
 namespace {

@@ -23,8 +23,7 @@ struct Target {
   bool allows_kept = false;  // what it makes once and keeps is no leak
   Conditions to_keep;        // without these, a component hands the call to another; most of its cases meet them
   std::vector<std::string> launch_parameters;  // keys whose change takes a new job
-  std::vector<std::string>
-      unknown;  // the library's variables and components for its operation that collcheck has no row for
+  std::vector<std::string> unknown;            // the library's variables and components that no row has
   std::int64_t most_work = 3'000'000;  // of one edge, and of its large steered cases together; the unit is work_of's
   bool has_large_counts = false;       // the user's function has the signature of the one that ends in _c
   std::string obstacle;                // why its engine can run none of its cases

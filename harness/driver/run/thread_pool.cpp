@@ -1,8 +1,7 @@
-#include "driver/run/thread_pool.hpp"
+#include "driver/run/checker.hpp"
 
 #include <chrono>
 #include <condition_variable>
-#include <mutex>
 #include <thread>
 
 #include "driver/system/interruption.hpp"

@@ -1,11 +1,10 @@
-#include "driver/run/unshared_scratch.hpp"
-
+// With scratch=shared, memory must not grow with ranks times count. So scratch that grows with the count must come from
+// the tmp-buffer API, in code that uses that API at all.
 #include <fmt/core.h>
-
-#include <map>
 
 #include "common/basics/text.hpp"
 #include "common/keys/edits.hpp"
+#include "driver/run/scratch_probes.hpp"
 
 namespace collcheck {
 namespace {

@@ -1,15 +1,12 @@
-#include "driver/search/edges.hpp"
-
+// The edges: a fixed list of cases that random draws would meet rarely or never.
 #include <fmt/format.h>
 
 #include <bit>
 #include <numeric>
-#include <set>
 
 #include "common/basics/text.hpp"
-#include "common/keys/case_line.hpp"
 #include "common/keys/edits.hpp"
-#include "common/keys/keys.hpp"
+#include "driver/search/searches.hpp"
 
 namespace collcheck {
 namespace {
@@ -21,7 +18,6 @@ constexpr auto special_edges = std::to_array<const char*>({
     "ranks=2 count=600011 in_place=yes",
     "ranks=2 count=2359299",
     "ranks=67 count=3",
-
     "ranks=131 root=999",
     "ranks=259 send=sync",  // SimGrid takes quadratic time over eager messages that are under way together
     "ranks=2 count=3 huge=yes reach=offset",

@@ -1,15 +1,11 @@
-#include "driver/search/exhaustive.hpp"
-
+// Every layout, root and in-place choice for few ranks, with each class of count and of type and op.
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <numeric>
-#include <set>
 
 #include "common/basics/errors.hpp"
 #include "common/basics/text.hpp"
-#include "common/keys/case_line.hpp"
-#include "common/keys/keys.hpp"
+#include "driver/search/searches.hpp"
 
 namespace collcheck {
 namespace {
@@ -96,8 +92,7 @@ std::vector<Case> all_calls(const TargetName& target, const Settings& settings, 
   return cases;
 }
 
-}  // namespace
-
+// Every way to put `ranks` ranks on nodes, up to the nodes' names.
 std::vector<std::vector<int>> all_layouts(int ranks) {
   std::vector<std::vector<int>> layouts = {{0}};
   for (int placed = 1; placed < ranks; ++placed) {
@@ -111,78 +106,111 @@ std::vector<std::vector<int>> all_layouts(int ranks) {
   return layouts;
 }
 
-ExhaustiveSearch::ExhaustiveSearch(const TargetName& target, const Settings& settings, Shard shard)
-    : NumberedSearch([this](std::uint64_t index) { return at(index); }, {}, shard) {
-  for (const Settings& choice : settings.choices()) add_tiers(target, choice);
-  budget_.cases = end_;
-  if (end_ == 0) throw InputError("--set leaves {} no legal case among those of --exhaustive", target.text());
-}
-
-void ExhaustiveSearch::add_tiers(const TargetName& target, const Settings& settings) {
-  Case pinned(target);
-  const bool one_layout = settings.apply("nodes", pinned);
-  const Bounds ranks = one_layout ? Bounds{pinned.world_size(), pinned.world_size()}
-                                  : settings.bounds("ranks").value_or(Bounds{1, usual_most_ranks});
-  if (ranks.high > most_exhaustive_ranks && !one_layout)
-    throw InputError("--exhaustive is limited to {} ranks", most_exhaustive_ranks);
-  for (const int size : numbers_within(ranks)) {
-    Tier tier{end_, one_layout ? std::vector<std::vector<int>>{pinned.nodes} : all_layouts(size), {}};
-    tier.calls = all_calls(target, settings, tier.layouts.front());
-    end_ += tier.layouts.size() * tier.calls.size();
-    if (!tier.calls.empty()) tiers_.push_back(std::move(tier));
+class ExhaustiveSearch : public NumberedSearch {
+ public:
+  ExhaustiveSearch(const TargetName& target, const Settings& settings, Shard shard)
+      : NumberedSearch([this](std::uint64_t index) { return at(index); }, {}, shard) {
+    for (const Settings& choice : settings.choices()) add_tiers(target, choice);
+    budget_.cases = end_;
+    if (end_ == 0) throw InputError("--set leaves {} no legal case among those of --exhaustive", target.text());
   }
-}
 
-Case ExhaustiveSearch::at(std::uint64_t index) const {
-  const Tier& tier =
-      *std::find_if(tiers_.rbegin(), tiers_.rend(), [&](const Tier& each) { return each.first <= index; });
-  Case c = tier.calls[(index - tier.first) % tier.calls.size()];
-  c.nodes = tier.layouts[(index - tier.first) / tier.calls.size()];
-  return c;
-}
-
-// Read off the cases themselves, so that it cannot claim more than there is.
-std::string ExhaustiveSearch::coverage() const {
-  std::size_t layouts = 0;
-  std::set<std::string> data;
-  std::set<std::string> in_place;
-  std::vector<std::string> by_size;
-  bool ragged = false;
-  const Collective& collective = *tiers_.front().calls.front().call.operation.collective;
-  for (const Tier& tier : tiers_) {
-    std::set<int> counts;
-    std::set<int> roots;
-    for (const Case& c : tier.calls) {
-      data.insert(c.call.type.text() + (collective.reduces() ? " with " + name_of(c.call.op) : ""));
-      in_place.insert(c.call.in_place ? "yes" : "no");
-      counts.insert(c.call.largest_count());
-      roots.insert(c.late.value_or(c.call.root));
-      ragged |= !c.call.counts.empty();
+  void conclude(Tally& tally, Results& /*results*/) override {
+    const std::uint64_t own_share = shard_.share(shard_.index, end_);
+    if (static_cast<std::uint64_t>(tally.cases()) < own_share) {
+      tally.doubts.push_back(fmt::format("not exhaustive: stopped after {} of {} cases", tally.cases(), own_share));
+    } else {
+      tally.remark = (shard_.count > 1 ? fmt::format("shard {}/{} of a search ", shard_.index + 1, shard_.count) : "") +
+                     coverage();
     }
-    layouts += tier.layouts.size();
-    std::string text = fmt::format("{}: {}", plural(tier.calls.front().world_size(), "rank"),
-                                   plural(std::ssize(tier.layouts), "layout"));
-    if (collective.has_root() || !collective.moves_data())
-      text += fmt::format(", {} {}", collective.has_root() ? "roots" : "late ranks", fmt::join(roots, ","));
-    if (collective.moves_data()) text += fmt::format(", counts {}", fmt::join(counts, ","));
-    by_size.push_back(text);
   }
-  if (collective.in_place != InPlace::never)
-    by_size.push_back(fmt::format("each with in_place {}", fmt::join(in_place, " and ")));
-  if (collective.moves_data())
-    by_size.push_back(fmt::format("types {}{}", fmt::join(data, "; "), ragged ? "; equal and ragged counts" : ""));
-  return fmt::format("exhaustive over {} in {}, other keys at their defaults or as --set gives them\n    {}",
-                     plural(static_cast<std::int64_t>(end_), "case"),
-                     plural(static_cast<std::int64_t>(layouts), "layout"), fmt::join(by_size, "\n    "));
+
+  [[nodiscard]] std::uint64_t size() const { return end_; }
+
+  [[nodiscard]] Case at(std::uint64_t index) const {
+    const Tier& tier =
+        *std::find_if(tiers_.rbegin(), tiers_.rend(), [&](const Tier& each) { return each.first <= index; });
+    Case c = tier.calls[(index - tier.first) % tier.calls.size()];
+    c.nodes = tier.layouts[(index - tier.first) / tier.calls.size()];
+    return c;
+  }
+
+ private:
+  // All cases of one world size: each layout with each call.
+  struct Tier {
+    std::uint64_t first;
+    std::vector<std::vector<int>> layouts;
+    std::vector<Case> calls;
+  };
+
+  void add_tiers(const TargetName& target, const Settings& settings) {
+    Case pinned(target);
+    const bool one_layout = settings.apply("nodes", pinned);
+    const Bounds ranks = one_layout ? Bounds{pinned.world_size(), pinned.world_size()}
+                                    : settings.bounds("ranks").value_or(Bounds{1, usual_most_ranks});
+    if (ranks.high > most_exhaustive_ranks && !one_layout)
+      throw InputError("--exhaustive is limited to {} ranks", most_exhaustive_ranks);
+    for (const int size : numbers_within(ranks)) {
+      Tier tier{end_, one_layout ? std::vector<std::vector<int>>{pinned.nodes} : all_layouts(size), {}};
+      tier.calls = all_calls(target, settings, tier.layouts.front());
+      end_ += tier.layouts.size() * tier.calls.size();
+      if (!tier.calls.empty()) tiers_.push_back(std::move(tier));
+    }
+  }
+
+  // Read off the cases themselves, so that it cannot claim more than there is.
+  [[nodiscard]] std::string coverage() const {
+    std::size_t layouts = 0;
+    std::set<std::string> data;
+    std::set<std::string> in_place;
+    std::vector<std::string> by_size;
+    bool ragged = false;
+    const Collective& collective = *tiers_.front().calls.front().call.operation.collective;
+    for (const Tier& tier : tiers_) {
+      std::set<int> counts;
+      std::set<int> roots;
+      for (const Case& c : tier.calls) {
+        data.insert(c.call.type.text() + (collective.reduces() ? " with " + name_of(c.call.op) : ""));
+        in_place.insert(c.call.in_place ? "yes" : "no");
+        counts.insert(c.call.largest_count());
+        roots.insert(c.late.value_or(c.call.root));
+        ragged |= !c.call.counts.empty();
+      }
+      layouts += tier.layouts.size();
+      std::string text = fmt::format("{}: {}", plural(tier.calls.front().world_size(), "rank"),
+                                     plural(std::ssize(tier.layouts), "layout"));
+      if (collective.has_root() || !collective.moves_data())
+        text += fmt::format(", {} {}", collective.has_root() ? "roots" : "late ranks", fmt::join(roots, ","));
+      if (collective.moves_data()) text += fmt::format(", counts {}", fmt::join(counts, ","));
+      by_size.push_back(text);
+    }
+    if (collective.in_place != InPlace::never)
+      by_size.push_back(fmt::format("each with in_place {}", fmt::join(in_place, " and ")));
+    if (collective.moves_data())
+      by_size.push_back(fmt::format("types {}{}", fmt::join(data, "; "), ragged ? "; equal and ragged counts" : ""));
+    return fmt::format("exhaustive over {} in {}, other keys at their defaults or as --set gives them\n    {}",
+                       plural(end_, "case"), plural(layouts, "layout"), fmt::join(by_size, "\n    "));
+  }
+
+  std::vector<Tier> tiers_;
+  std::uint64_t end_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Search> exhaustive_search(const TargetName& target, const Settings& settings, Shard shard) {
+  return std::make_unique<ExhaustiveSearch>(target, settings, shard);
 }
 
-void ExhaustiveSearch::conclude(Tally& tally, Results& /*results*/) {
-  const std::uint64_t own_share = shard_.share(shard_.index, end_);
-  if (static_cast<std::uint64_t>(tally.cases()) < own_share) {
-    tally.doubts.push_back(fmt::format("not exhaustive: stopped after {} of {} cases", tally.cases(), own_share));
+void visit_series(const Target& target, const CaseSeries& series, std::size_t count,
+                  const std::function<void(const Case&)>& visit) {
+  const Settings settings(series.settings, *series.engine);
+  if (series.seed) {
+    const Generator generator = target.generator(settings, *series.seed);
+    for (std::size_t index = 0; index < count; ++index) visit(generator.at(index));
   } else {
-    tally.remark =
-        (shard_.count > 1 ? fmt::format("shard {}/{} of a search ", shard_.index + 1, shard_.count) : "") + coverage();
+    const ExhaustiveSearch search(target.name, settings, {});
+    for (std::size_t index = 0; index < std::min<std::size_t>(count, search.size()); ++index) visit(search.at(index));
   }
 }
 

@@ -1,11 +1,10 @@
-#include "driver/search/injections.hpp"
-
+// Which failures to inject. Ranks that allocate at the same sites, in the same role and with about as many messages
+// take the same paths, so each such profile is failed at every point in a few cases, not in all.
 #include <fmt/format.h>
 
 #include <bit>
-#include <set>
 
-#include "common/basics/ranges.hpp"
+#include "driver/search/searches.hpp"
 
 namespace collcheck {
 namespace {
@@ -53,8 +52,8 @@ std::vector<Case> InjectionPlanner::plan(const Case& c, const Trace& trace) {
   };
   std::vector<std::string> sites_by_rank;
   for (int rank = 0; rank < std::ssize(trace.allocations); ++rank) {
-    const int allocations = trace.allocations[static_cast<std::size_t>(rank)];
-    const int communications = trace.communications[static_cast<std::size_t>(rank)];
+    const int allocations = trace.allocations[rank];
+    const int communications = trace.communications[rank];
     const std::set<std::string> own_sites = sites_used_by(trace, rank);
     const std::string sites = fmt::to_string(fmt::join(own_sites, ";"));
     sites_by_rank.push_back(sites);
@@ -73,7 +72,7 @@ std::vector<Case> InjectionPlanner::plan(const Case& c, const Trace& trace) {
   for (const FailableCall& call : kinds_.communications ? trace.failable_calls : std::vector<FailableCall>()) {
     const bool is_new_call = planned_[std::to_string(call.site)]++ == 0;
     if (call.rank < 0 || (!is_new_call && c.world_size() > most_ranks_for_variants)) continue;
-    if (planned_[fmt::format("{} {}", call.site, sites_by_rank[static_cast<std::size_t>(call.rank)])]++ == 0)
+    if (planned_[fmt::format("{} {}", call.site, sites_by_rank[call.rank])]++ == 0)
       add({call.is_local ? Injection::Of::local_call : Injection::Of::communication, call.rank, call.ordinal, false});
   }
   return cases;

@@ -1,10 +1,8 @@
-#include "driver/search/steering.hpp"
+// Guesses at the change of a case that would make a comparison come out equal.
 
-#include <set>
-
-#include "common/basics/ranges.hpp"
 #include "common/keys/edits.hpp"
 #include "common/model/layout.hpp"
+#include "driver/search/searches.hpp"
 
 namespace collcheck {
 namespace {

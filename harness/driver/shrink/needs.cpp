@@ -1,9 +1,6 @@
 #include "driver/shrink/needs.hpp"
 
-#include <algorithm>
-#include <optional>
-#include <span>
-
+#include "common/basics/ranges.hpp"
 #include "driver/shrink/triggers.hpp"
 
 namespace collcheck {
@@ -49,11 +46,6 @@ Conditions conditions_from(const Trait& trait, const std::vector<Case>& failing,
   return holds ? Conditions{condition} : Conditions();
 }
 
-std::vector<Case> admitted_by(const Conditions& conditions, std::vector<Case> cases) {
-  std::erase_if(cases, [&](const Case& c) { return !all_hold(conditions, c); });
-  return cases;
-}
-
 Conditions separating_conditions(const std::vector<Case>& failing, std::vector<Case> passing) {
   if (!moves_no_data(failing.front())) std::erase_if(passing, moves_no_data);
 
@@ -69,7 +61,7 @@ Conditions separating_conditions(const std::vector<Case>& failing, std::vector<C
   for (std::size_t index = 0; index < needs.size();) {
     Conditions others = needs;
     others.erase(others.begin() + static_cast<std::ptrdiff_t>(index));
-    if (admitted_by(others, passing).size() == unexplained.size()) {
+    if (std::ranges::count_if(passing, [&](const Case& c) { return all_hold(others, c); }) == std::ssize(unexplained)) {
       needs = others;
     } else {
       ++index;
@@ -88,11 +80,8 @@ bool is_quality(const Condition& need) { return need.trait->type != Trait::Type:
 
 Conditions shared_qualities(const std::vector<Case>& failing) {
   Conditions qualities;
-  for (const Trait* trait : traits_of(failing.front().target)) {
-    const Conditions shared = conditions_from(*trait, failing, {});
-    std::ranges::copy_if(shared, std::back_inserter(qualities), is_quality);
-  }
-  return qualities;
+  for (const Trait* trait : traits_of(failing.front().target)) append(qualities, conditions_from(*trait, failing, {}));
+  return filtered(qualities, is_quality);
 }
 
 Conditions shared_triggers(const std::vector<Case>& failing) {

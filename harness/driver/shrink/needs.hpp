@@ -1,8 +1,14 @@
+// What the failing cases need, from the evidence of those that pass.
 #pragma once
 
+#include <functional>
+#include <optional>
+#include <span>
+#include <utility>
 #include <vector>
 
 #include "common/keys/traits.hpp"
+#include "driver/shrink/shrinker.hpp"
 
 namespace collcheck {
 
@@ -28,5 +34,34 @@ Conditions infer_needs(const Evidence& evidence);
 
 // Most code returns early from such a case, so its passing is no evidence against a need.
 bool moves_no_data(const Case& c);
+
+struct SoundNeeds {
+  Conditions needs;
+  bool are_sure = false;  // they are exact, or many drawn failures bear them out
+};
+
+// Of needs that are not exact, it keeps the qualities and what the drawn failures bear out.
+SoundNeeds sound_needs(const Conditions& needs, const Evidence& evidence, const std::vector<Case>& drawn);
+
+// If `needs` are not exact, but are so with either of two more triggers: those two sets. The smallest failing case
+// meets the first.
+std::optional<std::pair<Conditions, Conditions>> two_alternatives(const Conditions& needs, const Evidence& evidence,
+                                                                  const std::vector<Case>& drawn);
+
+// Runs cases. One that says nothing of this fault is neither failing nor passing.
+using Trial = std::function<Evidence(std::span<const Case>)>;
+
+struct Widening {
+  Trial trial;
+  std::size_t cases_a_question = 0;
+  bool is_one_fault = false;  // whatever fails with this signature is the same fault
+
+  // Of that many cases in all, those for one question.
+  static std::size_t share_of(std::size_t cases);
+
+  // Tries to refute each need with cases that meet all the others, and adds the failures that do so to the evidence.
+  // Passes that may be luck are taken out of it.
+  void run(Evidence& evidence, const Variants& variants) const;
+};
 
 }  // namespace collcheck

@@ -1,12 +1,10 @@
-#include "driver/shrink/neighbours.hpp"
-
+// Legal cases around a failing one, and not much larger. Which of them fail shows what a fault needs.
 #include <set>
 
 #include "common/basics/random.hpp"
 #include "common/basics/ranges.hpp"
-#include "common/keys/case_line.hpp"
 #include "common/model/layout.hpp"
-#include "driver/shrink/simpler.hpp"
+#include "driver/shrink/shrinker.hpp"
 
 namespace collcheck {
 namespace {

@@ -3,9 +3,7 @@
 #include <set>
 
 #include "common/basics/ranges.hpp"
-#include "common/keys/case_line.hpp"
 #include "common/keys/edits.hpp"
-#include "driver/shrink/simpler.hpp"
 
 namespace collcheck {
 namespace {
@@ -25,10 +23,8 @@ class Shrinker {
  private:
   // The position of the candidate that it takes.
   std::optional<std::size_t> take_first_failing(const std::vector<Case>& candidates) {
-    std::vector<Case> allowed;
-    for (const Case& c : candidates) {
-      if (is_valid(c) && admissible_(c) && !visited_.contains(case_line(c))) allowed.push_back(c);
-    }
+    const std::vector<Case> allowed = filtered(
+        candidates, [&](const Case& c) { return is_valid(c) && admissible_(c) && !visited_.contains(case_line(c)); });
     const std::optional<std::size_t> found = first_failing_(allowed);
     if (!found) return std::nullopt;
     best_ = allowed[*found];

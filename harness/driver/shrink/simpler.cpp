@@ -1,8 +1,7 @@
-#include "driver/shrink/simpler.hpp"
-
-#include "common/keys/case_line.hpp"
+// One step of shrinking: the cases that are a little simpler than a given one.
 #include "common/keys/edits.hpp"
 #include "common/model/layout.hpp"
+#include "driver/shrink/shrinker.hpp"
 
 namespace collcheck {
 namespace {

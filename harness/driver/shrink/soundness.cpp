@@ -1,9 +1,11 @@
-#include "driver/shrink/soundness.hpp"
-
-#include <algorithm>
+// Inferred needs fit the cases at hand. These functions keep what will also hold for the cases of another seed.
+//
+// Needs are *exact* if next to no passing case meets them. The *drawn* failures are those that the search met by
+// itself. Only they are independent of one another: the rest of the evidence is made from the smallest case.
 #include <bit>
 
 #include "common/basics/ranges.hpp"
+#include "driver/shrink/needs.hpp"
 #include "driver/shrink/triggers.hpp"
 
 namespace collcheck {

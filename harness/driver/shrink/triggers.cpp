@@ -1,11 +1,8 @@
 #include "driver/shrink/triggers.hpp"
 
-#include <algorithm>
-#include <map>
 #include <numeric>
 
 #include "common/basics/ranges.hpp"
-#include "common/keys/case_line.hpp"
 #include "common/keys/keys.hpp"
 
 namespace collcheck {
@@ -16,19 +13,13 @@ bool is_trigger(const Condition& need) {
 }
 
 bool is_circumstance(const Condition& need) {
-  static const std::set<const Key*> keys = [] {
-    std::set<const Key*> found;
-    for (const char* trait : {"delays", "send", "several_calls", "mixed_calls", "own_comm", "shared_node"})
-      found.insert(find_trait(trait)->key);
-    return found;
-  }();
-  return keys.contains(need.trait->key);
+  static const std::vector<const Key*> keys =
+      transformed(std::array{"delays", "send", "several_calls", "mixed_calls", "own_comm", "shared_node"},
+                  [](const char* trait) { return find_trait(trait)->key; });
+  return contains(keys, need.trait->key);
 }
 
-Conditions triggers_in(Conditions needs) {
-  std::erase_if(needs, [](const Condition& need) { return !is_trigger(need); });
-  return needs;
-}
+Conditions triggers_in(Conditions needs) { return filtered(std::move(needs), is_trigger); }
 
 Topics topics_of(const Conditions& needs) {
   using enum Theme;

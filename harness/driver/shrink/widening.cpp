@@ -1,8 +1,8 @@
-#include "driver/shrink/widening.hpp"
-
+// Needs that rest on few cases include accidents of those cases. Then the same fault looks new under another seed.
 #include <cmath>
 
 #include "common/basics/ranges.hpp"
+#include "driver/shrink/needs.hpp"
 #include "driver/shrink/triggers.hpp"
 
 namespace collcheck {

@@ -103,14 +103,6 @@ struct SuppressionFile {
   int format = 0;             // if it declares one
 };
 
-inline std::vector<Suppression> parse_suppressions(std::string_view content, std::string_view file_name) {
-  return SuppressionFile::parse(content, file_name).entries;
-}
-
-inline std::vector<PassRecord> parse_pass_records(std::string_view content, std::string_view file_name) {
-  return SuppressionFile::parse(content, file_name).records;
-}
-
 std::string print_suppressions(const std::vector<Suppression>& entries, const LibraryBuilds& builds,
                                const std::vector<PassRecord>& records = {});
 

@@ -1,13 +1,12 @@
-#include "driver/suppress/rewriting.hpp"
-
+// Changes a suppression file line by line, so that all else stays as its owner wrote it.
 #include <fmt/core.h>
 
 #include <iterator>
 #include <list>
-#include <optional>
 
 #include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
+#include "driver/suppress/suppressions.hpp"
 
 namespace collcheck {
 namespace {

@@ -1,9 +1,8 @@
-#include "driver/symbols/branches.hpp"
-
+// The branches of code that collcheck has compiled. Each starts with a call of the worker, and runs up to the next.
 #include <regex>
 
 #include "common/basics/text.hpp"
-#include "driver/symbols/instructions.hpp"
+#include "driver/symbols/symbolizer.hpp"
 
 namespace collcheck {
 namespace {
@@ -17,7 +16,7 @@ bool ends_program(const std::string& callee) {
 std::string text_of(const SourceLine& line) {
   const std::string text = read_bytes(line.file).value_or("");
   const std::vector<std::string_view> lines = split(text, '\n');
-  return line.line <= std::ssize(lines) ? std::string(trim(lines[static_cast<std::size_t>(line.line - 1)])) : "";
+  return line.line <= std::ssize(lines) ? std::string(trim(lines[line.line - 1])) : "";
 }
 
 }  // namespace

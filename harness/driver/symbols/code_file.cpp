@@ -6,13 +6,10 @@
 #include <gelf.h>
 
 #include <cstring>
-#include <filesystem>
-#include <set>
 #include <span>
 
 #include "common/basics/errors.hpp"
 #include "common/basics/ranges.hpp"
-#include "driver/symbols/instructions.hpp"
 
 namespace collcheck {
 namespace {

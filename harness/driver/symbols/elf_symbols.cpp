@@ -1,9 +1,8 @@
-#include "driver/symbols/elf_symbols.hpp"
-
 #include <gelf.h>
 
 #include <cstdio>
-#include <memory>
+
+#include "driver/symbols/code_file.hpp"
 
 namespace collcheck {
 

@@ -1,9 +1,9 @@
-#include "driver/symbols/instructions.hpp"
-
+// The addresses that x86-64 instructions name.
 #include <algorithm>
 #include <span>
 
 #include "common/basics/decoder.hpp"
+#include "driver/symbols/code_file.hpp"
 
 namespace collcheck {
 namespace {

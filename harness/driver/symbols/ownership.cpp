@@ -1,8 +1,7 @@
-#include "driver/symbols/ownership.hpp"
-
+// Which function of a stack answers for a block, or for a call. The stacks are not empty.
 #include <dwarf.h>
 
-#include <algorithm>
+#include "driver/symbols/symbolizer.hpp"
 
 namespace collcheck {
 namespace {
@@ -79,15 +78,15 @@ bool may_hand_on(const CodeAddress& address, Symbolizer& symbolizer) {
 }  // namespace
 
 CodeAddress owner_in(const Stack& stack, Symbolizer& symbolizer) {
-  return *std::ranges::find_if(stack - 1,
-                               [&](const CodeAddress& address) { return !may_hand_on(address, symbolizer); });
+  return *std::find_if(stack.begin(), stack.end() - 1,
+                       [&](const CodeAddress& address) { return !may_hand_on(address, symbolizer); });
 }
 
 CodeAddress decider_in(const Stack& stack, bool types_matter, Symbolizer& symbolizer) {
   const auto counts = [&](const std::string& callee) {
     return types_matter || !(callee.starts_with("MPI_Type_size") || callee.starts_with("MPI_Type_get_"));
   };
-  return *std::ranges::find_if(stack - 1, [&](const CodeAddress& address) {
+  return *std::find_if(stack.begin(), stack.end() - 1, [&](const CodeAddress& address) {
     return std::ranges::count_if(callees_at(address, symbolizer), counts) != 1;
   });
 }

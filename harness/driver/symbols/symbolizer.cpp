@@ -2,10 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <filesystem>
-#include <set>
-
 #include "common/basics/text.hpp"
 #include "common/model/collective.hpp"
 #include "common/protocol/glue.hpp"

@@ -69,4 +69,32 @@ std::string shown_path(const std::string& file);
 // What a call does, in a word: "malloc", "new[]", "tmp_buffer", "store", "MPI_Send", "Request::recv".
 std::string callee_label(const CodeFile& file, const CodeFile::CallSite& call);
 
+// The innermost frame whose function does not allocate for its caller.
+CodeAddress owner_in(const Stack& stack, Symbolizer& symbolizer);
+
+// The innermost frame whose function does more than pass its arguments on to one call. Asking a datatype for its size
+// or extent is more only if `types_matter`.
+CodeAddress decider_in(const Stack& stack, bool types_matter, Symbolizer& symbolizer);
+
+struct Branch {
+  std::uint64_t site;  // the return address of that call, by which a worker knows it
+  std::uint64_t end;
+  bool is_ordinary;                                         // it can be reached with nothing thrown
+  bool is_fatal = false;                                    // it ends the program
+  std::vector<std::pair<std::uint64_t, SourceLine>> lines;  // of the user's own, each with where it starts
+};
+
+// Of the function that holds the address, in order.
+std::vector<Branch> branches_of(const CodeAddress& address, Symbolizer& symbolizer);
+
+// Those that may run once the function is called. It is given by its symbol or by its C++ name.
+std::vector<const CodeFile::Function*> functions_reached_from(const std::string& library, const std::string& name,
+                                                              Symbolizer& symbolizer);
+
+// For these two, `trail` is a symptom's. The first finds the latest instruction that has set that number.
+std::optional<CodeAddress> origin_of_constant(const Stack& trail, std::int32_t number, Symbolizer& symbolizer);
+
+// The statement by which the function that holds `inside` was left early, if it was.
+std::optional<CodeAddress> way_out_of(const Stack& trail, const CodeAddress& inside, Symbolizer& symbolizer);
+
 }  // namespace collcheck

@@ -8,22 +8,18 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <chrono>
 #include <condition_variable>
 #include <csignal>
 #include <cstring>
 #include <fstream>
-#include <map>
 #include <mutex>
 #include <random>
 #include <set>
 #include <sstream>
 #include <thread>
-#include <utility>
 
 #include "common/basics/errors.hpp"
 #include "common/basics/system_limits.hpp"

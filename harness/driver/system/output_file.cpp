@@ -8,11 +8,9 @@
 
 #include <cerrno>
 #include <cstdio>
-#include <cstdlib>
 #include <cstring>
 #include <optional>
 #include <random>
-#include <tuple>
 
 #include "common/basics/errors.hpp"
 #include "common/basics/text.hpp"
@@ -61,7 +59,7 @@ bool write_all(int descriptor, std::string_view rest) {
   while (!rest.empty()) {
     const ssize_t written = write(descriptor, rest.data(), rest.size());
     if (written < 0) return false;
-    rest.remove_prefix(static_cast<std::size_t>(written));
+    rest.remove_prefix(written);
   }
   return true;
 }

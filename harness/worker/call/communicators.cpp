@@ -1,6 +1,6 @@
-#include "worker/call/communicators.hpp"
-
+// The communicators on which a case makes its calls.
 #include "common/model/plan.hpp"
+#include "worker/call/mpi_handles.hpp"
 
 namespace collcheck {
 

@@ -1,11 +1,9 @@
+// MPI handles for the model's datatypes.
 #include "worker/call/mpi_handles.hpp"
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <array>
 #include <list>
-#include <utility>
 
 // Open MPI names these only if its Fortran compiler has them.
 #ifndef MPI_INTEGER1
@@ -41,28 +39,15 @@ MPI_Datatype construct(const Recipe& recipe) {
   const int blocks = static_cast<int>(lengths.size());
 
   MPI_Datatype made = MPI_DATATYPE_NULL;
-  switch (recipe.constructor) {
-    case Constructor::contiguous:
-      MPI_Type_contiguous(number(0), members[0], &made);
-      break;
-    case Constructor::vector:
-      MPI_Type_vector(number(0), number(1), number(2), members[0], &made);
-      break;
-    case Constructor::hvector:
-      MPI_Type_create_hvector(number(0), number(1), number(2), members[0], &made);
-      break;
-    case Constructor::indexed:
-      MPI_Type_indexed(blocks, lengths.data(), indices.data(), members[0], &made);
-      break;
-    case Constructor::hindexed:
-      MPI_Type_create_hindexed(blocks, lengths.data(), addresses.data(), members[0], &made);
-      break;
-    case Constructor::structure:
-      MPI_Type_create_struct(blocks, lengths.data(), addresses.data(), members.data(), &made);
-      break;
-    default:
-      MPI_Type_create_resized(members[0], number(0), number(1), &made);
-  }
+  using enum Constructor;
+  const Constructor how = recipe.constructor;
+  if (how == contiguous) MPI_Type_contiguous(number(0), members[0], &made);
+  if (how == vector) MPI_Type_vector(number(0), number(1), number(2), members[0], &made);
+  if (how == hvector) MPI_Type_create_hvector(number(0), number(1), number(2), members[0], &made);
+  if (how == indexed) MPI_Type_indexed(blocks, lengths.data(), indices.data(), members[0], &made);
+  if (how == hindexed) MPI_Type_create_hindexed(blocks, lengths.data(), addresses.data(), members[0], &made);
+  if (how == structure) MPI_Type_create_struct(blocks, lengths.data(), addresses.data(), members.data(), &made);
+  if (how == resized) MPI_Type_create_resized(members[0], number(0), number(1), &made);
   MPI_Type_commit(&made);
   return made;
 }
@@ -89,7 +74,7 @@ MPI_Datatype handle_of(const Scalar& scalar) {
   static const std::vector<MPI_Datatype> handles = {COLLCHECK_SCALARS(COLLCHECK_HANDLE)
                                                         COLLCHECK_FORTRAN_SCALARS(COLLCHECK_HANDLE)};
 #undef COLLCHECK_HANDLE
-  return handles[static_cast<std::size_t>(&scalar - all_scalars().data())];
+  return handles[&scalar - all_scalars().data()];
 }
 
 bool library_has(const Scalar& scalar) {

@@ -1,4 +1,4 @@
-// MPI handles for the model's datatypes.
+// MPI handles for the model's datatypes and communicators.
 #pragma once
 
 #include <mpi.h>
@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "common/model/case.hpp"
 #include "common/model/datatype.hpp"
 
 namespace collcheck {
@@ -19,8 +20,7 @@ bool library_has(const Scalar& scalar);
 class TypeHandle {
  public:
   explicit TypeHandle(const Datatype& type);
-  TypeHandle(const TypeHandle&) = delete;
-  TypeHandle& operator=(const TypeHandle&) = delete;
+  TypeHandle(TypeHandle&&) = delete;
   ~TypeHandle() { free(); }
 
   [[nodiscard]] MPI_Datatype get() const { return handle_; }
@@ -36,5 +36,11 @@ class TypeHandle {
 
 // Sends a few elements to this very rank, packed and unpacked. Says what the library got wrong, if anything.
 std::optional<std::string> check_type_by_message(const Datatype& type, MPI_Datatype handle, MPI_Comm comm);
+
+// One of the case's `comms`. It is null on a rank that is no member, and may be `world` itself.
+MPI_Comm make_communicator(const Case& c, MPI_Comm world, bool is_last);
+
+// The intercommunicator or the topology on `comm`, in which this process has that rank; `comm` if the case needs none.
+MPI_Comm shaped_communicator(const Case& c, MPI_Comm comm, int rank);
 
 }  // namespace collcheck

@@ -2,16 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cstring>
-#include <memory>
-#include <utility>
-
 #include "common/keys/edits.hpp"
 #include "common/model/plan.hpp"
-#include "worker/call/communicators.hpp"
 #include "worker/call/completion.hpp"
 #include "worker/call/mpi_error_text.hpp"
+#include "worker/call/mpi_handles.hpp"
 #include "worker/call/prepared_call.hpp"
 
 namespace collcheck {
@@ -94,7 +89,7 @@ class RankProgram {
 
   void take_traffic_step(RankStep::Does does, OwnTraffic& own) {
     if (does == RankStep::Does::post_receives) {
-      own.received.resize(static_cast<std::size_t>(plan_.traffic_peers));
+      own.received.resize(plan_.traffic_peers);
       for (int& value : own.received)
         MPI_Irecv(&value, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, comm_, &own.requests.emplace_back());
     } else if (does == RankStep::Does::post_sends) {
@@ -373,8 +368,7 @@ bool run_after_prelude(RankProgram& program, const Case& c, MPI_Comm comm, std::
   MPI_Comm later = MPI_COMM_NULL;
   MPI_Comm_split(comm, half, c.history == History::reversed ? -rank : rank, &part);
   MPI_Comm_dup(part, &earlier);
-  if (!RankProgram(preludes[static_cast<std::size_t>(half)], host, StartOrder::free, true).run(earlier, 1))
-    return false;
+  if (!RankProgram(preludes[half], host, StartOrder::free, true).run(earlier, 1)) return false;
   host.rendezvous();
   // Loaded code may have a callback for that. A library would run its algorithms on arguments that are not the case's.
   const auto duplicate = [&] { return MPI_Comm_dup(earlier, &later); };

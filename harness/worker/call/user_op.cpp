@@ -2,13 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <array>
-#include <map>
-#include <utility>
-
-#include "common/reference/fold.hpp"
-
 namespace collcheck {
 namespace {
 

@@ -9,8 +9,7 @@ namespace collcheck {
 class OpHandle {
  public:
   explicit OpHandle(Op op);
-  OpHandle(const OpHandle&) = delete;
-  OpHandle& operator=(const OpHandle&) = delete;
+  OpHandle(OpHandle&&) = delete;
   ~OpHandle() { free(); }
 
   [[nodiscard]] MPI_Op get() const { return handle_; }
@@ -26,8 +25,7 @@ class OpHandle {
 class OperandType {
  public:
   OperandType(Host& host, const TypeHandle& type);
-  OperandType(const OperandType&) = delete;
-  OperandType& operator=(const OperandType&) = delete;
+  OperandType(OperandType&&) = delete;
   ~OperandType();
 
  private:

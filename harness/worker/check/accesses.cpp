@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 
 #include "common/basics/text.hpp"
-#include "common/model/tool.hpp"
 #include "tracking.hpp"
 #include "worker/check/blocks.hpp"
 #include "worker/check/checked_memory.hpp"
@@ -69,8 +68,7 @@ bool CheckedMemory::check_span(const std::byte* from, std::size_t size, bool has
   if (const void* forbidden = tool != nullptr && !is_near_null ? tool->first_forbidden_byte(from, size) : nullptr) {
     if (has_gaps) return false;
     report_if_far_miss(from, size, access);
-    report_forbidden(forbidden, fmt::format("{} {}", access.verb, plural(static_cast<std::int64_t>(size), "byte")),
-                     access);
+    report_forbidden(forbidden, fmt::format("{} {}", access.verb, plural(size, "byte")), access);
   }
   const bool is_stock = run_->is_stock;
   if (!has_record_of(from)) {

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "common/basics/text.hpp"
 #include "worker/check/signature.hpp"
 
@@ -15,8 +13,7 @@ constexpr int untyped_index = -1;
 TypeMap map_of(const Amount& amount) {
   TypeMap map;
   for (const auto& [index, count] : amount.signature)
-    map.append(count, map.size(),
-               TypeMap(index == untyped_index ? untyped_byte() : all_scalars()[static_cast<std::size_t>(index)]));
+    map.append(count, map.size(), TypeMap(index == untyped_index ? untyped_byte() : all_scalars()[index]));
   return map;
 }
 

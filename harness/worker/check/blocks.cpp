@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "common/basics/text.hpp"
 
 namespace collcheck {
@@ -13,7 +11,7 @@ using alloc::Allocation;
 using alloc::Source;
 using alloc::Violation;
 
-std::string bytes_text(std::size_t size) { return plural(static_cast<std::int64_t>(size), "byte"); }
+std::string bytes_text(std::size_t size) { return plural(size, "byte"); }
 
 std::string position_in(const Allocation& block, std::int64_t offset) {
   const auto size = static_cast<std::int64_t>(block.size);

@@ -1,7 +1,6 @@
 // The one way from what a heap finds wrong to a symptom.
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "common/reference/rank_buffers.hpp"

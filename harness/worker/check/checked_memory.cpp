@@ -89,12 +89,12 @@ const Allocation* CheckedMemory::release(const CheckedRank* by, const void* poin
 void CheckedMemory::note_freed(const Allocation& block, const Frames& site) {
   live_bytes_ -= static_cast<std::int64_t>(block.size);
   if (block.tag >= 0) {
-    TracedBlock& traced = run_->trace.blocks[static_cast<std::size_t>(block.tag)];
+    TracedBlock& traced = run_->trace.blocks[block.tag];
     traced.freed = reporter_.stack_of(site);
     traced.freed_step = ++run_->step;
   }
   if (run_->is_stock) return;
-  CheckedRank& owner = *run_->processes[static_cast<std::size_t>(block.owner)];
+  CheckedRank& owner = *run_->processes[block.owner];
   owner.ledger.holdings.add(Sort::block, block.allocated, -static_cast<std::int64_t>(block.size));
   if (const Loan* loan = owner.loans.pending_in(block.begin, block.end()))
     reporter_.report(describe_early_free(owner, block, site, fmt::format("its {}", loan->call), loan->site));

@@ -1,7 +1,5 @@
 #include "worker/check/footprint.hpp"
 
-#include <algorithm>
-#include <string_view>
 #include <utility>
 
 namespace collcheck {

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cstring>
 #include <set>
 
@@ -65,7 +64,7 @@ class Reachable {
 };
 
 std::string leak_words(Resource resource, std::size_t bytes) {
-  if (resource.sort == Sort::mapping) return "never unmaps " + plural(static_cast<std::int64_t>(bytes), "byte");
+  if (resource.sort == Sort::mapping) return "never unmaps " + plural(bytes, "byte");
   const char* verb = resource.sort == Sort::descriptor ? "closes"
                      : resource.sort == Sort::request  ? "completes or frees"
                                                        : "frees";
@@ -97,7 +96,7 @@ void Leaks::add(const Witness& witness, const Remains& remains) {
   const Reachable reach(remains);
   for (const Allocation* block : remains.blocks) {
     if (!counts(block)) continue;
-    const std::string what = "never frees " + plural(static_cast<std::int64_t>(block->size), "byte");
+    const std::string what = "never frees " + plural(block->size, "byte");
     Symptom symptom = symptom_about(witness, Kind::leak, what, block, Role::allocated, {});
     symptom.trail = remains.trail;
     add(std::move(symptom), block->size, reach.has(*block));

@@ -1,7 +1,6 @@
 // What a rank has left behind once its clean-up has run. It is lost if nothing points to it, and else kept.
 #pragma once
 
-#include <functional>
 #include <map>
 #include <span>
 #include <vector>

@@ -1,7 +1,5 @@
 #include "worker/check/signature.hpp"
 
-#include <algorithm>
-
 #include "common/basics/text.hpp"
 
 namespace collcheck {

@@ -2,7 +2,10 @@
 // reads a global or names an engine.
 #pragma once
 
+#include <fmt/core.h>
+
 #include <cstdint>
+#include <cstdlib>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -58,22 +61,48 @@ struct Witness {
   [[nodiscard]] Frames current_site() const { return site == nullptr ? Frames() : *site; }
 
   // A place that has no frames is left out.
-  [[nodiscard]] Symptom symptom(Kind kind, std::string what, Role role = Role::called, const Frames& where = {}) const;
-  void add_place(Symptom& symptom, Role role, const Frames& where) const;
+  [[nodiscard]] Symptom symptom(Kind kind, std::string what, Role role = Role::called, const Frames& where = {}) const {
+    Symptom made{kind, rank, std::move(what)};
+    add_place(made, role, where);
+    return made;
+  }
 
-  [[noreturn]] void report_and_stop(Symptom symptom) const;
+  void add_place(Symptom& symptom, Role role, const Frames& where) const {
+    if (Stack stack = reporter->stack_of(where); !stack.empty()) symptom.places.push_back({role, std::move(stack)});
+  }
+
+  [[noreturn]] void report_and_stop(Symptom symptom) const {
+    reporter->report(std::move(symptom));
+    reporter->stop();
+    std::abort();  // a compiler does not trust a virtual function never to return
+  }
 
   // Of two places that do not go together. The case goes on.
-  void misuse(std::string what, const Frames& where, Role other_role = Role::called, const Frames& other = {}) const;
+  void misuse(std::string what, const Frames& where, Role other_role = Role::called, const Frames& other = {}) const {
+    Symptom made = symptom(Kind::misuse, std::move(what), Role::called, where);
+    add_place(made, other_role, other);
+    reporter->report(std::move(made));
+  }
 
   // These end the case. `how` follows "calls MPI_Send ".
-  [[noreturn]] void refuse(std::string_view how, Role other_role = Role::called, const Frames& other = {}) const;
+  [[noreturn]] void refuse(std::string_view how, Role other_role = Role::called, const Frames& other = {}) const {
+    Symptom made = symptom(Kind::misuse, fmt::format("calls {} {}", mpi_call, how), Role::called, current_site());
+    add_place(made, other_role, other);
+    report_and_stop(std::move(made));
+  }
+
   void require(bool condition, const char* otherwise) const {
     if (!condition) refuse(otherwise);
   }
 
   // Of two ranks' calls, where either may be the wrong one. The finding's site does not depend on which came first.
-  [[noreturn]] void refuse_pair(std::string what, Stack own, Stack other) const;
+  [[noreturn]] void refuse_pair(std::string what, Stack own, Stack other) const {
+    if (own.empty() || (!other.empty() && other < own)) std::swap(own, other);
+    Symptom made{Kind::misuse, rank, std::move(what)};
+    if (!own.empty()) made.places.push_back({Role::called, own});
+    if (!other.empty() && other != own) made.places.push_back({Role::also_called, other});
+    report_and_stop(std::move(made));
+  }
 };
 
 // Gives a variable another value until the end of the scope.
@@ -81,8 +110,7 @@ template <class T>
 class Scoped {
  public:
   Scoped(T& variable, T value) : variable_(variable), saved_(std::exchange(variable, value)) {}
-  Scoped(const Scoped&) = delete;
-  Scoped& operator=(const Scoped&) = delete;
+  Scoped(Scoped&&) = delete;
   ~Scoped() { variable_ = saved_; }
 
  private:

@@ -1,6 +1,5 @@
 #include "worker/loader/loaded_frames.hpp"
 
-#include <cstdint>
 #include <map>
 #include <unordered_map>
 

@@ -4,8 +4,6 @@
 #include <execinfo.h>
 #include <gnu/libc-version.h>
 
-#include <algorithm>
-#include <optional>
 #include <unordered_map>
 
 #include "worker/loader/hook_lock.hpp"

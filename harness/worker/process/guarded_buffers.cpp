@@ -4,11 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
-#include <cstdint>
-#include <cstring>
-#include <vector>
 
 #include "common/basics/errors.hpp"
 #include "common/basics/system_limits.hpp"

@@ -10,9 +10,7 @@
 #include <atomic>
 #include <csignal>
 #include <cstring>
-#include <optional>
 #include <thread>
-#include <utility>
 
 #include "common/basics/text.hpp"
 #include "common/protocol/overrun.hpp"

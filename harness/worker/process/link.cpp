@@ -6,10 +6,8 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cstring>
 #include <functional>
-#include <utility>
 
 #include "common/basics/errors.hpp"
 #include "worker/loader/captured_output.hpp"

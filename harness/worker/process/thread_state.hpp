@@ -14,8 +14,7 @@ inline MemoryTool* memcheck = nullptr;
 class Tracking {
  public:
   explicit Tracking(bool on) : before_(set(on)) {}
-  Tracking(const Tracking&) = delete;
-  Tracking& operator=(const Tracking&) = delete;
+  Tracking(Tracking&&) = delete;
   ~Tracking() { set(before_); }
 
   static inline thread_local bool is_on = false;

@@ -3,11 +3,9 @@
 #include <dlfcn.h>
 #include <malloc.h>
 
-#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <new>
-#include <utility>
 
 #include "common/basics/errors.hpp"
 #include "common/basics/system_limits.hpp"

@@ -5,19 +5,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
 #include <filesystem>
 #include <functional>
 #include <set>
-#include <string_view>
-#include <vector>
 
 #include "common/basics/errors.hpp"
 #include "common/basics/ranges.hpp"
 #include "common/basics/text.hpp"
 #include "common/model/case.hpp"
-#include "worker/real/parameters.hpp"
 
 namespace collcheck::real {
 namespace {

@@ -15,4 +15,12 @@ bool force_a_component(const std::vector<Control>& controls);
 // In a process that never calls MPI_Init.
 Greeting describe_library();
 
+// `pattern` is a list of the shell's extended patterns, with | between them. Case does not count.
+bool fits(std::string_view pattern, const std::string& name);
+
+std::string name_in_variables(Operation operation);
+
+// For each target for which the greeting has controls.
+void add_parameters(const std::vector<std::string>& variables, Greeting& greeting);
+
 }  // namespace collcheck::real

@@ -27,12 +27,12 @@ Contents contents_of(MPI_Datatype type) {
   // A type that was made by a large-count function gives an error.
   if (MPI_Type_get_envelope(type, &integers, &addresses, &members, &contents.combiner) != MPI_SUCCESS) return {};
   if (contents.combiner == MPI_COMBINER_NAMED) return contents;
-  contents.integers.resize(static_cast<std::size_t>(integers) + 1);
-  contents.addresses.resize(static_cast<std::size_t>(addresses) + 1);
+  contents.integers.resize(integers + 1);
+  contents.addresses.resize(addresses + 1);
   std::vector<MPI_Datatype> handles(static_cast<std::size_t>(members) + 1);
   MPI_Type_get_contents(type, integers, addresses, members, contents.integers.data(), contents.addresses.data(),
                         handles.data());
-  for (MPI_Datatype& member : std::span(handles).first(static_cast<std::size_t>(members))) {
+  for (MPI_Datatype& member : std::span(handles).first(members)) {
     if (!contents.members.emplace_back(&known_type(member))->facts.is_predefined) MPI_Type_free(&member);
   }
   return contents;
@@ -48,9 +48,7 @@ std::optional<TypeMap> decode(const Contents& contents) {
   if (!is_single && !is_strided && !has_lengths && how != MPI_COMBINER_INDEXED_BLOCK &&
       how != MPI_COMBINER_HINDEXED_BLOCK)
     return std::nullopt;
-  const auto integer = [&](std::int64_t index) {
-    return std::int64_t{contents.integers[static_cast<std::size_t>(index)]};
-  };
+  const auto integer = [&](std::int64_t index) { return std::int64_t{contents.integers[index]}; };
   const std::int64_t blocks = is_single ? 1 : integer(0);
   TypeMap map;
   for (std::int64_t block = 0; block < blocks; ++block) {
@@ -66,7 +64,7 @@ std::optional<TypeMap> decode(const Contents& contents) {
     if (how == MPI_COMBINER_INDEXED || how == MPI_COMBINER_INDEXED_BLOCK)
       offset = integer(block + (has_lengths ? 1 + blocks : 2)) * member.map.extent();
     if (how == MPI_COMBINER_HINDEXED || how == MPI_COMBINER_HINDEXED_BLOCK || how == MPI_COMBINER_STRUCT)
-      offset = contents.addresses[static_cast<std::size_t>(block)];
+      offset = contents.addresses[block];
     map.append(length, offset, member.map);
   }
   return map;
@@ -108,7 +106,7 @@ std::vector<int> neighbours_in(MPI_Comm comm, int kind, int rank, Side side) {
   }
   if (kind == MPI_GRAPH) {
     MPI_Graph_neighbors_count(comm, rank, &count);
-    sources.resize(static_cast<std::size_t>(count));
+    sources.resize(count);
     if (count > 0) MPI_Graph_neighbors(comm, rank, count, sources.data());
     return sources;
   }
@@ -120,8 +118,8 @@ std::vector<int> neighbours_in(MPI_Comm comm, int kind, int rank, Side side) {
   std::vector<int> weights = sources;
   MPI_Dist_graph_neighbors(comm, count, sources.data(), weights.data(), out, destinations.data(),
                            weights.data() + count);
-  sources.resize(static_cast<std::size_t>(count));
-  destinations.resize(static_cast<std::size_t>(out));
+  sources.resize(count);
+  destinations.resize(out);
   return side == Side::send ? destinations : sources;
 }
 
@@ -153,7 +151,7 @@ std::optional<std::vector<Edge>> edges_of_topology(MPI_Comm comm, int rank, Side
   for (int turn = 0; turn < std::ssize(others); ++turn) {
     // On a grid, what is sent down arrives from above.
     const int block = side == Side::receive && kind == MPI_CART ? turn ^ 1 : turn;
-    const int other = others[static_cast<std::size_t>(block)];
+    const int other = others[block];
     if (other == MPI_PROC_NULL) continue;
     edges.push_back(side == Side::send ? Edge{rank, other, sent == Holds::each ? block : 0, 0}
                                        : Edge{other, rank, 0, block});

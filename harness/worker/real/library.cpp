@@ -29,18 +29,6 @@ void note_left_behind(int share) {
   activity.is_worn |= (left += share) > most;
 }
 
-std::vector<int> job_ranks_in(MPI_Comm comm, int (*get_group)(MPI_Comm, MPI_Group*), int size) {
-  std::array<MPI_Group, 2> groups{};
-  get_group(comm, &groups.front());
-  MPI_Comm_group(MPI_COMM_WORLD, &groups.back());
-  std::vector<int> own(static_cast<std::size_t>(size));
-  std::iota(own.begin(), own.end(), 0);
-  std::vector<int> in_job = own;
-  MPI_Group_translate_ranks(groups.front(), size, own.data(), groups.back(), in_job.data());
-  for (MPI_Group& group : groups) MPI_Group_free(&group);
-  return in_job;
-}
-
 template <auto Standard, auto Synchronous>
 constexpr decltype(Standard) in_send_mode = []<class... Args>(Args... args) {
   return own_run->c.send == SendMode::sync ? Synchronous(args...) : Standard(args...);
@@ -193,6 +181,18 @@ class RealLibrary final : public watch::Library {
 } real_library;
 
 }  // namespace
+
+std::vector<int> job_ranks_in(MPI_Comm comm, int (*get_group)(MPI_Comm, MPI_Group*), int size) {
+  std::array<MPI_Group, 2> groups{};
+  get_group(comm, &groups.front());
+  MPI_Comm_group(MPI_COMM_WORLD, &groups.back());
+  std::vector<int> own(static_cast<std::size_t>(size));
+  std::iota(own.begin(), own.end(), 0);
+  std::vector<int> in_job = own;
+  MPI_Group_translate_ranks(groups.front(), size, own.data(), groups.back(), in_job.data());
+  for (MPI_Group& group : groups) MPI_Group_free(&group);
+  return in_job;
+}
 
 OwnRun::OwnRun(const Case& its_case, const RunOptions& its_options, int case_rank, bool leaves_notes)
     : CaseRun(its_case, its_options), notes_left(leaves_notes ? most_notes : 0) {

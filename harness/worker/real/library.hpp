@@ -5,13 +5,15 @@
 
 namespace collcheck::real {
 
+// Of the first `size` members of one of its groups.
+std::vector<int> job_ranks_in(MPI_Comm comm, int (*get_group)(MPI_Comm, MPI_Group*), int size);
+
 // One run of a case on this process, from its start to its end.
 class OwnRun : public CaseRun {
  public:
   // Only one that `leaves_notes` is compared with the other ranks'.
   OwnRun(const Case& its_case, const RunOptions& its_options, int case_rank, bool leaves_notes);
-  OwnRun(const OwnRun&) = delete;
-  OwnRun& operator=(const OwnRun&) = delete;
+  OwnRun(OwnRun&&) = delete;
   ~OwnRun();
 
   watch::Rank rank;

@@ -2,11 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <array>
-#include <vector>
-
-#include "common/reference/fold.hpp"
 #include "common/reference/reference.hpp"
 #include "worker/call/user_op.hpp"
 #include "worker/process/guarded_buffers.hpp"
@@ -110,10 +105,9 @@ std::optional<RefusedOp> find_refused_op(const Case& c) {
 std::optional<std::string> find_wrong_op(const Case& c) {
   for (std::size_t index = 0; index <= c.after.size(); ++index) {
     const Call& call = index < c.after.size() ? c.after[index] : c.call;
-    if (!call.operation->reduces() || is_user_op(call.op) || !is_wrong_locally(call, longest_operand(c, call)))
-      continue;
-    return fmt::format("the library's own MPI_Reduce_local gets {} on {} wrong", name_of(call.op),
-                       call.type.scalar().name);
+    if (call.operation->reduces() && !is_user_op(call.op) && is_wrong_locally(call, longest_operand(c, call)))
+      return fmt::format("the library's own MPI_Reduce_local gets {} on {} wrong", name_of(call.op),
+                         call.type.scalar().name);
   }
   return std::nullopt;
 }

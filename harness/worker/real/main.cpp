@@ -1,33 +1,16 @@
 // The worker for a real MPI library: one process of a job, which plays a rank in case after case.
-#include <fmt/core.h>
 #include <fmt/ranges.h>
 #include <sys/prctl.h>
 
-#include <algorithm>
 #include <csignal>
-#include <cstdint>
-#include <utility>
 
 #include "common/basics/errors.hpp"
 #include "common/basics/system_limits.hpp"
-#include "common/basics/text.hpp"
-#include "common/keys/case_line.hpp"
-#include "common/model/layout.hpp"
+#include "common/keys/keys.hpp"
 #include "common/protocol/overrun.hpp"
 #include "worker/call/mpi_handles.hpp"
 #include "worker/loader/captured_output.hpp"
-#include "worker/process/blame.hpp"
-#include "worker/process/last_words.hpp"
-#include "worker/process/link.hpp"
-#include "worker/process/polling.hpp"
-#include "worker/process/tracked_heap.hpp"
-#include "worker/real/algorithms.hpp"
-#include "worker/real/library_faults.hpp"
-#include "worker/real/mpi_errors.hpp"
 #include "worker/real/process_host.hpp"
-#include "worker/real/questions.hpp"
-#include "worker/real/variables.hpp"
-#include "worker/watch/coverage.hpp"
 
 namespace collcheck::real {
 namespace {
@@ -229,16 +212,8 @@ void serve(const Order& order) {
 // The lowest rank on it.
 int own_node() {
   MPI_Comm node = MPI_COMM_NULL;
-  MPI_Group neighbours = MPI_GROUP_NULL;
-  MPI_Group everyone = MPI_GROUP_NULL;
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-  MPI_Comm_group(node, &neighbours);
-  MPI_Comm_group(MPI_COMM_WORLD, &everyone);
-  const int first = 0;
-  int lowest = 0;
-  MPI_Group_translate_ranks(neighbours, 1, &first, everyone, &lowest);
-  MPI_Group_free(&everyone);
-  MPI_Group_free(&neighbours);
+  const int lowest = job_ranks_in(node, &MPI_Comm_group, 1).front();
   MPI_Comm_free(&node);
   return lowest;
 }

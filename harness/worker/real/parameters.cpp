@@ -1,15 +1,12 @@
-#include "worker/real/parameters.hpp"
-
+// The control variables that tune a library's algorithms, and the values that they may take.
 #include <fmt/core.h>
 #include <fnmatch.h>
 
-#include <algorithm>
-#include <array>
 #include <set>
 
 #include "common/basics/text.hpp"
 #include "common/model/case.hpp"
-#include "worker/real/variables.hpp"
+#include "worker/real/algorithms.hpp"
 
 namespace collcheck::real {
 namespace {

@@ -2,11 +2,6 @@
 
 #include <dlfcn.h>
 
-#include <array>
-#include <cstdint>
-#include <map>
-#include <utility>
-
 #include "common/basics/errors.hpp"
 
 namespace collcheck::real {

@@ -46,8 +46,7 @@ bool is_present(const Control& control);
 class Forcing {
  public:
   explicit Forcing(const std::vector<Control>& controls);
-  Forcing(const Forcing&) = delete;
-  Forcing& operator=(const Forcing&) = delete;
+  Forcing(Forcing&&) = delete;
   ~Forcing();
 
  private:

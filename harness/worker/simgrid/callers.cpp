@@ -1,11 +1,8 @@
 #include "worker/simgrid/callers.hpp"
 
-#include <algorithm>
 #include <filesystem>
-#include <unordered_map>
 
 #include "common/basics/text.hpp"
-#include "worker/simgrid/hooks.hpp"
 #include "worker/simgrid/speedups.hpp"
 
 namespace collcheck::sim {

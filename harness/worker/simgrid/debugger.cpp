@@ -1,13 +1,9 @@
 #include "worker/simgrid/debugger.hpp"
 
-#include <execinfo.h>
 #include <sys/prctl.h>
 #include <sys/time.h>
-#include <unistd.h>
 
-#include <algorithm>
 #include <csignal>
-#include <map>
 
 #include "worker/simgrid/callers.hpp"
 
@@ -53,8 +49,8 @@ void stop_if_sought(const Symptom& symptom) {
       site != world->options.debugged_site)
     return;
   const std::vector<TracedBlock>& blocks = world->trace.blocks;
-  const bool is_allocation = symptom.block >= 0 && symptom.block < std::ssize(blocks) &&
-                             blocks[static_cast<std::size_t>(symptom.block)].allocated == site;
+  const bool is_allocation =
+      symptom.block >= 0 && symptom.block < std::ssize(blocks) && blocks[symptom.block].allocated == site;
   const Moment moment{symptom.rank, passes_by_rank[symptom.rank], is_allocation ? symptom.block : -1};
   if (is_under_way(symptom) || (moment.pass == 0 && !is_allocation)) return stop_for_debugger(StopPoint::fault);
   black_box().wanted_moment = moment;

@@ -23,7 +23,6 @@ struct Awaited {
 
 struct Recording {
   std::map<decltype(Frames::addresses), int> sites;
-
   std::map<const Rank*, int> latest_receive_sites;
   std::vector<Awaited> awaited;
 } recording;

@@ -7,16 +7,12 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <cstddef>
-#include <cstdint>
-#include <span>
 #include <unordered_map>
-#include <vector>
 
 #include "common/basics/decoder.hpp"
 #include "common/basics/errors.hpp"
 #include "common/basics/text.hpp"
-#include "common/reference/fold.hpp"
+#include "common/reference/reference.hpp"
 #include "worker/simgrid/internals.hpp"
 
 namespace collcheck::sim {
@@ -87,7 +83,7 @@ class DirectReferences {
   explicit DirectReferences(const Module& library) : free_stubs_(map_near(library.base())) {
     std::vector<bool> starts_function(static_cast<std::size_t>(library.symbols().back().address - library.base()) + 1);
     for (const Module::Symbol& symbol : library.symbols())
-      starts_function[static_cast<std::size_t>(symbol.address - library.base())] = symbol.is_function;
+      starts_function[symbol.address - library.base()] = symbol.is_function;
     const auto note = [&](auto& references, const std::byte* target, std::byte* place) {
       const auto offset = static_cast<std::size_t>(target - library.base());
       if (offset < starts_function.size() && starts_function[offset]) references.emplace(target, place);

@@ -3,13 +3,9 @@
 #include <cxxabi.h>
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "worker/simgrid/callers.hpp"
 #include "worker/simgrid/debugger.hpp"
-#include "worker/simgrid/hooks.hpp"
 #include "worker/simgrid/speedups.hpp"
-#include "worker/simgrid/state.hpp"
 
 namespace collcheck::sim {
 namespace {

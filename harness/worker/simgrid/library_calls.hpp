@@ -14,8 +14,7 @@ class LibraryCall {
     if (running != nullptr && running->site == nullptr && running->is_checked() && world->is_stock)
       enter(return_address);
   }
-  LibraryCall(const LibraryCall&) = delete;
-  LibraryCall& operator=(const LibraryCall&) = delete;
+  LibraryCall(LibraryCall&&) = delete;
   ~LibraryCall() {
     if (rank_ != nullptr) rank_->site = nullptr;
   }

@@ -1,19 +1,17 @@
 #include "worker/simgrid/memory.hpp"
 
 #include "common/basics/ranges.hpp"
-#include "common/basics/system_limits.hpp"
 #include "common/protocol/overrun.hpp"
 #include "pass_through.hpp"
 #include "tracking.hpp"
 #include "worker/check/blocks.hpp"
 #include "worker/simgrid/callers.hpp"
 #include "worker/simgrid/flow_recorder.hpp"
-#include "worker/simgrid/hooks.hpp"
 #include "worker/simgrid/speedups.hpp"
 #include "worker/simgrid/tool_reports.hpp"
 #include "worker/simgrid/transfers.hpp"
 #include "worker/watch/allocator_hooks.hpp"
-#include "worker/watch/memory_hooks.hpp"
+#include "worker/watch/hooks.hpp"
 
 namespace collcheck::sim {
 namespace {
@@ -49,7 +47,7 @@ class SimulatedMemory final : public CheckedMemory {
     if (tool != nullptr && !heap.owns(pointer)) alloc::free_for_real(pointer, source);
     const alloc::Allocation* block = CheckedMemory::release(by, pointer, source, site);
     if (block == nullptr || world == nullptr || !world->is_stock || block->generation != generation()) return block;
-    const Rank& owner = world->ranks[static_cast<std::size_t>(block->owner)];
+    const Rank& owner = world->ranks[block->owner];
     if (const Transfer* pending = pending_transfer_in(owner, block->begin, block->end()))
       reporter().report(describe_early_free(owner, *block, site, describe(*pending), pending->site));
     return block;

@@ -1,6 +1,8 @@
 // Ranks that poll while nothing else happens. A yield is idle unless there has been progress since.
 #pragma once
 
+#include <bit>
+
 #include "worker/simgrid/platform.hpp"
 #include "worker/simgrid/state.hpp"
 
@@ -30,18 +32,19 @@ inline bool is_still_polled(const Transfer& transfer) {
   return transfer.polled_at > yields - (yields - world->progress_at) / 4;
 }
 
-// A poll that has failed since the last progress will fail again. So once a rank has waited longer than any other is
-// late, most of its polls are answered here, and a few let the others run for as long as all would have.
-inline bool is_surely_in_vain(std::int64_t& polled_at) {
-  constexpr std::int64_t longer_than_lateness = 300;
-  constexpr std::int64_t polls_a_turn = 61;
-  if (polled_at <= world->progress_at || idle_yields() < longer_than_lateness) return false;
-  if (idle_yields() % polls_a_turn == 0) {
-    let_others_run(polls_a_turn);
+// Once all that was under way has arrived, a poll that fails will fail again until there is progress. From then on it
+// is answered here, and now and then the others run for as long as they would have meanwhile.
+inline bool is_surely_in_vain(Transfer& polled) {
+  constexpr std::int64_t yields_to_settle = 4;
+  constexpr std::int64_t most_polls_a_turn = 64;
+  const std::int64_t idle = idle_yields();
+  if (polled.in_vain_since != world->progress_at) {
+    if (idle >= yields_to_settle) polled.in_vain_since = world->progress_at;
     return false;
   }
-  count_yield();
-  polled_at = yields;
+  polled.polled_at = yields;
+  const auto turn = std::clamp<std::int64_t>(std::bit_floor<std::uint64_t>(idle) / 2, 1, most_polls_a_turn);
+  idle % turn == 0 ? let_others_run(turn) : count_yield();
   return true;
 }
 

@@ -4,11 +4,9 @@
 
 #include <bitset>
 
-#include "common/protocol/overrun.hpp"
 #include "worker/loader/captured_output.hpp"
 #include "worker/simgrid/callers.hpp"
 #include "worker/simgrid/debugger.hpp"
-#include "worker/simgrid/state.hpp"
 #include "worker/simgrid/tool_reports.hpp"
 #include "worker/watch/coverage.hpp"
 

@@ -8,7 +8,6 @@ namespace collcheck::sim {
 
 void begin_reports(std::size_t index);
 void send_observation(Observation observation);
-
 [[nodiscard]] bool has_reported_a_fault();
 
 // Whether SimGrid's binding could be the cause of what goes wrong now.

@@ -8,8 +8,6 @@
 
 #include "arena.hpp"
 #include "worker/simgrid/black_box.hpp"
-#include "worker/simgrid/hooks.hpp"
-#include "worker/simgrid/state.hpp"
 
 namespace collcheck::sim {
 namespace {
@@ -160,7 +158,7 @@ void forget_message_counts(MPI_Comm comm) {
 }
 
 void pool_stacks(int most_ranks) {
-  guarded.resize(static_cast<std::size_t>(most_ranks));
+  guarded.resize(most_ranks);
   stack_space = std::make_unique<alloc::Arena>(guarded.size() * slot_bytes);
   // A huge page for the top of each stack would cost 2 MiB a rank.
   madvise(stack_space->base(), guarded.size() * slot_bytes, MADV_NOHUGEPAGE);

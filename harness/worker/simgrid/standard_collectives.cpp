@@ -58,6 +58,9 @@ int on_finish_parts(MPI_Request* request, int only_test) {
       if (transfer->receives()) return 0;
       awaits_receiver = true;
     }
+    // So the next test may succeed with no progress in between.
+    if (Transfer* whole = transfer_of(*request); whole != nullptr && entry->second->late_tests > 0)
+      whole->in_vain_since = -1;
     if (entry->second->late_tests-- > 0) return 0;
   }
   if (smpi::Request::finish_nbc_requests(request, static_cast<int>(awaits_receiver)) == 0) return 0;

@@ -54,6 +54,7 @@ struct Transfer {
   std::int64_t call = 0;
   int communicator = 0;                          // its id
   std::int64_t polled_at = -1;                   // by the count of yields
+  std::int64_t in_vain_since = -1;               // the progress after which a poll of it has failed for good
   const std::byte* first_byte = nullptr;         // of its data, if it has any
   std::pair<MessageCounts*, unsigned> number{};  // of a send
   bool is_cancelled = false;
@@ -151,14 +152,14 @@ inline World* world = nullptr;
 inline Rank* running = nullptr;
 
 // By its rank in the case's communicator.
-inline Rank& member(int rank) { return world->ranks[static_cast<std::size_t>(world->c.world_rank_of(rank))]; }
+inline Rank& member(int rank) { return world->ranks[world->c.world_rank_of(rank)]; }
 
 // After an injected failure, a rank that is left waiting is not to blame for what it holds.
 inline bool is_judged(const Rank& rank) { return !world->gave_up || rank.finished; }
 
 // Actor ids start at 1 in every world. Null for a wildcard.
 inline Rank* rank_of_actor(aid_t actor) {
-  return actor >= 1 && actor <= std::ssize(world->ranks) ? &world->ranks[static_cast<std::size_t>(actor - 1)] : nullptr;
+  return actor >= 1 && actor <= std::ssize(world->ranks) ? &world->ranks[actor - 1] : nullptr;
 }
 
 // Null in a native run.

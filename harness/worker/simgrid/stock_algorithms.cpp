@@ -3,8 +3,6 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <optional>
 #include <stdexcept>
 
 #include "common/basics/errors.hpp"

@@ -2,17 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <array>
 #include <csignal>
 #include <cstdlib>
-#include <utility>
 
 #include "common/basics/errors.hpp"
 #include "pass_through.hpp"
 #include "worker/simgrid/black_box.hpp"
 #include "worker/simgrid/callers.hpp"
-#include "worker/simgrid/hooks.hpp"
 #include "worker/simgrid/speedups.hpp"
 
 namespace collcheck::sim {

@@ -170,7 +170,7 @@ bool on_match(void* receive_request, void* send_request, simgrid::kernel::activi
   receive->flow_sender = send->rank->rank;
   receive->flow_values = send->flow_values;
   if (const auto buffer = std::move(send->buffered_in)) buffer->taken -= send->bytes;
-  if (send->message >= 0) world->trace.messages[static_cast<std::size_t>(send->message)].received_step = world->step;
+  if (send->message >= 0) world->trace.messages[send->message].received_step = world->step;
   if (send->is_checked != receive->is_checked) report_crossed_traffic(*send, *receive);
   // Loaded code may rightly leave a reply for its next call. No stock algorithm means to.
   if (world->is_stock && send->is_checked && send->call != receive->call) report_crossed_calls(*send, *receive);

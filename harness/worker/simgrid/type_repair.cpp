@@ -2,11 +2,10 @@
 
 #include <dlfcn.h>
 
-#include <algorithm>
 #include <unordered_map>
 
 #include "common/basics/errors.hpp"
-#include "common/reference/fold.hpp"
+#include "common/reference/reference.hpp"
 #include "worker/call/mpi_handles.hpp"
 #include "worker/check/signature.hpp"
 #include "worker/simgrid/flow_recorder.hpp"

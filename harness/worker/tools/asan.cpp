@@ -1,11 +1,6 @@
 // The same objects are linked with and without the sanitizer's runtime, so its functions are weak here.
-#include <algorithm>
-#include <array>
-#include <cstdint>
 #include <unordered_map>
-#include <utility>
 
-#include "common/model/tool.hpp"
 #include "worker/tools/memory_tool.hpp"
 
 namespace collcheck {

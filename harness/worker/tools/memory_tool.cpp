@@ -2,11 +2,8 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <charconv>
-#include <cstdint>
 #include <cstdlib>
-#include <optional>
 
 #include "common/basics/errors.hpp"
 #include "common/basics/text.hpp"

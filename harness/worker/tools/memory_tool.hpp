@@ -52,8 +52,7 @@ class MemoryTool {
   };
 
   explicit MemoryTool(Traits own) : traits(own) {}
-  MemoryTool(const MemoryTool&) = delete;
-  MemoryTool& operator=(const MemoryTool&) = delete;
+  MemoryTool(MemoryTool&&) = delete;
   virtual ~MemoryTool() = default;
 
   // Once in each process.

@@ -2,11 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cstring>
 
 #include "common/basics/random.hpp"
-#include "common/model/op.hpp"
+#include "common/basics/ranges.hpp"
 #include "worker/call/mpi_error_text.hpp"
 #include "worker/check/agreement.hpp"
 
@@ -34,10 +33,7 @@ const std::array<PredefinedOp, 14> predefined_ops = {{{MPI_SUM, "MPI_SUM"},
                                                       {MPI_REPLACE, "MPI_REPLACE"},
                                                       {MPI_NO_OP, "MPI_NO_OP"}}};
 
-const PredefinedOp* find_predefined(MPI_Op op) {
-  const auto* found = std::ranges::find_if(predefined_ops, [&](const PredefinedOp& row) { return row.handle == op; });
-  return found == predefined_ops.end() ? nullptr : found;
-}
+const PredefinedOp* find_predefined(MPI_Op op) { return find_by(predefined_ops, op, &PredefinedOp::handle); }
 
 struct NullHandle {
   template <class Handle>
@@ -241,7 +237,7 @@ void agree(const CommFacts& comm, Terms terms, std::vector<Amount> amounts) {
   const Note note{Note::Act::meet,
                   Random({*comm.id, own.collective_calls[*comm.id]++}).next(),
                   parties,
-                  comm.processes == nullptr ? 0 : (*comm.processes)[static_cast<std::size_t>(comm.rank)],
+                  comm.processes == nullptr ? 0 : (*comm.processes)[comm.rank],
                   own.rank,
                   own.mpi_call,
                   own.reporter->stack_of(own.current_site()),

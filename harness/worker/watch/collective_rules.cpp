@@ -1,10 +1,9 @@
-#include "worker/watch/collective_rules.hpp"
-
 #include <fmt/core.h>
 
 #include "worker/check/agreement.hpp"
 #include "worker/watch/argument_rules.hpp"
 #include "worker/watch/collective_call.hpp"
+#include "worker/watch/rules.hpp"
 
 namespace collcheck::watch {
 namespace {
@@ -139,7 +138,7 @@ std::vector<Amount> amounts_of(const CollectiveCall& call) {
       const Piece piece = call.piece_on(side, edge);
       MPI_Datatype type = piece.count == 0 ? MPI_BYTE : piece.type;
       amounts.push_back(amount_of(library().map_of(type), piece.count * library().size_of(type),
-                                  (*call.comm.processes)[static_cast<std::size_t>(peer)], side == Side::send));
+                                  (*call.comm.processes)[peer], side == Side::send));
     }
   }
   return amounts;

@@ -1,10 +1,5 @@
 #include "worker/watch/coverage.hpp"
 
-#include <map>
-#include <set>
-#include <span>
-#include <utility>
-
 #include "common/basics/ranges.hpp"
 #include "worker/loader/hook_lock.hpp"
 

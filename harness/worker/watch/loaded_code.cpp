@@ -17,12 +17,8 @@
 #include "worker/watch/allocator_hooks.hpp"
 #include "worker/watch/argument_rules.hpp"
 #include "worker/watch/coverage.hpp"
-#include "worker/watch/memory_hooks.hpp"
-#include "worker/watch/own_threads.hpp"
-#include "worker/watch/shadow.hpp"
+#include "worker/watch/hooks.hpp"
 #include "worker/watch/stack_poison.hpp"
-#include "worker/watch/system_calls.hpp"
-#include "worker/watch/watcher.hpp"
 
 namespace collcheck::watch {
 namespace {
@@ -37,7 +33,7 @@ std::optional<EntryPoints> entry_points;
 std::deque<Process> loaded_processes;
 pid_t rank_process = 0;
 
-Process& own_process() { return loaded_processes[static_cast<std::size_t>(rank().process)]; }
+Process& own_process() { return loaded_processes[rank().process]; }
 
 int at_exit(void (*handler)(void*), void* argument) {
   const HookLock lock;
@@ -159,7 +155,7 @@ void load_code(const CodeLocation& code, int processes) {
   forget_branches();
 }
 
-const ProgramCopy& program_of(int process) { return *loaded_processes[static_cast<std::size_t>(process)].code; }
+const ProgramCopy& program_of(int process) { return *loaded_processes[process].code; }
 
 void begin_loaded_rank(MPI_Comm world, std::int64_t repeat) {
   const Case& c = current_run()->c;
@@ -272,8 +268,7 @@ void report_unanswered(int process, Reporter& reporter, bool has_faults) {
 }
 
 void reset_loaded_code(int processes) {
-  for (int process = 0; process < processes; ++process)
-    loaded_processes[static_cast<std::size_t>(process)].code->reset();
+  for (int process = 0; process < processes; ++process) loaded_processes[process].code->reset();
 }
 
 }  // namespace collcheck::watch

@@ -1,11 +1,11 @@
-#include "worker/watch/memory_hooks.hpp"
-
+// Leads the allocations, frees, loads and stores of loaded code to the checks.
 #include <dlfcn.h>
 
 #include "worker/check/blocks.hpp"
 #include "worker/check/red_zones.hpp"
 #include "worker/loader/loaded_frames.hpp"
 #include "worker/watch/allocator_hooks.hpp"
+#include "worker/watch/hooks.hpp"
 
 namespace collcheck::watch {
 namespace {

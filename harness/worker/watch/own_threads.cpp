@@ -1,9 +1,9 @@
-#include "worker/watch/own_threads.hpp"
-
+// Counts the threads that checked code starts.
 #include <pthread.h>
 #include <threads.h>
 
 #include "worker/watch/allocator_hooks.hpp"
+#include "worker/watch/hooks.hpp"
 
 namespace collcheck::watch {
 namespace {

@@ -1,10 +1,9 @@
-#include "worker/watch/request_rules.hpp"
-
-#include <algorithm>
+// Point-to-point calls, and the life of requests.
 
 #include "common/basics/random.hpp"
 #include "worker/check/agreement.hpp"
 #include "worker/watch/argument_rules.hpp"
+#include "worker/watch/rules.hpp"
 
 namespace collcheck::watch {
 namespace {
@@ -43,9 +42,9 @@ bool leaves_notes(const Message& message, int peer) {
 
 Note note_of(const Message& message, int peer, int tag, std::int64_t bytes) {
   const CommFacts& comm = message.facts;
-  const int own = (*comm.processes)[static_cast<std::size_t>(comm.rank)];
+  const int own = (*comm.processes)[comm.rank];
   const int member = peer + (comm.remote_size > 0 ? comm.size : 0);
-  const int other = (*comm.processes)[static_cast<std::size_t>(member)];
+  const int other = (*comm.processes)[member];
   const auto [from, to] = message.is_send ? std::pair(own, other) : std::pair(other, own);
   return {message.is_send ? Note::Act::send : Note::Act::receive,
           Random({*comm.id, value_of(from), value_of(to), value_of(tag)}).next(),

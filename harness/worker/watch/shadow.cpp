@@ -1,15 +1,10 @@
-#include "worker/watch/shadow.hpp"
-
+// The shadow of compiled code's red zones, and what that code calls to keep it up to date.
 #include <sys/mman.h>
-
-#include <cstring>
-#include <span>
 
 #include "common/basics/errors.hpp"
 #include "common/basics/system_limits.hpp"
-#include "common/model/tool.hpp"
 #include "worker/check/red_zones.hpp"
-#include "worker/watch/library.hpp"
+#include "worker/watch/hooks.hpp"
 
 // AddressSanitizer's runtime replaces each of these, in a worker that has it.
 #define COLLCHECK_UNLESS_ASAN(symbol) __asm__(symbol) __attribute__((weak))

@@ -1,5 +1,4 @@
-#include "worker/watch/system_calls.hpp"
-
+// Enters the mappings and file descriptors of loaded code in its rank's ledger.
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/eventfd.h>
@@ -12,10 +11,9 @@
 #include <cstdlib>
 
 #include "common/basics/system_limits.hpp"
-#include "heap.hpp"
 #include "worker/loader/hook_lock.hpp"
 #include "worker/loader/loaded_frames.hpp"
-#include "worker/watch/library.hpp"
+#include "worker/watch/hooks.hpp"
 
 namespace collcheck::watch {
 namespace {

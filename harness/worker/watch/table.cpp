@@ -1,11 +1,9 @@
-#include "worker/watch/table.hpp"
-
+// The MPI functions that are watched.
 #include <fmt/core.h>
 
 #include "common/basics/text.hpp"
 #include "worker/watch/argument_rules.hpp"
-#include "worker/watch/collective_rules.hpp"
-#include "worker/watch/request_rules.hpp"
+#include "worker/watch/rules.hpp"
 
 namespace collcheck::watch {
 namespace {

@@ -1,19 +1,15 @@
-#include "worker/watch/watcher.hpp"
-
+// Puts the checks between loaded code and the MPI library.
 #include <dlfcn.h>
+#include <fnmatch.h>
 #include <sys/mman.h>
 #include <unistd.h>
-
-#include <fnmatch.h>
-#include <algorithm>
 
 #include "common/basics/errors.hpp"
 #include "worker/call/completion.hpp"
 #include "worker/loader/loaded_frames.hpp"
 #include "worker/watch/argument_rules.hpp"
-#include "worker/watch/collective_rules.hpp"
-#include "worker/watch/request_rules.hpp"
-#include "worker/watch/table.hpp"
+#include "worker/watch/hooks.hpp"
+#include "worker/watch/rules.hpp"
 
 namespace collcheck::watch {
 namespace {
@@ -120,8 +116,7 @@ extern "C" {
 using Word = std::uintptr_t;
 [[gnu::used]] int on_watched_call(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i, Word j,
                                   Word k, Word l, Word m) {
-  return make_call(rows[static_cast<std::size_t>(watched_row)], {a, b, c, d, e, f, g, h, i, j, k, l, m},
-                   __builtin_return_address(0));
+  return make_call(rows[watched_row], {a, b, c, d, e, f, g, h, i, j, k, l, m}, __builtin_return_address(0));
 }
 }
 

@@ -6,12 +6,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <cstring>
-#include <optional>
-#include <utility>
 
 #include "common/basics/errors.hpp"
 #include "common/basics/system_limits.hpp"

@@ -10,7 +10,7 @@
 
 #include "common/basics/errors.hpp"
 #include "common/basics/system_limits.hpp"
-#include "common/keys/case_line.hpp"
+#include "common/keys/keys.hpp"
 #include "worker/loader/captured_output.hpp"
 #include "worker/loader/loaded_frames.hpp"
 #include "worker/loader/program_copy.hpp"
@@ -44,8 +44,7 @@ void run_cases(const std::vector<Case>& cases, std::size_t first, const RunOptio
     begin_reports(index);
     if (memory_tool) ++cases_since_leak_check;
     run_world(cases[index], options);
-    if (!has_child_process()) continue;
-    witness_of(nullptr).report_and_stop(overrun_symptom(Overrun::leftover));
+    if (has_child_process()) witness_of(nullptr).report_and_stop(overrun_symptom(Overrun::leftover));
   }
 }
 

@@ -102,8 +102,8 @@ class RankHost final : public watch::CheckedHost {
     running->starting_since = is_starting ? std::optional(now) : std::nullopt;
   }
 
-  void await_turn() override { turns_[static_cast<std::size_t>(running->rank)]->acquire(); }
-  void give_turn(int rank) override { turns_[static_cast<std::size_t>(rank)]->release(); }
+  void await_turn() override { turns_[running->rank]->acquire(); }
+  void give_turn(int rank) override { turns_[rank]->release(); }
   void pause(int units) override { pause_for(units); }
 
   void note_declined(Declined declined) override { send_observation({.declined = std::move(declined)}); }

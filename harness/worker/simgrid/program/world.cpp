@@ -2,15 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <map>
 #include <set>
 #include <simgrid/s4u/Actor.hpp>
 #include <simgrid/s4u/Engine.hpp>
 #include <simgrid/s4u/Mailbox.hpp>
 
 #include "common/keys/edits.hpp"
-#include "common/model/observation.hpp"
 #include "worker/call/rank_program.hpp"
 #include "worker/loader/captured_output.hpp"
 #include "worker/loader/hook_lock.hpp"
@@ -238,7 +235,7 @@ void simulate(const Case& c, StartOrder order) {
   SMPI_app_instance_register(instance, nullptr, c.world_size());
   for (Rank& rank : world->ranks) {
     const std::string number = std::to_string(rank.process);
-    const s4u::ActorPtr actor = s4u::Actor::init(number, node_host(nodes[static_cast<std::size_t>(rank.process)]));
+    const s4u::ActorPtr actor = s4u::Actor::init(number, node_host(nodes[rank.process]));
     actor->set_property("instance_id", instance);
     actor->set_property("rank", number);
     actor->start(std::function<void()>([&] { live(rank, host, *everyone, order); }));
@@ -297,7 +294,6 @@ void prepare_simulator(int most_ranks) {
   hook_memory_of_simgrid();
   hook_library_calls();
   hook_transfers();
-
   hook_stock_algorithms();
   hook_standard_collectives();
   repair_datatypes();

@@ -4,7 +4,6 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 #include "worker/loader/hook_lock.hpp"
 #include "worker/simgrid/repairs/repairs.hpp"

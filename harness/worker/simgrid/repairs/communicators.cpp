@@ -1,8 +1,6 @@
 // Communicators of loaded code, with their groups and their Cartesian topologies.
 #include <dlfcn.h>
 
-#include <functional>
-#include <map>
 #include <numeric>
 
 #include "worker/simgrid/repairs/repairs.hpp"
@@ -85,7 +83,7 @@ int Comm_idup(MPI_Comm comm, MPI_Comm* made, MPI_Request* request) {
 // SimGrid's own ignores the key, and its result matches the messages of any communicator.
 int Comm_split_type(MPI_Comm comm, int type, int key, MPI_Info /*info*/, MPI_Comm* made) {
   require(type == MPI_COMM_TYPE_SHARED || type == MPI_UNDEFINED, "with an unknown type of split");
-  const int node = world->c.nodes[static_cast<std::size_t>(running->process)];
+  const int node = world->c.nodes[running->process];
   return Comm_split(comm, type == MPI_COMM_TYPE_SHARED ? node : MPI_UNDEFINED, key, made);
 }
 
@@ -218,7 +216,7 @@ int Cart_shift(MPI_Comm comm, int direction, int steps, int* source, int* destin
   require(direction >= 0 && direction < grid.dimensions(), "with a direction that the grid does not have");
   const auto neighbour = [&](int distance) {
     std::vector<int> place = grid.coordinates(comm->rank());
-    place[static_cast<std::size_t>(direction)] += distance;
+    place[direction] += distance;
     return grid.rank_at(place);
   };
   *source = neighbour(-steps);

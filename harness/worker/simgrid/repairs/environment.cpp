@@ -60,7 +60,7 @@ int Add_error_class(int* error_class) { return Add_error_code(-1, error_class); 
 LoadedMpi::AddedError* added_error(int code) {
   std::vector<LoadedMpi::AddedError>& added = running->mpi.added_errors;
   require(code >= 0 && code <= MPI_ERR_LASTCODE + std::ssize(added), "with an unknown error code");
-  return code <= MPI_ERR_LASTCODE ? nullptr : &added[static_cast<std::size_t>(code - MPI_ERR_LASTCODE - 1)];
+  return code <= MPI_ERR_LASTCODE ? nullptr : &added[code - MPI_ERR_LASTCODE - 1];
 }
 
 int Add_error_string(int code, const char* text) {

@@ -1,6 +1,5 @@
 // Point-to-point calls and probes. They go to SimGrid's requests, past its bindings.
 
-#include <memory>
 #include <simgrid/s4u/Actor.hpp>
 
 #include "worker/simgrid/repairs/repairs.hpp"
@@ -147,10 +146,11 @@ int Iprobe(int from, int tag, MPI_Comm comm, int* flag, MPI_Status* status) {
       latest && latest->tag == tag && latest->communicator == comm->id() && running->mpi.probed_rank == from;
   running->mpi.probed_rank = from;
   *flag = 0;
-  if (is_same && is_surely_in_vain(latest->polled_at)) return MPI_SUCCESS;
+  if (is_same && is_surely_in_vain(*latest)) return MPI_SUCCESS;
+  const std::int64_t in_vain_since = is_same ? latest->in_vain_since : -1;
   MPI_Status found = status_from_nobody;
   const int code = MPI_Iprobe(from, tag, comm, flag, &found);
-  if (*flag != 0 && latest) latest->polled_at = 0;
+  if (latest) *flag != 0 ? latest->polled_at = 0 : latest->in_vain_since = in_vain_since;
   if (*flag != 0) give_status(found, status);
   return code;
 }

@@ -1,7 +1,5 @@
 // Attributes, names, error handlers and hints.
 
-#include <map>
-
 #include "worker/simgrid/repairs/repairs.hpp"
 #include "worker/simgrid/repairs/window.hpp"
 
@@ -35,7 +33,7 @@ std::vector<KeyValue> key_values;
 std::deque<ErrorHandler> error_handlers;
 std::map<const Rank*, std::map<const void*, Properties>> by_object;
 
-KeyValue key_value(int key) { return key_values[static_cast<std::size_t>(key - first_key)]; }
+KeyValue key_value(int key) { return key_values[key - first_key]; }
 
 auto find_attribute(std::vector<Properties::Attribute>& attributes, int key) {
   return std::ranges::find(attributes, key, &Properties::Attribute::key);

@@ -6,8 +6,6 @@
 // of that name, stands in for MPI_Comm_dup. Nothing else in it may be a function or variable with a capital initial.
 #pragma once
 
-#include <fmt/format.h>
-
 #include "common/basics/ranges.hpp"
 #include "worker/simgrid/polls.hpp"
 #include "worker/simgrid/reporter.hpp"

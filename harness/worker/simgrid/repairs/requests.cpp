@@ -2,12 +2,7 @@
 // one whose message is still under way, completes single requests in a failed MPI_Testall, and takes inactive requests
 // for complete ones. So only its plain MPI_Wait, MPI_Waitany and MPI_Test are relied on, and only for ordinary
 // requests.
-#include <algorithm>
-#include <span>
-#include <unordered_map>
-#include <vector>
 
-#include "common/basics/ranges.hpp"
 #include "worker/simgrid/repairs/repairs.hpp"
 #include "worker/simgrid/transfers.hpp"
 #include "worker/watch/allocator_hooks.hpp"
@@ -54,8 +49,7 @@ bool is_over(MPI_Request handle) {
     return false;
   }
   if (request == MPI_REQUEST_NULL || endings.contains(request)) return true;
-  if (Transfer* transfer = transfer_of(request); transfer != nullptr && is_surely_in_vain(transfer->polled_at))
-    return false;
+  if (Transfer* transfer = transfer_of(request); transfer != nullptr && is_surely_in_vain(*transfer)) return false;
   request->ref();
   MPI_Request tested = request;
   Ending ending{};

@@ -1,6 +1,5 @@
 // Datatypes of loaded code: how they are made and described, what they measure, and MPI_Pack.
 
-#include <functional>
 #include <limits>
 #include <numeric>
 

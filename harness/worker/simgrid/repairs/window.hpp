@@ -58,7 +58,7 @@ struct Window {
       target < 0 || store.target == target ? store.land() : late_stores.push_back(std::move(store));
   }
 
-  [[nodiscard]] Exposed& exposed(int rank) const { return memory->of_rank[static_cast<std::size_t>(rank)]; }
+  [[nodiscard]] Exposed& exposed(int rank) const { return memory->of_rank[rank]; }
   [[nodiscard]] Exposed& own() const { return exposed(comm->rank()); }
 };
 

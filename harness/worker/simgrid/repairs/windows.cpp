@@ -37,7 +37,7 @@ int make_window(int flavour, void* base, MPI_Aint size, int unit, MPI_Comm comm,
   std::shared_ptr<WindowMemory>& memory = being_made[window.comm->id()];
   if (!memory) memory = std::make_shared<WindowMemory>();
   window.memory = memory;
-  memory->of_rank.resize(static_cast<std::size_t>(comm->size()));
+  memory->of_rank.resize(comm->size());
   window.own() = {running, origin_of(base), size, unit};
   standard_barrier(window.comm);
   const bool is_first_to_go_on = being_made.erase(window.comm->id()) > 0;
@@ -57,7 +57,7 @@ int Win_create_dynamic(MPI_Info /*info*/, MPI_Comm comm, MPI_Win* made) {
 template <int Flavour>
 int allocate_window(MPI_Aint size, int unit, MPI_Info /*info*/, MPI_Comm comm, void* base, MPI_Win* made) {
   make_window(Flavour, nullptr, size, unit, comm, made);
-  const auto node_of = [](const Rank* rank) { return world->c.nodes[static_cast<std::size_t>(rank->process)]; };
+  const auto node_of = [](const Rank* rank) { return world->c.nodes[rank->process]; };
   require(Flavour != MPI_WIN_FLAVOR_SHARED || node_of(window_of(*made).exposed(0).rank) == node_of(running),
           "with a communicator whose ranks are not all on one node");
   return give(window_of(*made).own().base, static_cast<void**>(base));

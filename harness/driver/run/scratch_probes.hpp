@@ -1,13 +1,12 @@
-// Tells memory that grows without a bound from a cache that has one.
-//
-// A worker says at which sites a rank holds more at the end of a case than halfway through it. Each is a suspect until
-// it stops growing in a longer case, and a leak if it still grows in the longest.
+// Further runs of a case that tell what its blocks do as it grows.
 #pragma once
 
 #include <functional>
 #include <map>
 #include <set>
 
+#include "common/model/case.hpp"
+#include "common/model/observation.hpp"
 #include "driver/run/target.hpp"
 
 namespace collcheck {
@@ -31,5 +30,11 @@ class GrowthProbe {
   std::map<std::pair<std::string, Retention>, Lengths> known_;        // by the target
   std::map<std::pair<std::string, std::int64_t>, Observation> seen_;  // by the case line and the repeats
 };
+
+using TraceOf = std::function<Trace(const Case&)>;
+
+// A symptom for each site in `trace` whose blocks grow when the count does, and again when it grows further: an array
+// that is bounded by the number of ranks grows only at first.
+std::vector<Symptom> find_unshared_scratch(const Case& c, const Trace& trace, const TraceOf& trace_of);
 
 }  // namespace collcheck

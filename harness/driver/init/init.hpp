@@ -1,12 +1,16 @@
-// What Clang says of the sources and headers under a directory.
+// From the functions that the compiler finds to a first project file.
 #pragma once
 
 #include <deque>
+#include <filesystem>
 #include <map>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "driver/catalog/compiler.hpp"
 #include "driver/project/signature.hpp"
-#include "driver/symbols/elf_symbols.hpp"
+#include "driver/symbols/code_file.hpp"
 
 namespace collcheck {
 
@@ -73,5 +77,39 @@ class SourceChoice {
   std::set<const Unit*> units_;
   std::set<std::string> defined_;
 };
+
+// The keys of an entry. Those that it does not need are empty.
+struct Recognition {
+  const OwnFunction* function;
+  Operation operation;
+  std::string doubt;  // what only the user can settle; it goes on from the function's declaration
+  std::string call;
+  std::string state;
+  std::vector<std::string> parameters;
+  std::vector<std::string> types;
+  std::vector<std::string> restrictions;
+  std::string comm_setup;
+  std::string comm_cleanup;
+
+  // The library's own stand-in for a communicator, with its name in `state`, if nothing else is in doubt.
+  std::optional<DescribedParameter> handle;
+
+  [[nodiscard]] bool is_ready() const { return doubt.empty(); }
+};
+
+bool names_a_collective(std::string_view text);
+
+// Nothing if it looks like no collective.
+std::optional<Recognition> recognise(const OwnFunction& function);
+
+struct FirstFile {
+  std::string text;
+  int ready = 0;                   // functions that are run as the file stands
+  int to_complete = 0;             // commented out
+  std::vector<std::string> notes;  // what it has had to leave out
+};
+
+// From what Clang makes of the sources under a directory, or of those in its compile_commands.json.
+FirstFile first_project_file(const std::filesystem::path& directory, int jobs);
 
 }  // namespace collcheck

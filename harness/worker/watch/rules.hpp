@@ -1,5 +1,7 @@
-// Point-to-point calls, and the life of requests.
+// The rules of the MPI functions that take more than a look at their handles.
 #pragma once
+
+#include <vector>
 
 #include "worker/watch/call.hpp"
 
@@ -30,5 +32,13 @@ int get_status_rule(MpiCall& call);
 int cancel_rule(MpiCall& call);
 int request_free_rule(MpiCall& call);
 int generalized_rule(MpiCall& call);
+
+// For every form of every collective.
+int collective_rule(MpiCall& call);
+
+int reduce_local_rule(MpiCall& call);
+
+// Without their functions, which are the engine's to fill in.
+std::vector<Row> watched_functions();
 
 }  // namespace collcheck::watch

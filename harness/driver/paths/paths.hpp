@@ -1,14 +1,13 @@
-// Which free sites have released the blocks of which allocation sites, gathered from traces.
+// What `paths` runs, and what it learns.
 #pragma once
 
-#include <map>
-#include <set>
-
-#include "driver/results/results.hpp"
-#include "driver/run/target.hpp"
+#include "driver/search/searches.hpp"
 
 namespace collcheck {
 
+std::unique_ptr<Search> path_search(const SearchPlan& plan, InjectionKinds inject, Symbolizer& symbolizer);
+
+// Which free sites have released the blocks of which allocation sites, gathered from traces.
 class SiteTable {
  public:
   explicit SiteTable(const Target& target) : target_(target) {}

@@ -1,13 +1,15 @@
-// A value is named by its origins: the places whose data was folded into it, from left to right. A wrong one is
-// diagnosed by comparing its origins with those that are due.
+// Where the wrong element of a result has come from.
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "common/model/layout.hpp"
 #include "common/model/observation.hpp"
+#include "driver/judge/judge.hpp"
 
 namespace collcheck {
 
@@ -96,5 +98,24 @@ Judgement never_written(const ResultPlace& place);
 
 // For one whose `absent` operands are known to have been left out, whatever has become of the others.
 Judgement lacking(const ResultPlace& place, const Origins& absent);
+
+// What the op makes of the data at those origins, in the place's own case.
+std::vector<std::byte> value_from(const ResultPlace& place, const Origins& origins);
+
+// What another run has put in the same place: an empty value if it was right, and nothing if there is no telling.
+using ValueInRun = std::function<std::optional<std::vector<std::byte>>(const Case&)>;
+
+// Runs the case with other inputs, a few times. Nothing, unless just one way explains all values, and chance does not.
+std::optional<Origins> origins_by_values(const ResultPlace& place, const std::vector<std::byte>& found,
+                                         const ValueInRun& value_in);
+
+struct TracedExplanation {
+  std::optional<Judgement> judgement;  // nothing if the trace has a hole that the values may fill
+  Explanation explanation;             // its steps and its culprit
+};
+
+// `entry` is the location of the checked function, for what it fails to do; empty if that is not known.
+TracedExplanation explain_by_trace(const Flow& flow, const ResultPlace& place, const std::vector<std::byte>& found,
+                                   Symbolizer& symbolizer, const std::string& entry);
 
 }  // namespace collcheck
