@@ -41,9 +41,8 @@ std::vector<const Module*> linked_libraries;
 
 const RegisteredCopy* copy_at(const void* address) {
   const auto after = copies_by_base.upper_bound(address);
-  return after != copies_by_base.begin() && std::prev(after)->second.module->contains(address)
-             ? &std::prev(after)->second
-             : nullptr;
+  const RegisteredCopy* below = after == copies_by_base.begin() ? nullptr : &std::prev(after)->second;
+  return below != nullptr && below->module->contains(address) ? below : nullptr;
 }
 
 // AddressSanitizer wraps functions of the C library, and is a part of this program.
@@ -58,12 +57,14 @@ bool is_in_wrapper(const void* address) {
 
 }  // namespace
 
-[[gnu::noinline]] const std::vector<const void*>& remembered_call_stack(const void* stack_base) {
+[[gnu::noinline]] const std::vector<const void*>& remembered_call_stack(const void* stack_base, const void* caller) {
   constexpr std::size_t most_at_one_depth = 64;
   // Never destroyed, since a library may allocate at exit.
-  static auto& by_depth = *new std::unordered_map<std::uintptr_t, std::vector<KnownStack>>;
+  static auto& known =
+      *new std::unordered_map<const void*, std::unordered_map<std::uintptr_t, std::vector<KnownStack>>>;
   const auto base = reinterpret_cast<std::uintptr_t>(stack_base);
-  std::vector<KnownStack>& stacks = by_depth[reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) - base];
+  const auto depth = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) - base;
+  std::vector<KnownStack>& stacks = known[caller][depth];
   for (const KnownStack& stack : stacks) {
     if (stack.is_current(base)) return stack.addresses;
   }
@@ -90,9 +91,11 @@ std::optional<CodeAddress> address_in_loaded_code(const void* address) {
 
 alloc::Frames loaded_caller(const void* return_address) {
   alloc::Frames frames;
+  const RegisteredCopy* copy = nullptr;
   unwind_from(return_address, nullptr, [&](const void* address) {
     const auto has_it = [&](const Module* library) { return library->contains(address); };
-    if (!is_in_loaded_code(address)) return std::ranges::any_of(linked_libraries, has_it) || is_in_wrapper(address);
+    if (copy == nullptr || !copy->module->contains(address)) copy = copy_at(address);
+    if (copy == nullptr) return std::ranges::any_of(linked_libraries, has_it) || is_in_wrapper(address);
     frames.push(address);
     return frames.depth < frames.addresses.size();
   });

@@ -18,7 +18,8 @@ constexpr std::size_t most_remembered_frames = 47;
 // Innermost first, for one thread at a time and never in a signal handler. It reads stack that may be unset. A stack
 // that it has seen before costs a comparison, where unwinding costs as much as a small message.
 // Stacks of one size that run the same code share what is remembered, if each gives its lowest address.
-const std::vector<const void*>& remembered_call_stack(const void* stack_base = nullptr);
+// A `caller` that is on the stack keeps the ranks' copies of the code from crowding each other out.
+const std::vector<const void*>& remembered_call_stack(const void* stack_base = nullptr, const void* caller = nullptr);
 
 // A tool would object to the look at unset stack.
 inline bool may_remember_stacks = true;
@@ -31,7 +32,7 @@ void unwind_from(const void* first, const void* stack_base, Visitor visit) {
   if (std::exchange(is_unwinding, true)) return;
   bool reached = false;
   auto step = [&](const void* address) { return !(reached |= address == first) || visit(address); };
-  const std::vector<const void*>* stack = may_remember_stacks ? &remembered_call_stack(stack_base) : nullptr;
+  const std::vector<const void*>* stack = may_remember_stacks ? &remembered_call_stack(stack_base, first) : nullptr;
   if (stack != nullptr && stack->size() < most_remembered_frames) {
     static_cast<void>(std::find_if_not(stack->begin(), stack->end(), step));
   } else {

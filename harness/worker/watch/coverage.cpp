@@ -25,8 +25,7 @@ std::optional<std::uint32_t> site_in_copy(const Rank* own, const void* address) 
   return offset < own->branches.code.size() ? std::optional(static_cast<std::uint32_t>(offset)) : std::nullopt;
 }
 
-void note_once(std::uint32_t site, std::vector<bool>& is_noted, std::vector<std::uint32_t>& list) {
-  if (is_noted[site]) return;
+[[gnu::noinline]] void note(std::uint32_t site, std::vector<bool>& is_noted, std::vector<std::uint32_t>& list) {
   const HookLock lock;
   is_noted[site] = true;
   list.push_back(site);
@@ -37,8 +36,8 @@ void note_branch(const void* address) {
   const std::optional<std::uint32_t> site = site_in_copy(own, address);
   if (!site) return;
   Branches& branches = own->branches;
-  if (current_run()->options.coverage) note_once(*site, features_seen, new_features);
-  if (!branches.is_taken.empty()) note_once(*site, branches.is_taken, branches.taken);
+  if (current_run()->options.coverage && !features_seen[*site]) note(*site, features_seen, new_features);
+  if (!branches.is_taken.empty() && !branches.is_taken[*site]) note(*site, branches.is_taken, branches.taken);
   if (!branches.trail.empty() && !is_in_own_thread) branches.trail[branches.steps++ % trail_length] = *site;
 }
 
@@ -49,7 +48,8 @@ void note_comparison(const void* address, std::int64_t wanted, std::int64_t seen
   if (!offset) return;
   const std::uint32_t site = *offset;
   // Meeting a constant is a step forward even if the branch needs more.
-  if (seen == wanted) return note_once(site, features_seen, new_features);
+  if (seen == wanted && !features_seen[site]) note(site, features_seen, new_features);
+  if (seen == wanted) return;
   const HookLock lock;
   const bool is_steerable = wanted > 1 && wanted < largest_of_interest && seen >= 0 && seen < largest_of_interest;
   if (!is_steerable || misses.size() >= most_comparisons) return;

@@ -72,19 +72,29 @@ void* get_tmp_buffer(bool is_for_sending, std::size_t size, const void* caller) 
   return Allocators<FromLoadedCode>::allocate(size, Source::tmp_buffer, caller);
 }
 
-void check_own_access(const void* address, std::size_t size, bool writes, const void* caller) {
-  Rank* own = running_rank();
-  if (own == nullptr) return;
+// A null pointer is left to its signal, with or without a tool.
+[[gnu::always_inline]] inline bool may_be_wrong(const CheckedMemory& memory, const void* address, std::size_t size) {
+  if (memory.tool != nullptr) return reinterpret_cast<std::intptr_t>(address) >= 1 << 16;
+  return memory.has_record_of(address) || (memory.shadow != nullptr && red_zone_in(memory.shadow, address, size) != 0);
+}
+
+[[gnu::noinline]] void judge_access(Rank& own, const void* address, std::size_t size, bool writes, const void* caller) {
   pass_access(address, writes);
   const HookLock lock;
-  watch_loans(*own, address, size, writes, caller);
+  watch_loans(own, address, size, writes, caller);
   CheckedMemory& memory = checked_memory();
-  // A null pointer is left to its signal, with or without a tool.
-  if (memory.tool != nullptr ? reinterpret_cast<std::intptr_t>(address) >= 1 << 16
-                             : memory.has_record_of(address) ||
-                                   (memory.shadow != nullptr && red_zone_in(memory.shadow, address, size) != 0))
-    memory.check_range(address, size, {writes, writes ? "writes" : "reads", own, nullptr, caller});
+  if (may_be_wrong(memory, address, size))
+    memory.check_range(address, size, {writes, writes ? "writes" : "reads", &own, nullptr, caller});
   if (current_run()->options.flow) memory.note_access(address, size, writes, caller);
+}
+
+// Unoptimised C++ mostly touches its own stack, which then costs a few comparisons.
+[[gnu::always_inline]] inline void check_own_access(const void* address, std::size_t size, bool writes,
+                                                    const void* caller) {
+  Rank* own = running_rank();
+  if (own != nullptr && (live_threads > 0 || !own->loans.empty() || current_run()->options.flow ||
+                         !current_run()->shared_memory.empty() || may_be_wrong(checked_memory(), address, size)))
+    judge_access(*own, address, size, writes, caller);
 }
 
 }  // namespace
