@@ -8,11 +8,9 @@ int chain(void* buffer, int count, MPI_Datatype type, int root, MPI_Comm comm) {
   int size = 0;
   MPI_Comm_rank(comm, &rank);
   MPI_Comm_size(comm, &size);
-  MPI_Comm own = MPI_COMM_NULL;
-  MPI_Comm_dup(comm, &own);
-  if (rank != root) MPI_Recv(buffer, count, type, (rank + size - 1) % size, 0, own, MPI_STATUS_IGNORE);
-  if ((rank + 1) % size != root) MPI_Send(buffer, count, type, (rank + 1) % size, 0, own);
-  return MPI_Comm_free(&own);
+  if (rank != root) MPI_Recv(buffer, count, type, (rank + size - 1) % size, 0, comm, MPI_STATUS_IGNORE);
+  if ((rank + 1) % size != root) MPI_Send(buffer, count, type, (rank + 1) % size, 0, comm);
+  return MPI_SUCCESS;
 }
 
 /* A rank that has left may send its next message while a slower one still probes for this call's. */

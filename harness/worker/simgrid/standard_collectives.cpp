@@ -31,9 +31,11 @@ struct Exchange : watch::PlainCollective {
     for (const auto& [piece, peer] : receives)
       requests.push_back(smpi::Request::irecv_init(piece.address, static_cast<int>(piece.count), piece.type, peer,
                                                    standard_tag, given.comm));
+    // A barrier waits for everybody anyway, and SimGrid takes quadratic time over eager messages.
+    const auto send = collective.moves_data() ? &smpi::Request::isend_init : &smpi::Request::ssend_init;
     for (const auto& [piece, peer] : sends)
-      requests.push_back(smpi::Request::isend_init(piece.address, static_cast<int>(piece.count), piece.type, peer,
-                                                   standard_tag, given.comm));
+      requests.push_back(
+          send(piece.address, static_cast<int>(piece.count), piece.type, peer, standard_tag, given.comm));
   }
 
   MPI_Op applied_op;

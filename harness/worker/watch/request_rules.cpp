@@ -248,10 +248,12 @@ int completion_rule(MpiCall& call) {
   const std::size_t list = letters.find('l');
   const std::span given = checked_list(call.get<MPI_Request*>(list), list == 0 ? 1 : call.get<int>(0));
   const std::vector<MPI_Request> before(given.begin(), given.end());
-  std::unordered_map<std::uintptr_t, std::size_t> mentions;
-  for (MPI_Request request : before) {
-    if (checked_request(request, call.is_callers) == nullptr || before.size() == 1) continue;
-    require(++mentions[value_of(request)] <= rank().requests.count(value_of(request)),
+  std::vector<MPI_Request> sorted = before;
+  std::ranges::sort(sorted);
+  for (auto first = sorted.begin(), end = first; first != sorted.end(); first = end) {
+    end = std::find_if(first, sorted.end(), [&](MPI_Request other) { return other != *first; });
+    if (checked_request(*first, call.is_callers) == nullptr || end - first == 1) continue;
+    require(std::cmp_less_equal(end - first, rank().requests.count(value_of(*first))),
             "with a request that has been completed or freed, or was never made");
   }
   const bool has_list = letters.back() == 'S';

@@ -3,6 +3,8 @@
 // for complete ones. So only its plain MPI_Wait, MPI_Waitany and MPI_Test are relied on, and only for ordinary
 // requests.
 
+#include <simgrid/s4u/Engine.hpp>
+
 #include "worker/simgrid/repairs/repairs.hpp"
 #include "worker/simgrid/transfers.hpp"
 #include "worker/watch/allocator_hooks.hpp"
@@ -49,12 +51,15 @@ bool is_over(MPI_Request handle) {
     return false;
   }
   if (request == MPI_REQUEST_NULL || endings.contains(request)) return true;
-  if (Transfer* transfer = transfer_of(request); transfer != nullptr && is_surely_in_vain(*transfer)) return false;
+  Transfer* transfer = transfer_of(request);
+  const bool has_arrived = transfer != nullptr && transfer->arrives_at <= simgrid::s4u::Engine::get_clock();
+  if (transfer != nullptr && !has_arrived && is_surely_in_vain(*transfer)) return false;
   request->ref();
   MPI_Request tested = request;
   Ending ending{};
-  int flag = 0;
-  ending.code = MPI_Test(&tested, &flag, &ending.status);
+  int flag = 1;
+  // SimGrid 3.32 keeps a message that a test has ended in a list, which it searches at the end of each later one.
+  ending.code = has_arrived ? MPI_Wait(&tested, &ending.status) : MPI_Test(&tested, &flag, &ending.status);
   if (flag != 0) endings[request] = ending;
   if (flag == 0) release_request(&request);
   return flag != 0;
