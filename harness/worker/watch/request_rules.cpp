@@ -1,5 +1,7 @@
 // Point-to-point calls, and the life of requests.
 
+#include <memory_resource>
+
 #include "common/basics/random.hpp"
 #include "worker/check/agreement.hpp"
 #include "worker/watch/argument_rules.hpp"
@@ -243,12 +245,16 @@ int startall_rule(MpiCall& call) { return start_each(call, checked_list(call.get
 int completion_rule(MpiCall& call) {
   const std::string& letters = call.row.parameters;
   const auto result = [&](char letter) {
-    return letters.find(letter) == std::string::npos ? nullptr : call.get<int*>(letters.find(letter));
+    const auto found = std::ranges::find(letters, letter);
+    return found == letters.end() ? nullptr : call.get<int*>(found - letters.begin());
   };
   const std::size_t list = letters.find('l');
   const std::span given = checked_list(call.get<MPI_Request*>(list), list == 0 ? 1 : call.get<int>(0));
-  const std::vector<MPI_Request> before(given.begin(), given.end());
-  std::vector<MPI_Request> sorted = before;
+  // Code may poll a million times.
+  std::array<std::byte, 256> room{};
+  std::pmr::monotonic_buffer_resource scratch(room.data(), room.size());
+  const std::pmr::vector<MPI_Request> before(given.begin(), given.end(), &scratch);
+  std::pmr::vector<MPI_Request> sorted(before, &scratch);
   std::ranges::sort(sorted);
   for (auto first = sorted.begin(), end = first; first != sorted.end(); first = end) {
     end = std::find_if(first, sorted.end(), [&](MPI_Request other) { return other != *first; });
@@ -257,7 +263,7 @@ int completion_rule(MpiCall& call) {
             "with a request that has been completed or freed, or was never made");
   }
   const bool has_list = letters.back() == 'S';
-  std::vector<MPI_Status> own_statuses;
+  std::pmr::vector<MPI_Status> own_statuses(&scratch);
   // NOLINTNEXTLINE(bugprone-branch-clone): MPI does not promise that the two are equal
   if (call.get<MPI_Status*>(call.last()) == (has_list ? MPI_STATUSES_IGNORE : MPI_STATUS_IGNORE)) {
     own_statuses.resize(has_list ? before.size() + 1 : 1);

@@ -25,6 +25,7 @@ void check_parameters(MpiCall& call) {
     if (letter == 'C') call.replace(position, library().meant_by(call.get<MPI_Comm>(position)));
     const auto word = call.get<std::uintptr_t>(position++);
     auto* place = from_value<std::byte*>(word);
+    if (letter == '.' || letter == 'l') continue;
     if (const std::size_t sort = given_letters.find(letter); sort != std::string_view::npos)
       check_handle(handle_at(static_cast<Sort>(sort), &word));
     if (const std::size_t sort = made_letters.find(letter); sort != std::string_view::npos)
