@@ -13,8 +13,9 @@ namespace collcheck {
 namespace {
 
 // SimGrid's algorithms run one another, so a mistake in one's code is the same in whichever target it shows.
-Way way_of(const Finding& finding, Trigger trigger, Means means) {
-  auto& [c, needs] = trigger;
+Way way_of(const Finding& finding, const Trigger& trigger, Means means) {
+  const Case& c = trigger.c;
+  Conditions needs = trigger.needs;
   for (const Condition& condition : finding.untried) {
     if (condition.holds(c) && !contains(needs, condition)) needs.push_back(condition);
   }

@@ -221,7 +221,7 @@ class FirstFileWriter {
 
   // With compile commands, `sources` is needed only if not all of theirs compile and make one library.
   [[nodiscard]] std::string source_keys() const {
-    const std::string sources = list_key("sources", choice_.patterns());
+    std::string sources = list_key("sources", choice_.patterns());
     if (survey_.commands.empty()) return sources;
     SourceChoice all(survey_);
     const bool takes_all = survey_.failures.empty() &&

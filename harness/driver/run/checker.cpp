@@ -16,9 +16,12 @@ Case on_binding(Case c) {
 
 // A leak has its own site, so only the same leak explains it. Otherwise a new leak would send its case on to runs that
 // it never had while it passed, and the old faults that those meet would seem new.
-bool may_explain(const Verdict& of_binding, const Verdict& whole) {
-  return of_binding.failed() && std::ranges::any_of(whole.faults, [&](const Fault& fault) {
-           return !has(fault.signature.kind, KindFact::accumulates) || of_binding.find(fault.signature) != nullptr;
+// The binding's own wait and test calls may lose any request, though.
+bool may_explain(const Verdict& of_binding, const Attributed& whole) {
+  return of_binding.failed() && std::ranges::any_of(whole.verdict.faults, [&](const Fault& fault) {
+           const Kind kind = fault.signature.kind;
+           return !has(kind, KindFact::accumulates) || of_binding.find(fault.signature) != nullptr ||
+                  (kind == Kind::handle_leak && whole.c.complete != Completion::wait);
          });
 }
 
@@ -248,8 +251,7 @@ std::vector<Attributed> Checker::check_and_attribute(const Target& target, std::
   to_the_end.patient = false;
   const std::vector<Case> alone = transformed(suspects, [](const Attributed* each) { return on_binding(each->c); });
   for (std::size_t index = 0; Verdict & verdict : check(binding_of(target), alone, to_the_end)) {
-    if (may_explain(verdict, suspects[index]->verdict))
-      suspects[index]->of_binding = {alone[index], std::move(verdict)};
+    if (may_explain(verdict, *suspects[index])) suspects[index]->of_binding = {alone[index], std::move(verdict)};
     ++index;
   }
   std::erase_if(suspects, [](const Attributed* each) { return !each->of_binding; });
