@@ -65,9 +65,9 @@ bool is_in_wrapper(const void* address) {
   const auto base = reinterpret_cast<std::uintptr_t>(stack_base);
   const auto depth = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) - base;
   std::vector<KnownStack>& stacks = known[caller][depth];
-  for (const KnownStack& stack : stacks) {
-    if (stack.is_current(base)) return stack.addresses;
-  }
+  const auto found =
+      std::find_if(stacks.rbegin(), stacks.rend(), [&](const auto& each) { return each.is_current(base); });
+  if (found != stacks.rend()) return found->addresses;
   if (stacks.size() == most_at_one_depth) stacks.clear();
   KnownStack& stack = stacks.emplace_back(KnownStack{.base = base});
   _Unwind_Backtrace(&add_frame, &stack);

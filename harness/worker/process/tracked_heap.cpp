@@ -108,13 +108,14 @@ class RankMemory final : public CheckedMemory {
 
 bool is_library_tracked() { return Tracking::is_on && !activity.is_of_loaded_code; }
 
-void* allocate_block(std::size_t size, std::size_t alignment = usual_alignment) {
+// Inlined, so that the return address is the library's.
+[[gnu::always_inline]] inline void* allocate_block(std::size_t size, std::size_t alignment = usual_alignment) {
   if (is_heap_abandoned) return from_reserve(size);
   if (!is_library_tracked()) return libc_memalign(alignment, size);
   const Tracking off(false);
   // The library's own threads may free what a checked call has allocated.
   const HookLock lock(true);
-  const Frames site = checked_frames(remembered_call_stack());
+  const Frames site = checked_frames(remembered_call_stack(nullptr, __builtin_return_address(0)));
   // The harness's own, made in a step between two MPI calls.
   if (site.depth == 0) return libc_memalign(alignment, size);
   // A block of MPI_Comm_free, say, is no scratch of a call.
@@ -125,7 +126,7 @@ void* allocate_block(std::size_t size, std::size_t alignment = usual_alignment) 
   return block == nullptr ? nullptr : block->begin;
 }
 
-void release_block(void* pointer) {
+[[gnu::always_inline]] inline void release_block(void* pointer) {
   if (is_heap_abandoned) return;
   if (memory == nullptr || !memory->owns(pointer)) return release_untracked(pointer);
   const Tracking off(false);
@@ -133,7 +134,7 @@ void release_block(void* pointer) {
   const alloc::Allocation* block =
       is_tracked(pointer) ? heap->nearest(static_cast<const std::byte*>(pointer), 0) : nullptr;
   memory->release(own_rank, pointer, block == nullptr ? Source::malloc : block->source,
-                  checked_frames(remembered_call_stack()));
+                  checked_frames(remembered_call_stack(nullptr, __builtin_return_address(0))));
 }
 
 void* allocate_object(std::size_t size) {
