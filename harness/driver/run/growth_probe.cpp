@@ -41,14 +41,15 @@ void GrowthProbe::probe(const Case& c, Retention how, bool is_last_try, const Ob
     if (!seen.refusal.empty() ||
         std::ranges::any_of(seen.symptoms, [](const Symptom& s) { return has(s.kind, KindFact::ends_case); }))
       break;
+    // All that grows takes memory, and a block with the space around it takes about a page.
     std::int64_t bytes = 0;
+    for (const Symptom& symptom : seen.symptoms) bytes += symptom.leaked_bytes + symptom.leaked * 4096;
     std::erase_if(growing, [&](const Stack& site) {
       const auto grown = std::ranges::find_if(
           seen.symptoms, [&](const Symptom& s) { return s.retention == how && site_of_leak(s) == site; });
       // What has no bound gains more in a longer case. The last communicator, which is the world, may add a little.
       const std::int64_t gain = grown == seen.symptoms.end() ? 0 : 1 + grown->leaked + grown->leaked_bytes;
       const bool grows = gain > std::exchange(gains[site], gain);
-      if (grows) bytes += grown->leaked_bytes;
       if (grows || is_last_try || length != lengths.front()) {
         open.erase(site);
         settled[site] = grows ? length : 0;
