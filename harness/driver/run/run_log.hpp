@@ -114,12 +114,14 @@ class RunLog {
       tally->count(unchecked("too many needed a second look; check them in shards"), withdraw(unexplained));
   }
 
-  // The waiting groups that it has not returned before, each with its smallest failure so far.
+  // The waiting groups that it has not seen before, but one of those that go together, each with its smallest failure.
   std::vector<std::pair<FailureGroup*, Failure>> take_unseen() {
     const std::lock_guard lock(mutex_);
     std::vector<std::pair<FailureGroup*, Failure>> unseen;
     for (FailureGroup* group : waiting_) {
-      if (!std::exchange(group->is_seen, true)) unseen.emplace_back(group, group->smallest());
+      const auto stands_for_it = [&](const auto& other) { return group->goes_with(*other.first); };
+      if (!std::exchange(group->is_seen, true) && std::ranges::none_of(unseen, stands_for_it))
+        unseen.emplace_back(group, group->smallest());
     }
     return unseen;
   }

@@ -63,8 +63,7 @@ bool is_in_wrapper(const void* address) {
   static auto& known =
       *new std::unordered_map<const void*, std::unordered_map<std::uintptr_t, std::vector<KnownStack>>>;
   const auto base = reinterpret_cast<std::uintptr_t>(stack_base);
-  const auto depth = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) - base;
-  std::vector<KnownStack>& stacks = known[caller][depth];
+  std::vector<KnownStack>& stacks = known[caller][reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) - base];
   const auto found =
       std::find_if(stacks.rbegin(), stacks.rend(), [&](const auto& each) { return each.is_current(base); });
   if (found != stacks.rend()) return found->addresses;

@@ -245,8 +245,7 @@ int startall_rule(MpiCall& call) { return start_each(call, checked_list(call.get
 int completion_rule(MpiCall& call) {
   const std::string& letters = call.row.parameters;
   const auto result = [&](char letter) {
-    const auto found = std::ranges::find(letters, letter);
-    return found == letters.end() ? nullptr : call.get<int*>(found - letters.begin());
+    return letters.find(letter) == std::string::npos ? nullptr : call.get<int*>(letters.find(letter));
   };
   const std::size_t list = letters.find('l');
   const std::span given = checked_list(call.get<MPI_Request*>(list), list == 0 ? 1 : call.get<int>(0));
